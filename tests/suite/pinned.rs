@@ -1,0 +1,143 @@
+//! The real agents that `tests/agents/run` installs, and the settings that keep them offline.
+
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use serde_json::json;
+
+const KEY: &str = "scripted-key";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pinned {
+    Claude,
+    /// With a model that calls each tool directly.
+    Codex,
+    /// With its default model, which calls tools from a script.
+    CodexCodeMode,
+    OpenCode,
+}
+
+impl Pinned {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Claude => "claude",
+            Self::Codex | Self::CodexCodeMode => "codex",
+            Self::OpenCode => "opencode",
+        }
+    }
+
+    /// Writes settings under `home` that point the agent at `model_url`, and returns the whole
+    /// environment to start it with. Codex refuses a `home` under `/tmp`.
+    pub fn environment(self, home: &Path, model_url: &str) -> Vec<(String, String)> {
+        self.set_up(home, Some(model_url))
+    }
+
+    /// The same with no key and no gateway.
+    pub fn logged_out_environment(self, home: &Path) -> Vec<(String, String)> {
+        self.set_up(home, None)
+    }
+
+    fn set_up(self, home: &Path, model_url: Option<&str>) -> Vec<(String, String)> {
+        let path = format!("{}:/usr/bin:/bin", self.programs().display());
+        // In /tmp, agents leave files behind and collide with those of other users.
+        let temporary = home.join("tmp");
+        fs::create_dir_all(&temporary).unwrap();
+        let common = [
+            ("HOME", home.to_str().expect("a home named in UTF-8")),
+            ("TMPDIR", temporary.to_str().unwrap()),
+            ("PATH", &path),
+            ("TERM", "xterm-256color"),
+            ("LANG", "C.UTF-8"),
+        ];
+        let own = match self {
+            Self::Claude => claude(home, model_url),
+            Self::Codex => codex(home, model_url, "gpt-5.5"),
+            Self::CodexCodeMode => codex(home, model_url, "gpt-6.3-astra"),
+            Self::OpenCode => opencode(home, model_url),
+        };
+        let owned = |(name, value): (&str, &str)| (name.to_owned(), value.to_owned());
+        common.into_iter().chain(own).map(owned).collect()
+    }
+
+    /// Never falls back on the PATH: an agent found there is the developer's own.
+    fn programs(self) -> PathBuf {
+        let name = self.name();
+        env::var_os("AGENT_TUI_PINNED_AGENTS")
+            .map(|install| Path::new(&install).join("node_modules/.bin"))
+            .filter(|programs| programs.join(name).is_file())
+            .unwrap_or_else(|| {
+                panic!("no {name} in AGENT_TUI_PINNED_AGENTS: use tests/agents/run for this test")
+            })
+    }
+}
+
+type Variables<'a> = Vec<(&'a str, &'a str)>;
+
+fn claude<'a>(home: &Path, model_url: Option<&'a str>) -> Variables<'a> {
+    let mut settings = json!({ "hasCompletedOnboarding": true });
+    let mut variables = vec![
+        ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
+        ("CLAUDE_CODE_MAX_RETRIES", "0"), // it retries even a 401, for minutes
+        ("DISABLE_AUTOUPDATER", "1"),
+        ("ENABLE_TOOL_SEARCH", "false"), // the scripted model does not search for tools
+    ];
+    if let Some(url) = model_url {
+        settings["customApiKeyResponses"] = json!({ "approved": [KEY] });
+        variables.extend([("ANTHROPIC_BASE_URL", url), ("ANTHROPIC_API_KEY", KEY)]);
+    }
+    write(&home.join(".claude.json"), &settings.to_string());
+    variables
+}
+
+fn codex(home: &Path, model_url: Option<&str>, model: &str) -> Variables<'static> {
+    let mut settings = format!(
+        r#"model = "{model}"
+check_for_update_on_startup = false
+analytics.enabled = false
+"#
+    );
+    let mut variables = Vec::new();
+    if let Some(url) = model_url {
+        settings += &format!(
+            r#"model_provider = "scripted"
+
+[model_providers.scripted]
+name = "Scripted"
+base_url = "{url}/v1"
+wire_api = "responses"
+env_key = "SCRIPTED_API_KEY"
+request_max_retries = 0
+stream_max_retries = 0
+"#
+        );
+        variables.push(("SCRIPTED_API_KEY", KEY));
+    }
+    write(&home.join(".codex/config.toml"), &settings);
+    variables
+}
+
+fn opencode(home: &Path, model_url: Option<&str>) -> Variables<'static> {
+    // Enabling only ours keeps OpenCode from its hosted models, which need no key.
+    let mut settings = json!({ "share": "disabled", "enabled_providers": ["scripted"] });
+    if let Some(url) = model_url {
+        settings["model"] = json!("scripted/scripted");
+        settings["provider"]["scripted"] = json!({
+            "npm": "@ai-sdk/openai-compatible",
+            "options": { "baseURL": format!("{url}/v1"), "apiKey": KEY },
+            "models": { "scripted": { "limit": { "context": 200_000, "output": 32_000 } } },
+        });
+    }
+    let file = home.join(".config/opencode/opencode.json");
+    write(&file, &settings.to_string());
+    vec![
+        ("OPENCODE_DISABLE_AUTOUPDATE", "1"),
+        ("OPENCODE_DISABLE_DEFAULT_PLUGINS", "1"),
+        ("OPENCODE_DISABLE_LSP_DOWNLOAD", "1"),
+        ("OPENCODE_DISABLE_MODELS_FETCH", "1"),
+    ]
+}
+
+fn write(file: &Path, content: &str) {
+    fs::create_dir_all(file.parent().unwrap()).unwrap();
+    fs::write(file, content).unwrap();
+}

@@ -1,0 +1,52 @@
+//! A model API on loopback that plays scenes, so that real agents run whole turns with no key.
+//!
+//! - A prompt that holds `play NAME` plays that scene, one [`Step`] for each model reply.
+//! - Any other prompt is answered with `echo: PROMPT`.
+//! - A steer that arrives during a scene is added to its closing text as `\nheard: TEXT`.
+//! - A request without tools, such as one for a title, is answered with `Scripted title`.
+//!
+//! To add an action, extend `scene::Action` and `tools::call`. To add an API, see `wires`.
+
+mod conversation;
+mod director;
+mod gate;
+mod prompts;
+mod scene;
+mod server;
+mod tools;
+mod wires;
+
+use serde_json::Value;
+
+pub use gate::Gate;
+pub use scene::Step;
+use server::Server;
+
+/// Serves until it is dropped.
+pub struct ScriptedModel {
+    server: Server,
+}
+
+impl ScriptedModel {
+    pub fn start() -> Self {
+        Self {
+            server: Server::start(),
+        }
+    }
+
+    /// `http://127.0.0.1:PORT`, with no path.
+    pub fn url(&self) -> String {
+        format!("http://{}", self.server.address)
+    }
+
+    /// Registers a scene, or replaces it. A name is made of letters, digits, `_` and `-`.
+    pub fn scene(&self, name: &str, steps: impl IntoIterator<Item = Step>) {
+        let mut scenes = self.server.state.scenes.lock().unwrap();
+        scenes.insert(name.to_owned(), steps.into_iter().collect());
+    }
+
+    /// The body of each request that offered tools, oldest first.
+    pub fn requests(&self) -> Vec<Value> {
+        self.server.state.requests.lock().unwrap().clone()
+    }
+}
