@@ -1,0 +1,132 @@
+//! What Claude Code says and does. A block comes as deltas, and then once more whole.
+
+use serde_json::Value;
+
+use super::tools;
+use crate::agent::Outbox;
+use crate::agent::json::{Lenient, content_text};
+use crate::model::{ItemId, ToolStatus, Usage, Voice};
+
+#[derive(Default)]
+pub(super) struct Content {
+    /// The texts of the message being streamed, with their block indices.
+    drafts: Vec<Draft>,
+    input_tokens: Option<u32>,
+}
+
+struct Draft {
+    index: Option<u64>,
+    id: ItemId,
+    voice: Voice,
+    is_open: bool,
+}
+
+impl Content {
+    pub fn on_stream_event(&mut self, line: &Value, out: &mut Outbox) {
+        let event = &line["event"];
+        match event["type"].text() {
+            "message_start" => {
+                self.drafts.clear();
+                let usage = &event["message"]["usage"];
+                let kinds = [
+                    "input_tokens",
+                    "cache_read_input_tokens",
+                    "cache_creation_input_tokens",
+                ];
+                let counts = kinds.iter().filter_map(|kind| usage[kind].count());
+                self.input_tokens = counts.reduce(u32::saturating_add);
+            }
+            "content_block_delta" => {
+                if let Some((voice, text)) = spoken(&event["delta"]) {
+                    let id = self.draft(event["index"].as_u64(), voice, &line["api_message_id"]);
+                    out.append_text(id, voice, text);
+                }
+            }
+            "message_delta" => {
+                let output = event["usage"]["output_tokens"].count().unwrap_or(0);
+                out.usage(Usage {
+                    context_tokens: self.input_tokens.map(|input| input.saturating_add(output)),
+                    ..Usage::default()
+                });
+            }
+            "message_stop" => {
+                // The stream broke, and a replacement for these blocks follows.
+                if let Some(first) = line["abandoned_blocks"]["from_block_index"].as_u64() {
+                    for draft in self
+                        .drafts
+                        .extract_if(.., |draft| draft.index >= Some(first))
+                    {
+                        out.replace(&draft.id, "");
+                        out.end_text(&draft.id);
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+
+    pub fn on_assistant(&mut self, line: &Value, out: &mut Outbox) {
+        // The `result` that follows repeats an error.
+        if line["error"].is_string() {
+            return;
+        }
+        for block in line["message"]["content"].list() {
+            if let Some((voice, text)) = spoken(block) {
+                // Subagents send no deltas, so an open draft is never theirs.
+                let is_its_draft = |draft: &&mut Draft| draft.is_open && draft.voice == voice;
+                let draft = self.drafts.iter_mut().filter(|_| out.speaker.is_none());
+                let id = match draft.rev().find(is_its_draft) {
+                    Some(draft) => {
+                        draft.is_open = false;
+                        draft.id.clone()
+                    }
+                    None => ItemId::random(),
+                };
+                out.finish_text(&id, voice, text);
+            } else if block["type"] == "tool_use" {
+                let id = block["id"].text().into();
+                out.describe_tool(&id, tools::describe(block["name"].text(), &block["input"]));
+                out.set_status(&id, ToolStatus::Running);
+            }
+        }
+    }
+
+    fn draft(&mut self, index: Option<u64>, voice: Voice, message: &Value) -> &ItemId {
+        let known = self.drafts.iter().position(|draft| draft.index == index);
+        let position = known.unwrap_or_else(|| {
+            self.drafts.push(Draft {
+                index,
+                id: format!("{}:{}", message.text(), index.unwrap_or(0)).into(),
+                voice,
+                is_open: true,
+            });
+            self.drafts.len() - 1
+        });
+        &self.drafts[position].id
+    }
+}
+
+/// The words in a block or in a delta of one.
+fn spoken(block: &Value) -> Option<(Voice, &str)> {
+    match block["type"].text() {
+        "text" | "text_delta" => Some((Voice::Reply, block["text"].some_text()?)),
+        "thinking" | "thinking_delta" => Some((Voice::Reasoning, block["thinking"].some_text()?)),
+        _ => None,
+    }
+}
+
+pub(super) fn on_tool_results(line: &Value, out: &mut Outbox) {
+    let blocks = line["message"]["content"].list().iter();
+    for block in blocks.filter(|block| block["type"] == "tool_result") {
+        let id = block["tool_use_id"].text().into();
+        if let Some(tool) = out.tool(&id) {
+            let tool = tools::with_applied_patch(tool.clone(), &line["tool_use_result"]);
+            out.describe_tool(&id, tool);
+        }
+        out.set_output(&id, &content_text(&block["content"]));
+        match block["is_error"].is_true() {
+            true => out.set_status(&id, ToolStatus::Failed),
+            false => out.set_status(&id, ToolStatus::Completed),
+        }
+    }
+}

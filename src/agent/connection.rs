@@ -1,0 +1,283 @@
+//! Runs a driver against a real process, one JSON object to a line in both directions.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use serde_json::Value;
+use tokio::io::AsyncWriteExt;
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
+use tokio::sync::mpsc;
+use tokio::time::{Instant, sleep_until, timeout, timeout_at};
+
+use super::{Driver, Instruction, Launch, Outbox, Report, acp, json};
+use crate::model::{EventKind, Failure, FailureCode, Level, text};
+use crate::runner::{Invocation, Line, LineReader, Process};
+
+const LINE_BYTES: usize = 16 * 1024 * 1024;
+const STDERR_LINES_SHOWN: usize = 6;
+/// A flood fills this and then waits in the pipe, which holds up only its own agent.
+const REPORT_BATCHES: usize = 16;
+/// How long an agent has to save its conversation and leave once its stdin is closed.
+const EXIT_PATIENCE: Duration = Duration::from_secs(1);
+/// After an exit, children may keep the pipes open for ever.
+const LAST_WORDS: Duration = Duration::from_millis(200);
+
+pub struct Connection {
+    instructions: Option<mpsc::UnboundedSender<Instruction>>,
+    reports: mpsc::Receiver<Vec<Report>>,
+}
+
+pub fn connect(launch: Launch) -> Connection {
+    let (instructions, inbox) = mpsc::unbounded_channel();
+    let (outlet, reports) = mpsc::channel(REPORT_BATCHES);
+    tokio::spawn(run(launch, inbox, outlet));
+    Connection {
+        instructions: Some(instructions),
+        reports,
+    }
+}
+
+impl Connection {
+    pub fn instruct(&self, instruction: Instruction) {
+        if let Some(instructions) = &self.instructions {
+            // If the agent has just been lost, the report that says so is on its way.
+            instructions.send(instruction).ok();
+        }
+    }
+
+    /// Ends the agent once the instructions given so far have been written to it.
+    pub fn stop(&mut self) {
+        self.instructions = None;
+    }
+
+    /// `None` once the agent and all its children are gone.
+    pub async fn reports(&mut self) -> Option<Vec<Report>> {
+        self.reports.recv().await
+    }
+}
+
+async fn run(
+    launch: Launch,
+    mut instructions: mpsc::UnboundedReceiver<Instruction>,
+    outlet: mpsc::Sender<Vec<Report>>,
+) {
+    let deadline = Instant::now() + launch.agent.handshake;
+    let driver = super::driver(&launch);
+    let invocation = tokio::select! {
+        prepared = timeout_at(deadline, prepare(&launch, &*driver)) => {
+            prepared.unwrap_or_else(|_| Err(handshake_timeout(&launch)))
+        }
+        None = instructions.recv() => return,
+    };
+    match invocation.and_then(|invocation| Link::open(launch, driver, &invocation)) {
+        Ok(link) => link.serve(instructions, outlet, deadline).await,
+        Err(failure) => drop(outlet.send(vec![Report::Lost(failure)]).await),
+    }
+}
+
+async fn prepare(launch: &Launch, driver: &dyn Driver) -> Result<Invocation, Failure> {
+    if !launch.dir.is_dir() {
+        let message = format!("The task's directory {} is gone.", launch.dir.display());
+        let failure = Failure::new(FailureCode::AgentUnavailable, message);
+        return Err(failure.remedied_by("Put it back, or start a new task."));
+    }
+    let mut invocation = super::locate(&launch.agent, launch.dir.clone())?;
+    driver.prepare(&mut invocation);
+    acp::make_it_ask(launch, &mut invocation).await?;
+    invocation.args.extend(launch.agent.extra_args.clone());
+    Ok(invocation)
+}
+
+fn handshake_timeout(launch: &Launch) -> Failure {
+    let (seconds, name) = (launch.agent.handshake.as_secs(), &launch.agent.name);
+    launch.failure(FailureCode::Timeout, "").remedied_by(format!(
+        "It had {seconds} s to start. Send again, or raise `handshake_seconds` under [agents.{name}]."
+    ))
+}
+
+struct Link {
+    launch: Launch,
+    driver: Box<dyn Driver>,
+    process: Process,
+    stdin: mpsc::UnboundedSender<Value>,
+    stdout: LineReader<ChildStdout>,
+    stderr: Stderr,
+    out: Outbox,
+}
+
+struct Stderr {
+    lines: LineReader<ChildStderr>,
+    is_open: bool,
+    last_lines: VecDeque<String>,
+    unread: Vec<String>,
+}
+
+impl Link {
+    fn open(
+        launch: Launch,
+        mut driver: Box<dyn Driver>,
+        invocation: &Invocation,
+    ) -> Result<Self, Failure> {
+        let (process, pipes) = Process::spawn(invocation).map_err(|error| {
+            let message = format!("Cannot start {}: {error}.", launch.agent.title());
+            Failure::new(FailureCode::AgentUnavailable, message)
+                .remedied_by(launch.agent.how_to_install())
+        })?;
+        let mut out = Outbox::default();
+        out.event(EventKind::AgentLaunched {
+            command: invocation.argv(),
+            dir: invocation.dir.clone(),
+            pid: process.pid(),
+        });
+        driver.start(&mut out);
+        let (stdin, unwritten) = mpsc::unbounded_channel();
+        tokio::spawn(write_lines(pipes.stdin, unwritten));
+        Ok(Self {
+            launch,
+            driver,
+            process,
+            stdin,
+            stdout: LineReader::new(pipes.stdout, LINE_BYTES),
+            stderr: Stderr {
+                lines: LineReader::new(pipes.stderr, LINE_BYTES),
+                is_open: true,
+                last_lines: VecDeque::new(),
+                unread: Vec::new(),
+            },
+            out,
+        })
+    }
+
+    async fn serve(
+        mut self,
+        mut instructions: mpsc::UnboundedReceiver<Instruction>,
+        outlet: mpsc::Sender<Vec<Report>>,
+        handshake_deadline: Instant,
+    ) {
+        let mut is_ready = false;
+        loop {
+            for message in self.out.take_wire() {
+                // A broken pipe shows as the agent's exit.
+                self.stdin.send(message).ok();
+            }
+            let reports = self.out.take_reports();
+            is_ready |= reports.contains(&Report::Ready);
+            let is_lost = reports
+                .iter()
+                .any(|report| matches!(report, Report::Lost(_)));
+            if (!reports.is_empty() && outlet.send(reports).await.is_err()) || is_lost {
+                break;
+            }
+            let (driver, out) = (&mut *self.driver, &mut self.out);
+            tokio::select! {
+                instruction = instructions.recv() => match instruction {
+                    Some(instruction) => driver.instruct(instruction, out),
+                    None => break,
+                },
+                is_open = self.stdout.read(|line| translate(line, driver, out)) => {
+                    if !is_open {
+                        self.on_exit().await;
+                    }
+                }
+                () = self.stderr.read(), if self.stderr.is_open => self.stderr.hand_to(out),
+                _ = self.process.exited() => self.on_exit().await,
+                () = sleep_until(handshake_deadline), if !is_ready => {
+                    let failure = handshake_timeout(&self.launch).caused_by(&self.stderr.end());
+                    out.report(Report::Lost(failure));
+                }
+            }
+        }
+        self.close(outlet).await;
+    }
+
+    async fn on_exit(&mut self) {
+        let (driver, out) = (&mut *self.driver, &mut self.out);
+        let stdout = async { while self.stdout.read(|line| translate(line, driver, out)).await {} };
+        let mut status = None;
+        let exit = async { status = self.process.exited().await.ok() };
+        let last_words = async { tokio::join!(stdout, self.stderr.read_to_end(), exit) };
+        timeout(LAST_WORDS, last_words).await.ok();
+
+        self.stderr.hand_to(&mut self.out);
+        let title = self.launch.agent.title();
+        let message = match status {
+            Some(status) => format!("{title} ended unexpectedly ({status})."),
+            None => format!("{title} closed its output unexpectedly."),
+        };
+        let failure = Failure::new(FailureCode::AgentError, message)
+            .caused_by(&self.stderr.end())
+            .remedied_by("The next message starts it again.");
+        self.out.report(Report::Lost(failure));
+    }
+
+    async fn close(mut self, outlet: mpsc::Sender<Vec<Report>>) {
+        drop(self.stdin);
+        // An agent that cannot write cannot finish saving its conversation.
+        let keep_reading = async {
+            let stdout = async { while self.stdout.read(|_| {}).await {} };
+            tokio::join!(stdout, self.stderr.read_to_end());
+            std::future::pending().await
+        };
+        tokio::select! {
+            () = self.process.end(EXIT_PATIENCE) => {}
+            () = keep_reading => {}
+        }
+        self.stderr.hand_to(&mut self.out);
+        self.out.report_diagnostics();
+        outlet.send(self.out.take_reports()).await.ok();
+    }
+}
+
+fn translate(line: Line<'_>, driver: &mut dyn Driver, out: &mut Outbox) {
+    match line {
+        Line::Whole(bytes) => match json::parse(bytes) {
+            Some(message) => driver.receive(message, out),
+            None => out.diagnose(&String::from_utf8_lossy(bytes)),
+        },
+        Line::TooLong => out.notice(Level::Warning, "Skipped a message of over 16 MiB."),
+    }
+    out.speaker = None;
+}
+
+impl Stderr {
+    async fn read(&mut self) {
+        let note = |line: Line<'_>| {
+            if let Line::Whole(bytes) = line {
+                self.unread
+                    .push(String::from_utf8_lossy(bytes).into_owned());
+            }
+        };
+        self.is_open = self.lines.read(note).await;
+    }
+
+    async fn read_to_end(&mut self) {
+        while self.is_open {
+            self.read().await;
+            self.unread.drain(..self.unread.len().saturating_sub(1000));
+        }
+    }
+
+    fn hand_to(&mut self, out: &mut Outbox) {
+        for line in self.unread.drain(..).filter(|line| !line.trim().is_empty()) {
+            out.diagnose(&line);
+            if self.last_lines.len() == STDERR_LINES_SHOWN {
+                self.last_lines.pop_front();
+            }
+            self.last_lines.push_back(text::headline(&line));
+        }
+    }
+
+    fn end(&mut self) -> String {
+        self.last_lines.make_contiguous().join("\n")
+    }
+}
+
+/// Apart from the reader, so that an agent that reads nothing until it has written cannot deadlock.
+async fn write_lines(mut stdin: ChildStdin, mut messages: mpsc::UnboundedReceiver<Value>) {
+    while let Some(message) = messages.recv().await {
+        let line = format!("{message}\n");
+        if stdin.write_all(line.as_bytes()).await.is_err() {
+            break;
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! Lenient reading of what agents send: a missing or mistyped field costs only that field.
+
+use serde_json::Value;
+
+use crate::model::SlashCommand;
+
+pub(super) trait Lenient {
+    /// The string, or an empty one.
+    fn text(&self) -> &str;
+    /// The string, unless it is empty.
+    fn some_text(&self) -> Option<&str>;
+    /// The array, or an empty one.
+    fn list(&self) -> &[Value];
+    fn is_true(&self) -> bool;
+    fn count(&self) -> Option<u32>;
+    /// Moves a field out. Indexing mutably would panic on what is not an object.
+    fn remove(&mut self, key: &str) -> Value;
+    /// For display. `None` for nothing, or an empty object.
+    fn pretty(&self) -> Option<String>;
+}
+
+impl Lenient for Value {
+    fn text(&self) -> &str {
+        self.as_str().unwrap_or_default()
+    }
+
+    fn some_text(&self) -> Option<&str> {
+        self.as_str().filter(|text| !text.is_empty())
+    }
+
+    fn list(&self) -> &[Value] {
+        self.as_array().map_or(&[], Vec::as_slice)
+    }
+
+    fn is_true(&self) -> bool {
+        self.as_bool() == Some(true)
+    }
+
+    fn count(&self) -> Option<u32> {
+        self.as_u64()?.try_into().ok()
+    }
+
+    fn remove(&mut self, key: &str) -> Value {
+        self.get_mut(key).map(Value::take).unwrap_or_default()
+    }
+
+    fn pretty(&self) -> Option<String> {
+        let is_empty = self.is_null() || self.as_object().is_some_and(|map| map.is_empty());
+        (!is_empty).then(|| format!("{self:#}"))
+    }
+}
+
+/// The text of content that is a string, or a list of blocks.
+pub(super) fn content_text(content: &Value) -> String {
+    let of_block = |block: &Value| match block["text"].as_str() {
+        Some(text) => text.to_owned(),
+        None => format!("[{}]", block["type"].text()),
+    };
+    match content {
+        Value::String(text) => text.clone(),
+        Value::Object(_) => of_block(content),
+        _ => {
+            let blocks: Vec<_> = content.list().iter().map(of_block).collect();
+            blocks.join("\n")
+        }
+    }
+}
+
+pub(super) fn slash_commands(commands: &Value) -> Vec<SlashCommand> {
+    let command = |command: &Value| SlashCommand {
+        name: command["name"].text().to_owned(),
+        description: crate::model::text::headline(command["description"].text()),
+    };
+    commands.list().iter().map(command).collect()
+}
+
+/// Parses a line, with U+FFFD for invalid UTF-8 and for half a surrogate pair.
+pub(super) fn parse(line: &[u8]) -> Option<Value> {
+    let line = String::from_utf8_lossy(line);
+    let parsed = serde_json::from_str(&line);
+    let parsed = parsed.or_else(|_| serde_json::from_str(&without_lone_surrogates(&line)));
+    parsed.ok().filter(Value::is_object)
+}
+
+/// JavaScript programs write these when they cut a string in the middle of an emoji.
+fn without_lone_surrogates(json: &str) -> String {
+    let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
+    let mut repaired = String::with_capacity(json.len());
+    let mut rest = json;
+    while let Some(backslash) = rest.find('\\') {
+        repaired.push_str(&rest[..backslash]);
+        rest = &rest[backslash..];
+        let (escape, length) = match (unit(rest), rest.get(6..).and_then(unit)) {
+            (Some(0xd800..=0xdbff), Some(0xdc00..=0xdfff)) => (&rest[..12], 12),
+            (Some(0xd800..=0xdfff), _) => ("\\ufffd", 6),
+            _ if rest.starts_with("\\\\") => (&rest[..2], 2),
+            _ => (&rest[..1], 1),
+        };
+        repaired.push_str(escape);
+        rest = &rest[length..];
+    }
+    repaired + rest
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn badly_encoded_text_is_repaired() {
+        let line = b"{\"text\":\"caf\xe9 \\ud83d! \\ud83d\\ude00 \\\\ud83d\"}";
+        assert_eq!(
+            parse(line).unwrap()["text"],
+            "caf\u{fffd} \u{fffd}! 😀 \\ud83d"
+        );
+    }
+
+    #[test]
+    fn only_an_object_is_a_message() {
+        assert_eq!(parse(b"42"), None);
+        assert_eq!(parse(b"starting up \\"), None);
+    }
+}

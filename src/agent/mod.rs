@@ -1,0 +1,153 @@
+//! One driver for each protocol: instructions in, reports out. Vendors end here.
+//!
+//! A [`Driver`] only translates, with no I/O, so a recorded exchange can be replayed through it.
+//! [`connect`] puts one in front of a process.
+
+mod acp;
+mod claude;
+mod codex;
+mod connection;
+mod json;
+mod outbox;
+mod patch;
+mod rpc;
+
+use std::path::PathBuf;
+
+use serde_json::Value;
+
+pub use connection::{Connection, connect};
+pub use outbox::Outbox;
+
+use crate::config::Agent;
+use crate::model::{
+    Answer, Ask, EventKind, Failure, FailureCode, ItemId, Message, MessageId, Mode, Outcome,
+    Protocol, RequestId, Settings, SubagentId,
+};
+use crate::runner::Invocation;
+
+/// All that is needed to start an agent for a task.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Launch {
+    pub agent: Agent,
+    pub dir: PathBuf,
+    pub settings: Settings,
+    /// The conversation to resume.
+    pub conversation: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Instruction {
+    Prompt {
+        message: Message,
+        mode: Mode,
+    },
+    Steer(Message),
+    Answer {
+        request: RequestId,
+        answer: Answer,
+    },
+    /// Also withdraws every open request.
+    Interrupt,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Report {
+    /// The handshake is done, and instructions may follow.
+    Ready,
+    /// Reported once the agent would be able to resume it.
+    Conversation(String),
+    /// Each message gets exactly one, unless the agent is lost first.
+    Receipt(MessageId, Receipt),
+    /// Agents also start turns that nobody prompted.
+    TurnStarted,
+    TurnEnded(Outcome),
+    Asked {
+        id: RequestId,
+        call: Option<ItemId>,
+        subagent: Option<SubagentId>,
+        ask: Ask,
+    },
+    Withdrawn(RequestId),
+    /// Goes into the log as it is.
+    Event(Option<SubagentId>, EventKind),
+    /// The end of stderr, and whatever on stdout was not understood.
+    Diagnostics(String),
+    /// The agent is dead or of no more use, and is being cleaned up.
+    Lost(Failure),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Receipt {
+    Delivered,
+    /// Unread, through no fault of its own: it can be sent again.
+    Returned,
+    Rejected(String),
+}
+
+pub trait Driver: Send + Sync {
+    /// Adds what the protocol needs to the agent's command line.
+    fn prepare(&self, invocation: &mut Invocation);
+    fn start(&mut self, out: &mut Outbox);
+    fn instruct(&mut self, instruction: Instruction, out: &mut Outbox);
+    /// Must take any JSON at all.
+    fn receive(&mut self, message: Value, out: &mut Outbox);
+}
+
+pub fn driver(launch: &Launch) -> Box<dyn Driver> {
+    match launch.agent.protocol {
+        Protocol::Claude => Box::new(claude::Claude::new(launch.clone())),
+        Protocol::Codex => Box::new(codex::Codex::new(launch.clone())),
+        Protocol::Acp => Box::new(acp::Acp::new(launch.clone())),
+    }
+}
+
+/// The agent's own command, if its program is installed.
+pub fn locate(agent: &Agent, dir: PathBuf) -> Result<Invocation, Failure> {
+    let invocation = Invocation {
+        program: agent.program.clone(),
+        args: agent.leading_args.clone(),
+        env: agent.env.clone(),
+        dir,
+    };
+    if invocation.locate().is_some() {
+        return Ok(invocation);
+    }
+    let (title, program) = (agent.title(), agent.program.display());
+    let message = format!("{title} is not installed: there is no program `{program}`.");
+    Err(Failure::new(FailureCode::AgentUnavailable, message).remedied_by(agent.how_to_install()))
+}
+
+impl Launch {
+    /// Words a failure that the agent reported, keeping its own words as the cause.
+    fn failure(&self, code: FailureCode, cause: &str) -> Failure {
+        let title = self.agent.title();
+        let message = match code {
+            FailureCode::Auth => format!("{title} is not logged in, or its login was refused."),
+            FailureCode::Quota => format!("{title} has reached its usage limit."),
+            FailureCode::UpstreamOverloaded => format!("The model behind {title} is overloaded."),
+            FailureCode::UpstreamError => format!("{title} lost its model."),
+            FailureCode::ResumeRejected => format!("{title} cannot resume this conversation."),
+            FailureCode::Rejected => format!("{title} refused the message."),
+            FailureCode::PolicyError => format!("{title} would not ask before it acts."),
+            FailureCode::Timeout => format!("{title} did not answer in time."),
+            FailureCode::AgentError
+            | FailureCode::AgentUnavailable
+            | FailureCode::Incompatible
+            | FailureCode::Storage => format!("{title} reported an error."),
+        };
+        let failure = Failure::new(code, message).caused_by(cause);
+        match code {
+            FailureCode::Auth => failure.remedied_by(self.agent.how_to_log_in()),
+            _ => failure,
+        }
+    }
+
+    /// What it means when the agent will not open its conversation.
+    fn opening_failure(&self, cause: &str) -> Failure {
+        match self.conversation {
+            Some(_) => self.failure(FailureCode::ResumeRejected, cause),
+            None => self.failure(FailureCode::AgentError, cause),
+        }
+    }
+}

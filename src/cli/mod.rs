@@ -1,0 +1,114 @@
+//! The command line: one file for each group of commands.
+
+mod args;
+mod console;
+mod list;
+mod log;
+mod open;
+mod run;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::config::{Config, Places};
+use crate::model::{Project, Refusal, RefusalCode, Task, name};
+use crate::session::Manager;
+use crate::workspace;
+use args::{Args, Subcommand};
+
+/// Part of the contract with scripts.
+#[derive(Clone, Copy, PartialEq)]
+enum Exit {
+    Done = 0,
+    Failed = 1,
+    Usage = 2,
+    Cancelled = 4,
+}
+
+pub fn main() -> ExitCode {
+    let exit = dispatch(Args::parse()).unwrap_or_else(|error| {
+        // Whoever was reading has seen enough.
+        if error
+            .downcast_ref::<std::io::Error>()
+            .is_some_and(|e| e.kind() == std::io::ErrorKind::BrokenPipe)
+        {
+            return Exit::Done;
+        }
+        console::note(&format!("agent-tui: {error:#}"));
+        error.downcast_ref().map_or(Exit::Failed, exit_for)
+    });
+    ExitCode::from(exit as u8)
+}
+
+fn exit_for(refusal: &Refusal) -> Exit {
+    use RefusalCode::*;
+    match refusal.code {
+        NotFound | Ambiguous | AlreadyExists | InvalidInput | InvalidConfiguration
+        | Unsupported => Exit::Usage,
+        Busy | AgentUnavailable | Storage => Exit::Failed,
+    }
+}
+
+fn dispatch(args: Args) -> anyhow::Result<Exit> {
+    let config = Config::load(Places::of_user()?)?;
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(2)
+        .enable_all()
+        .build()?;
+    let context = Context {
+        manager: Manager::new(config, runtime.handle().clone()),
+        runtime,
+    };
+    match args.command {
+        None => open::home(&context),
+        Some(Subcommand::New(args)) => open::new(&context, args),
+        Some(Subcommand::Resume { name }) => open::resume(&context, name.as_deref()),
+        Some(Subcommand::Run(args)) => run::run(&context, args),
+        Some(Subcommand::Ls(args)) => list::list(&context, &args),
+        Some(Subcommand::Log(args)) => log::log(&context, &args),
+    }
+}
+
+struct Context {
+    manager: Manager,
+    runtime: tokio::runtime::Runtime,
+}
+
+impl Drop for Context {
+    /// No agent outlives us, however a command ends.
+    fn drop(&mut self) {
+        self.runtime.block_on(self.manager.shut_down());
+    }
+}
+
+impl Context {
+    fn project_root(&self) -> Result<PathBuf, Refusal> {
+        workspace::project_root(".".as_ref())
+    }
+
+    /// Unreadable records are reported and left out.
+    fn tasks(&self) -> Result<Vec<Task>, Refusal> {
+        let listing = self.manager.tasks()?;
+        listing
+            .problems
+            .iter()
+            .for_each(|problem| console::warn(problem));
+        Ok(listing.tasks)
+    }
+
+    fn find(&self, reference: &str) -> Result<Task, Refusal> {
+        let here = self.project_root().ok().map(|root| Project::id_of(&root));
+        name::find(&self.tasks()?, reference, here.as_ref()).cloned()
+    }
+
+    /// The TUI shows them itself.
+    fn report_config_warnings(&self) {
+        self.manager
+            .config()
+            .warnings
+            .iter()
+            .for_each(|warning| console::warn(warning));
+    }
+}

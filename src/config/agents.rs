@@ -1,0 +1,199 @@
+//! The agents that we know, and the user's `[agents.NAME]` entries on top of them.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use super::Places;
+use crate::model::{Protocol, Refusal, RefusalCode, name};
+
+const HANDSHAKE: Duration = Duration::from_secs(60);
+
+/// An agent that works with no configuration.
+#[derive(Debug, PartialEq)]
+pub struct Preset {
+    pub name: &'static str,
+    title: &'static str,
+    protocol: Protocol,
+    command: &'static [&'static str],
+    install: &'static str,
+    login: &'static str,
+}
+
+/// In the order in which one is picked as the default.
+const PRESETS: &[Preset] = &[
+    Preset {
+        name: "claude",
+        title: "Claude Code",
+        protocol: Protocol::Claude,
+        command: &["claude"],
+        install: "npm install -g @anthropic-ai/claude-code",
+        login: "claude auth login",
+    },
+    Preset {
+        name: "codex",
+        title: "Codex",
+        protocol: Protocol::Codex,
+        command: &["codex"],
+        install: "npm install -g @openai/codex",
+        login: "codex login",
+    },
+    Preset {
+        name: "opencode",
+        title: "OpenCode",
+        protocol: Protocol::Acp,
+        command: &["opencode", "acp"],
+        install: "npm install -g opencode-ai",
+        login: "opencode auth login",
+    },
+];
+
+/// An `[agents.NAME]` table.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Entry {
+    preset: Option<String>,
+    protocol: Option<String>,
+    command: Option<Vec<String>>,
+    args: Vec<String>,
+    env: BTreeMap<String, String>,
+    model: Option<String>,
+    handshake_seconds: Option<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Agent {
+    pub name: String,
+    pub preset: Option<&'static Preset>,
+    pub protocol: Protocol,
+    pub program: PathBuf,
+    /// The rest of its `command`.
+    pub leading_args: Vec<String>,
+    /// These go last, after the arguments that the protocol needs.
+    pub extra_args: Vec<String>,
+    pub env: BTreeMap<String, String>,
+    pub model: Option<String>,
+    pub handshake: Duration,
+}
+
+impl Agent {
+    fn resolve(name: &str, entry: Entry, places: &Places) -> Result<Self, String> {
+        let preset_named = |name| PRESETS.iter().find(|preset| preset.name == name);
+        let protocol = entry.protocol.as_deref().map(parse_protocol).transpose()?;
+        let preset = match entry.preset.as_deref() {
+            Some(wanted) => Some(preset_named(wanted).ok_or_else(|| {
+                let known: Vec<_> = PRESETS.iter().map(|preset| preset.name).collect();
+                format!(
+                    "`preset` is `{wanted}`, but the presets are {}",
+                    known.join(", ")
+                )
+            })?),
+            // Naming a preset's own protocol must not shed what makes that agent ask first.
+            None => preset_named(name.split('_').next().unwrap_or(name))
+                .filter(|preset| protocol.is_none_or(|protocol| protocol == preset.protocol)),
+        };
+        let protocol = protocol
+            .or(preset.map(|preset| preset.protocol))
+            .ok_or("it needs a `preset`, or a `protocol` and a `command`")?;
+        let preset_command = |preset: &Preset| preset.command.iter().map(|&a| a.into()).collect();
+        let command = entry.command.or(preset.map(preset_command));
+        let Some((program, leading_args)) = command.as_deref().and_then(<[_]>::split_first) else {
+            return Err(r#"it needs a `command`, such as ["my-agent", "--acp"]"#.to_owned());
+        };
+        Ok(Self {
+            name: name.to_owned(),
+            preset,
+            protocol,
+            program: places.expand(Path::new(program)),
+            leading_args: leading_args.to_vec(),
+            extra_args: entry.args,
+            env: entry.env,
+            model: entry.model,
+            handshake: entry
+                .handshake_seconds
+                .map_or(HANDSHAKE, |seconds| Duration::from_secs(seconds.into())),
+        })
+    }
+
+    /// Its name in a sentence.
+    pub fn title(&self) -> &str {
+        match self.preset {
+            Some(preset) if preset.name == self.name => preset.title,
+            _ => &self.name,
+        }
+    }
+
+    pub fn how_to_install(&self) -> String {
+        match self.preset {
+            Some(preset) => format!("Install it with `{}`.", preset.install),
+            None => format!(
+                "Check `command` under [agents.{}] in config.toml.",
+                self.name
+            ),
+        }
+    }
+
+    pub fn how_to_log_in(&self) -> String {
+        match self.preset {
+            Some(preset) => format!("Run `{}` in a terminal, then send again.", preset.login),
+            None => format!(
+                "Log in with `{}` itself, then send again.",
+                self.program.display()
+            ),
+        }
+    }
+}
+
+fn parse_protocol(protocol: &str) -> Result<Protocol, String> {
+    toml::Value::from(protocol.to_lowercase())
+        .try_into()
+        .map_err(|_| format!("`protocol` is `{protocol}`, but must be acp, claude or codex"))
+}
+
+/// Presets first, then the user's own. A faulty entry disables only itself.
+#[derive(Clone, Debug)]
+pub struct Agents(Vec<(String, Result<Agent, String>)>);
+
+impl Agents {
+    /// Each entry comes with its place in the file, for error messages.
+    pub(super) fn resolve(mut entries: BTreeMap<String, (String, Entry)>, places: &Places) -> Self {
+        let mut ordered = Vec::new();
+        for preset in PRESETS {
+            let entry = entries.remove(preset.name).unwrap_or_default();
+            ordered.push((preset.name.to_owned(), entry));
+        }
+        let resolve = |(name, (place, entry)): (String, (String, Entry))| {
+            let agent = Agent::resolve(&name, entry, places)
+                .map_err(|fault| format!("{place}: [agents.{name}] is disabled: {fault}."));
+            (name, agent)
+        };
+        Self(ordered.into_iter().chain(entries).map(resolve).collect())
+    }
+
+    pub fn usable(&self) -> impl Iterator<Item = &Agent> {
+        self.0.iter().filter_map(|(_, agent)| agent.as_ref().ok())
+    }
+
+    pub(super) fn faults(&self) -> impl Iterator<Item = &String> {
+        self.0.iter().filter_map(|(_, agent)| agent.as_ref().err())
+    }
+
+    pub fn get(&self, wanted: &str) -> Result<&Agent, Refusal> {
+        let names = || self.0.iter().map(|(name, _)| name.as_str());
+        let Some((_, agent)) = self.0.iter().find(|(name, _)| name == wanted) else {
+            let advice = match name::likely_meant(wanted, names()) {
+                Some(meant) => format!("Did you mean `{meant}`?"),
+                None => format!(
+                    "Use one of {}, or add [agents.{wanted}] to config.toml.",
+                    names().collect::<Vec<_>>().join(", ")
+                ),
+            };
+            let message = format!("There is no agent named `{wanted}`. {advice}");
+            return Err(RefusalCode::InvalidConfiguration.because(message));
+        };
+        let refuse = |fault: &String| RefusalCode::InvalidConfiguration.because(fault);
+        agent.as_ref().map_err(refuse)
+    }
+}

@@ -1,0 +1,92 @@
+//! What can be asked of a task. Commands are plain data, so they can cross a process boundary.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Answer, Decider, Message, MessageId, Mode, RequestId, Settings};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "command", rename_all = "snake_case")]
+pub enum Command {
+    /// The caller picks the task's id, so a repeat finds the task that the first one made.
+    Create(NewTask),
+    Submit {
+        message: Message,
+        how: Submit,
+    },
+    Answer {
+        request: RequestId,
+        answer: Answer,
+        by: Decider,
+    },
+    Unqueue {
+        message: MessageId,
+    },
+    ResumeQueue,
+    SetMode {
+        mode: Mode,
+    },
+    SetModel {
+        model: Option<String>,
+        effort: Option<String>,
+    },
+    /// Aborts the turn and keeps the agent.
+    Cancel,
+    /// Aborts the turn and ends the agent's process.
+    Close,
+    /// Forgets the conversation; the next prompt begins a new one.
+    StartFresh,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct NewTask {
+    /// Any directory of the project.
+    pub dir: PathBuf,
+    pub agent: String,
+    pub name: Option<String>,
+    /// Names the task when `name` is absent. It is not sent.
+    pub topic: String,
+    pub settings: Settings,
+}
+
+/// What to do with a message if a turn is running. With none running, each starts one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Submit {
+    /// Refuse it.
+    Send,
+    Queue,
+    Steer,
+}
+
+/// A command that changed nothing, and what to do about it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
+#[error("{message}")]
+pub struct Refusal {
+    pub code: RefusalCode,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RefusalCode {
+    NotFound,
+    Ambiguous,
+    AlreadyExists,
+    Busy,
+    InvalidInput,
+    InvalidConfiguration,
+    Unsupported,
+    AgentUnavailable,
+    Storage,
+}
+
+impl RefusalCode {
+    pub fn because(self, message: impl Into<String>) -> Refusal {
+        Refusal {
+            code: self,
+            message: message.into(),
+        }
+    }
+}

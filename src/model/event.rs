@@ -1,0 +1,301 @@
+//! One vocabulary for all that happens to a task. An event is a line of `events.jsonl`.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Capabilities, Checkpoint, Failure, Identity, ItemId, MessageId, Refusal, RefusalCode, Request,
+    RequestId, Resolution, Settings, SubagentId, TaskId, Tool, ToolStatus, Usage,
+};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Event {
+    /// Counts from 1 within the task, with no gaps.
+    pub seq: u64,
+    pub at: Timestamp,
+    pub task: TaskId,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub turn: Option<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub subagent: Option<SubagentId>,
+    #[serde(flatten)]
+    pub kind: EventKind,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum EventKind {
+    Created {
+        #[serde(flatten)]
+        identity: Identity,
+        settings: Settings,
+    },
+    Renamed {
+        name: String,
+    },
+    /// The agent's own title for the conversation.
+    Titled {
+        title: String,
+    },
+    SettingsChanged {
+        settings: Settings,
+    },
+    Closed,
+
+    AgentStarting,
+    AgentLaunched {
+        command: Vec<String>,
+        dir: PathBuf,
+        pid: u32,
+    },
+    AgentReady,
+    CapabilitiesKnown {
+        capabilities: Capabilities,
+    },
+    AgentStopping,
+    AgentExited,
+    CheckpointSaved {
+        checkpoint: Checkpoint,
+    },
+    StartedFresh,
+
+    MessageQueued {
+        message: Message,
+        /// From 1.
+        position: usize,
+    },
+    /// The intent to send, which is on disk before the agent is written to.
+    MessageSending {
+        message: Message,
+        steer: bool,
+    },
+    MessageSettled {
+        id: MessageId,
+        #[serde(flatten)]
+        delivery: Delivery,
+    },
+    QueuePaused,
+    QueueResumed,
+
+    TurnStarted,
+    TurnCancelling,
+    TurnFinished {
+        #[serde(flatten)]
+        outcome: Outcome,
+    },
+
+    TextStarted {
+        id: ItemId,
+        voice: Voice,
+    },
+    /// More of a text, or of a tool call's output.
+    TextDelta {
+        id: ItemId,
+        text: String,
+    },
+    /// The agent took back what it had streamed.
+    TextReplaced {
+        id: ItemId,
+        text: String,
+    },
+    TextEnded {
+        id: ItemId,
+    },
+    ToolStarted {
+        id: ItemId,
+        tool: Tool,
+    },
+    ToolUpdated {
+        id: ItemId,
+        tool: Tool,
+    },
+    ToolStatus {
+        id: ItemId,
+        status: ToolStatus,
+    },
+
+    RequestRaised {
+        request: Request,
+    },
+    RequestResolved {
+        id: RequestId,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        call: Option<ItemId>,
+        #[serde(flatten)]
+        resolution: Resolution,
+    },
+
+    Usage {
+        usage: Usage,
+    },
+    /// The model that the agent says it is using, which may not be the one chosen.
+    ModelUsed {
+        model: String,
+    },
+    Notice {
+        level: Level,
+        text: String,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Message {
+    pub id: MessageId,
+    pub text: String,
+    pub at: Timestamp,
+}
+
+impl Message {
+    pub const MAX_BYTES: usize = 1024 * 1024;
+
+    pub fn check(text: &str) -> Result<(), Refusal> {
+        let fault = match text {
+            _ if text.trim().is_empty() => "The message is blank. Say what the agent should do.",
+            _ if text.len() > Self::MAX_BYTES => {
+                "The message is over 1 MiB. Put the text in a file and name that instead."
+            }
+            _ => return Ok(()),
+        };
+        Err(RefusalCode::InvalidInput.because(fault))
+    }
+
+    pub fn new(text: impl Into<String>, at: Timestamp) -> Self {
+        Self {
+            id: MessageId::random(),
+            text: text.into(),
+            at,
+        }
+    }
+}
+
+/// What became of a message.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "delivery", rename_all = "snake_case")]
+pub enum Delivery {
+    /// The agent has it.
+    Accepted,
+    /// Certainly not delivered.
+    Rejected { reason: String },
+    /// Perhaps delivered, so it is never sent again unasked.
+    Uncertain,
+    /// Removed unsent.
+    Cancelled,
+}
+
+impl Delivery {
+    /// What to say beside a message. `None` goes in for one still being sent, and comes out for a
+    /// prompt that simply arrived.
+    pub fn remark(delivery: Option<&Self>, steer: bool) -> Option<&'static str> {
+        match delivery {
+            None => Some("sending"),
+            Some(Self::Accepted) => steer.then_some("steered"),
+            Some(Self::Rejected { .. } | Self::Cancelled) => Some("not sent"),
+            Some(Self::Uncertain) => Some("may not have arrived"),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "outcome", rename_all = "snake_case")]
+pub enum Outcome {
+    Completed {
+        /// Set when the agent stopped at a limit and not because it was done.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        stop_reason: Option<String>,
+    },
+    /// By the user.
+    Cancelled,
+    Failed {
+        failure: Failure,
+    },
+    /// The process that ran the task stopped or died.
+    Interrupted,
+}
+
+impl Outcome {
+    pub const DONE: Self = Self::Completed { stop_reason: None };
+
+    pub fn is_completed(&self) -> bool {
+        matches!(self, Self::Completed { .. })
+    }
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Completed { stop_reason: None } => f.write_str("Done"),
+            Self::Completed {
+                stop_reason: Some(reason),
+            } => {
+                write!(f, "The agent stopped early: {}", reason.replace('_', " "))
+            }
+            Self::Cancelled => f.write_str("Cancelled"),
+            Self::Failed { failure } => failure.fmt(f),
+            Self::Interrupted => f.write_str("Interrupted: agent-tui ended during this turn"),
+        }
+    }
+}
+
+impl From<Failure> for Outcome {
+    fn from(failure: Failure) -> Self {
+        Self::Failed { failure }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Voice {
+    Reply,
+    Reasoning,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Level {
+    Info,
+    Warning,
+}
+
+/// How an event depends on others, which tells a reader going backwards where it may stop.
+pub enum Link<'a> {
+    Opens(&'a str),
+    Continues(&'a str),
+}
+
+impl EventKind {
+    pub fn link(&self) -> Option<Link<'_>> {
+        match self {
+            Self::TextStarted { id, .. } | Self::ToolStarted { id, .. } => {
+                Some(Link::Opens(id.as_str()))
+            }
+            Self::MessageSending { message, .. } => Some(Link::Opens(message.id.as_str())),
+            Self::TextDelta { id, .. }
+            | Self::TextReplaced { id, .. }
+            | Self::ToolUpdated { id, .. }
+            | Self::ToolStatus { id, .. } => Some(Link::Continues(id.as_str())),
+            Self::MessageSettled { id, delivery } if *delivery != Delivery::Cancelled => {
+                Some(Link::Continues(id.as_str()))
+            }
+            _ => None,
+        }
+    }
+
+    /// Streamed output, as opposed to a change in what the task is or waits for.
+    pub fn is_output(&self) -> bool {
+        matches!(
+            self,
+            Self::TextStarted { .. }
+                | Self::TextDelta { .. }
+                | Self::TextReplaced { .. }
+                | Self::TextEnded { .. }
+                | Self::ToolStarted { .. }
+                | Self::ToolUpdated { .. }
+                | Self::ToolStatus { .. }
+                | Self::Usage { .. }
+                | Self::Notice { .. }
+        )
+    }
+}

@@ -1,0 +1,337 @@
+//! The fold from events to what a reader sees.
+//!
+//! It can begin anywhere in a log, so a viewer need only hold the end of a long one.
+
+use std::collections::{HashMap, VecDeque};
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::{
+    Delivery, Event, EventKind, ItemId, Level, Message, MessageId, Outcome, Resolution, SubagentId,
+    Tool, ToolStatus, Voice,
+};
+
+/// The transcripts of a task and of its subagents.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct History {
+    pub main: Transcript,
+    pub subagents: HashMap<SubagentId, Transcript>,
+    /// Whether the log holds earlier events than those folded in.
+    pub has_older: bool,
+    /// Lines of the log that could not be read.
+    pub damaged: usize,
+}
+
+impl History {
+    pub fn apply(&mut self, event: &Event) {
+        match &event.subagent {
+            Some(id) => self.subagents.entry(id.clone()).or_default().apply(event),
+            None => self.main.apply(event),
+        }
+        if event.kind == EventKind::AgentExited {
+            let subagents = self.subagents.values_mut();
+            subagents.for_each(|transcript| transcript.apply(event));
+        }
+    }
+
+    /// Forgets all but the latest `limit` items of each transcript.
+    pub fn trim(&mut self, limit: usize) {
+        for transcript in self.subagents.values_mut().chain([&mut self.main]) {
+            let excess = transcript.items.len().saturating_sub(limit);
+            transcript.items.drain(..excess);
+            self.has_older |= excess > 0;
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Transcript {
+    items: VecDeque<Item>,
+    /// A steer takes its place in the transcript when the agent reads it, not when it is typed.
+    steers: Vec<Message>,
+    turn_started: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Item {
+    /// The `seq` of the event that added it: the same for every viewer, and ascending.
+    pub key: u64,
+    /// The `seq` of its latest change.
+    pub revision: u64,
+    /// The `seq` of its latest change that did more than append text.
+    pub rewritten: u64,
+    pub body: Body,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Body {
+    User {
+        message: Message,
+        steer: bool,
+        /// `None` while it is being sent.
+        delivery: Option<Delivery>,
+    },
+    Text {
+        id: ItemId,
+        voice: Voice,
+        text: String,
+    },
+    Tool(ToolCall),
+    TurnEnd {
+        outcome: Outcome,
+        took: Option<SignedDuration>,
+    },
+    Notice {
+        level: Level,
+        text: String,
+    },
+    /// The agent remembers nothing from before this.
+    FreshStart,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ToolCall {
+    pub id: ItemId,
+    pub tool: Tool,
+    pub status: ToolStatus,
+    pub output: String,
+    /// It waits for the user's answer.
+    pub asking: bool,
+    pub denial_reason: Option<String>,
+    /// Restarts on approval: the time a person takes to answer is not the tool's.
+    pub started: Timestamp,
+    pub took: Option<SignedDuration>,
+}
+
+impl Transcript {
+    pub fn items(&self) -> &VecDeque<Item> {
+        &self.items
+    }
+
+    pub fn call(&self, id: &ItemId) -> Option<&ToolCall> {
+        self.items.iter().rev().find_map(|item| match &item.body {
+            Body::Tool(call) if call.id == *id => Some(call),
+            _ => None,
+        })
+    }
+
+    /// The last thing that the agent said since the user's last prompt.
+    pub fn reply(&self) -> Option<&str> {
+        let bodies = self.items.iter().rev().map(|item| &item.body);
+        bodies
+            .take_while(|body| !matches!(body, Body::User { steer: false, .. }))
+            .find_map(|body| match body {
+                Body::Text { voice, text, .. } if *voice == Voice::Reply && !text.is_empty() => {
+                    Some(text.as_str())
+                }
+                _ => None,
+            })
+    }
+
+    fn apply(&mut self, event: &Event) {
+        use EventKind as Kind;
+        match &event.kind {
+            Kind::MessageSending { message, steer } => {
+                self.withdraw(&message.id);
+                if *steer {
+                    self.steers.push(message.clone());
+                } else {
+                    self.push_message(event, message.clone(), false, None);
+                }
+            }
+            Kind::MessageQueued { message, .. } => self.withdraw(&message.id),
+            Kind::MessageSettled { id, delivery } => self.settle(event, id, delivery),
+
+            Kind::TurnStarted => self.turn_started = Some(event.at),
+            Kind::TurnFinished { outcome } => {
+                // A command may go on in the background after a turn that ended well.
+                let survives = |status| outcome.is_completed() && status == ToolStatus::Running;
+                self.interrupt_calls(event, |status| !survives(status));
+                let took = self.turn_started.take();
+                let body = Body::TurnEnd {
+                    outcome: outcome.clone(),
+                    took: took.map(|started| event.at.duration_since(started)),
+                };
+                self.push(event, body);
+            }
+            Kind::AgentExited => self.interrupt_calls(event, |_| true),
+
+            Kind::TextStarted { id, voice } => {
+                let (id, voice, text) = (id.clone(), *voice, String::new());
+                self.push(event, Body::Text { id, voice, text });
+            }
+            Kind::TextDelta { id, text } => self.write(event, id, text, false),
+            Kind::TextReplaced { id, text } => self.write(event, id, text, true),
+
+            Kind::ToolStarted { id, tool } => {
+                let call = ToolCall {
+                    id: id.clone(),
+                    tool: tool.clone(),
+                    status: ToolStatus::Pending,
+                    output: String::new(),
+                    asking: false,
+                    denial_reason: None,
+                    started: event.at,
+                    took: None,
+                };
+                self.push(event, Body::Tool(call));
+            }
+            Kind::ToolUpdated { id, tool } => {
+                self.change_call(event, id, |call| call.tool = tool.clone());
+            }
+            Kind::ToolStatus { id, status } => self.change_call(event, id, |call| {
+                // Agents report a denial or a cancel as a mere failure.
+                let known_better = match call.status {
+                    ToolStatus::Denied => true,
+                    ToolStatus::Interrupted => *status != ToolStatus::Completed,
+                    _ => false,
+                };
+                if !known_better {
+                    call.status = *status;
+                    call.took = (!status.is_open()).then(|| event.at.duration_since(call.started));
+                }
+            }),
+            Kind::RequestRaised { request } => {
+                if let Some(id) = &request.call {
+                    self.change_call(event, id, |call| call.asking = true);
+                }
+            }
+            Kind::RequestResolved {
+                call: Some(id),
+                resolution,
+                ..
+            } => self.change_call(event, id, |call| {
+                call.asking = false;
+                call.started = event.at;
+                match resolution {
+                    Resolution::Approved { .. } => call.status = ToolStatus::Running,
+                    Resolution::Rejected { reason, .. } => {
+                        call.status = ToolStatus::Denied;
+                        call.denial_reason.clone_from(reason);
+                    }
+                    Resolution::Aborted => call.status = ToolStatus::Interrupted,
+                }
+            }),
+            Kind::TurnCancelling => self.interrupt_calls(event, |_| true),
+
+            Kind::Notice { level, text } => {
+                let (level, text) = (*level, text.clone());
+                self.push(event, Body::Notice { level, text });
+            }
+            Kind::StartedFresh => self.push(event, Body::FreshStart),
+
+            Kind::Created { .. }
+            | Kind::Renamed { .. }
+            | Kind::Titled { .. }
+            | Kind::SettingsChanged { .. }
+            | Kind::Closed
+            | Kind::AgentStarting
+            | Kind::AgentLaunched { .. }
+            | Kind::AgentReady
+            | Kind::CapabilitiesKnown { .. }
+            | Kind::AgentStopping
+            | Kind::CheckpointSaved { .. }
+            | Kind::QueuePaused
+            | Kind::QueueResumed
+            | Kind::TextEnded { .. }
+            | Kind::RequestResolved { call: None, .. }
+            | Kind::Usage { .. }
+            | Kind::ModelUsed { .. } => {}
+        }
+    }
+
+    fn push(&mut self, event: &Event, body: Body) {
+        self.items.push_back(Item {
+            key: event.seq,
+            revision: event.seq,
+            rewritten: event.seq,
+            body,
+        });
+    }
+
+    fn push_message(
+        &mut self,
+        event: &Event,
+        message: Message,
+        steer: bool,
+        delivery: Option<Delivery>,
+    ) {
+        let body = Body::User {
+            message,
+            steer,
+            delivery,
+        };
+        self.push(event, body);
+    }
+
+    fn position_of_message(&self, id: &MessageId) -> Option<usize> {
+        let is_it =
+            |item: &Item| matches!(&item.body, Body::User { message, .. } if message.id == *id);
+        self.items.iter().rposition(is_it)
+    }
+
+    /// A message that the agent handed back is no longer shown as sent.
+    fn withdraw(&mut self, id: &MessageId) {
+        self.steers.retain(|steer| steer.id != *id);
+        if let Some(index) = self.position_of_message(id) {
+            self.items.remove(index);
+        }
+    }
+
+    fn settle(&mut self, event: &Event, id: &MessageId, settled: &Delivery) {
+        if let Some(index) = self.steers.iter().position(|steer| steer.id == *id) {
+            let message = self.steers.remove(index);
+            self.push_message(event, message, true, Some(settled.clone()));
+        } else if let Some(index) = self.position_of_message(id) {
+            let item = &mut self.items[index];
+            if let Body::User { delivery, .. } = &mut item.body {
+                *delivery = Some(settled.clone());
+                item.revision = event.seq;
+            }
+        }
+    }
+
+    fn write(&mut self, event: &Event, wanted: &ItemId, new: &str, replace: bool) {
+        for item in self.items.iter_mut().rev() {
+            let text = match &mut item.body {
+                Body::Text { id, text, .. } if id == wanted => text,
+                Body::Tool(call) if call.id == *wanted => &mut call.output,
+                _ => continue,
+            };
+            if replace {
+                text.clear();
+                item.rewritten = event.seq;
+            }
+            text.push_str(new);
+            item.revision = event.seq;
+            return;
+        }
+        // Its first line in the log is damaged; the rest is still worth showing.
+        let (id, voice, text) = (wanted.clone(), Voice::Reply, new.to_owned());
+        self.push(event, Body::Text { id, voice, text });
+    }
+
+    fn change_call(&mut self, event: &Event, id: &ItemId, change: impl FnOnce(&mut ToolCall)) {
+        for item in self.items.iter_mut().rev() {
+            if let Body::Tool(call) = &mut item.body
+                && call.id == *id
+            {
+                change(call);
+                item.revision = event.seq;
+                return;
+            }
+        }
+    }
+
+    fn interrupt_calls(&mut self, event: &Event, which: impl Fn(ToolStatus) -> bool) {
+        for item in &mut self.items {
+            if let Body::Tool(call) = &mut item.body
+                && call.status.is_open()
+                && which(call.status)
+            {
+                call.status = ToolStatus::Interrupted;
+                item.revision = event.seq;
+            }
+        }
+    }
+}

@@ -1,0 +1,258 @@
+//! Runs one task: feeds its [`Machine`], writes what that emits, then carries out its effects.
+//!
+//! An actor holds the task's lock for as long as it lives, and lives for as long as it has an
+//! agent or commands to see to.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use tokio::sync::{mpsc, oneshot};
+use tokio::task::block_in_place;
+use tokio::time::{Instant, sleep};
+
+use super::manager::Shared;
+use super::{Effect, Machine, catalogue, until};
+use crate::agent::{self, Connection, Launch, Report};
+use crate::model::{
+    Command, Event, Failure, FailureCode, Phase, Process, Refusal, RefusalCode, TaskId,
+};
+use crate::store::{Lock, LogWriter, Reach, StoreError, TaskDir};
+
+/// How long an agent has to obey a cancel before it is stopped by force.
+const CANCEL_GRACE: Duration = Duration::from_secs(5);
+/// Streamed output is gathered for this long, so a stream costs by its duration and not its pieces.
+const OUTPUT_DELAY: Duration = Duration::from_millis(16);
+/// Another process may hold the lock for an instant, only to see whether anyone does.
+const LOCK_ATTEMPTS: u32 = 10;
+const LOCK_RETRY: Duration = Duration::from_millis(20);
+
+pub(super) enum Letter {
+    Command(Command, oneshot::Sender<Result<(), Refusal>>),
+    ShutDown,
+}
+
+pub(super) type Inbox = mpsc::UnboundedReceiver<Letter>;
+
+pub(super) async fn run(shared: Arc<Shared>, id: TaskId, mut inbox: Inbox) {
+    while let Some(letter) = shared.next_or_retire(&id, &mut inbox) {
+        let Letter::Command(command, reply) = letter else {
+            continue;
+        };
+        if let Command::Create(new) = command {
+            let created =
+                block_in_place(|| catalogue::create(&shared.store, &shared.config, &id, new));
+            reply
+                .send(created.map(|event| shared.publish(Vec::from_iter(event))))
+                .ok();
+            continue;
+        }
+        match Actor::take_over(&shared, &id).await {
+            Ok(mut actor) => {
+                actor.on_letter(Letter::Command(command, reply));
+                actor.serve(&mut inbox).await;
+            }
+            Err(refusal) => drop(reply.send(Err(refusal))),
+        }
+    }
+}
+
+pub(super) struct Actor<'a> {
+    shared: &'a Shared,
+    files: TaskDir,
+    log: LogWriter,
+    machine: Machine,
+    agent: Option<Connection>,
+    flush_at: Option<Instant>,
+    force_at: Option<Instant>,
+    _lock: Lock,
+}
+
+impl<'a> Actor<'a> {
+    async fn take_over(shared: &'a Shared, id: &TaskId) -> Result<Self, Refusal> {
+        for _ in 0..LOCK_ATTEMPTS {
+            if let Some(actor) = block_in_place(|| Self::try_take_over(shared, id))? {
+                return Ok(actor);
+            }
+            sleep(LOCK_RETRY).await;
+        }
+        Err(RefusalCode::Busy.because(
+            "Another agent-tui is running this task. Use that one, or /close the task there.",
+        ))
+    }
+
+    /// `None` if the task has an owner. What a dead owner left undone is settled here.
+    pub fn try_take_over(shared: &'a Shared, id: &TaskId) -> Result<Option<Self>, Refusal> {
+        let files = shared.store.task(id);
+        let missing = || RefusalCode::NotFound.because("That task does not exist.");
+        files.read_record()?.ok_or_else(missing)?;
+        let Some(lock) = files.try_lock()? else {
+            return Ok(None);
+        };
+        let (task, _) = files.read(Reach::After(u64::MAX))?.ok_or_else(missing)?;
+        let agent = shared.config.agents.get(&task.identity.agent);
+        let protocol = agent.ok().map(|agent| agent.protocol);
+        let mut actor = Self {
+            shared,
+            log: files.open_log(&lock)?,
+            files,
+            machine: Machine::new(task, protocol, Timestamp::now()),
+            agent: None,
+            flush_at: None,
+            force_at: None,
+            _lock: lock,
+        };
+        let (events, _) = actor.machine.take();
+        actor.record(events, true)?;
+        Ok(Some(actor))
+    }
+
+    async fn serve(mut self, inbox: &mut Inbox) {
+        while self.agent.is_some() {
+            tokio::select! {
+                biased;
+                Some(letter) = inbox.recv() => self.on_letter(letter),
+                () = until(self.force_at) => {
+                    self.machine().on_grace_expired();
+                    self.flush().ok();
+                }
+                () = until(self.flush_at) => drop(self.flush()),
+                reports = next_reports(&mut self.agent) => self.on_reports(reports),
+            }
+        }
+    }
+
+    fn machine(&mut self) -> &mut Machine {
+        self.machine.at(Timestamp::now())
+    }
+
+    fn on_letter(&mut self, letter: Letter) {
+        match letter {
+            Letter::Command(command, reply) => {
+                // The caller may have left; the command stands all the same.
+                reply.send(self.on_command(command)).ok();
+            }
+            Letter::ShutDown => {
+                self.machine().shut_down();
+                self.flush().ok();
+            }
+        }
+    }
+
+    fn on_command(&mut self, command: Command) -> Result<(), Refusal> {
+        let task = self.machine.task();
+        let naming = match &command {
+            Command::Submit { message, .. } if !task.identity.named => {
+                Some(block_in_place(|| {
+                    catalogue::name_from_prompt(&self.shared.store, task, &message.text)
+                })?)
+            }
+            _ => None,
+        };
+        self.machine().on_command(command)?;
+        if let Some((name, _reserved)) = &naming {
+            self.machine().rename(name.clone());
+        }
+        Ok(self.flush()?)
+    }
+
+    fn on_reports(&mut self, reports: Option<Vec<Report>>) {
+        let machine = self.machine();
+        match reports {
+            Some(reports) => reports
+                .into_iter()
+                .for_each(|report| machine.on_report(report)),
+            None => {
+                machine.on_agent_gone();
+                self.agent = None;
+            }
+        }
+        if self.machine.has_only_output() {
+            self.flush_at
+                .get_or_insert_with(|| Instant::now() + OUTPUT_DELAY);
+        } else {
+            self.flush().ok();
+        }
+    }
+
+    /// An error has already been made the turn's outcome, so only a waiting caller needs it.
+    fn flush(&mut self) -> Result<(), StoreError> {
+        self.flush_at = None;
+        let is_milestone = !self.machine.has_only_output();
+        let (events, effects) = self.machine.take();
+        let recorded = match is_milestone {
+            true => block_in_place(|| self.record(events, true)),
+            false => self.record(events, false),
+        };
+        match &recorded {
+            Ok(()) => effects.into_iter().for_each(|effect| self.perform(effect)),
+            Err(error) => self.on_storage_failure(error, effects),
+        }
+        self.force_at = match self.machine.task().phase() {
+            Some(Phase::Cancelling) => self.force_at.or(Some(Instant::now() + CANCEL_GRACE)),
+            _ => None,
+        };
+        recorded
+    }
+
+    /// Viewers get the events even if the disk does not, or they would never see the failure.
+    fn record(&mut self, events: Vec<Event>, is_milestone: bool) -> Result<(), StoreError> {
+        let appended = self.log.append(&events);
+        self.shared.publish(events);
+        appended?;
+        if is_milestone {
+            self.log.sync()?;
+            self.files.save_record(self.machine.task())?;
+        }
+        Ok(())
+    }
+
+    fn on_storage_failure(&mut self, error: &StoreError, dropped: Vec<Effect>) {
+        self.machine()
+            .on_storage_failure(&error.to_string(), dropped);
+        match &mut self.agent {
+            Some(agent) => agent.stop(),
+            None if self.machine.task().process == Process::Absent => {}
+            None => self.machine().on_agent_gone(),
+        }
+        let (events, _) = self.machine.take();
+        self.record(events, true).ok();
+    }
+
+    fn perform(&mut self, effect: Effect) {
+        match (effect, &mut self.agent) {
+            (Effect::Launch, _) => self.launch(),
+            (Effect::Instruct(instruction), Some(agent)) => agent.instruct(instruction),
+            (Effect::Stop, Some(agent)) => agent.stop(),
+            (Effect::Instruct(_) | Effect::Stop, None) => {}
+            // Not worth stopping a turn for; a disk that is really full fails the log next.
+            (Effect::SaveDiagnostics(text), _) => drop(self.files.save_diagnostics(&text)),
+        }
+    }
+
+    fn launch(&mut self) {
+        let task = self.machine.task();
+        match self.shared.config.agents.get(&task.identity.agent) {
+            Ok(agent) => {
+                self.agent = Some(agent::connect(Launch {
+                    agent: agent.clone(),
+                    dir: task.identity.dir.clone(),
+                    settings: task.settings.clone(),
+                    conversation: task
+                        .checkpoint
+                        .clone()
+                        .map(|checkpoint| checkpoint.conversation),
+                }));
+            }
+            Err(refusal) => {
+                let failure = Failure::new(FailureCode::AgentUnavailable, refusal.message);
+                self.machine().on_report(Report::Lost(failure));
+                self.on_reports(None);
+            }
+        }
+    }
+}
+
+async fn next_reports(agent: &mut Option<Connection>) -> Option<Vec<Report>> {
+    agent.as_mut()?.reports().await
+}

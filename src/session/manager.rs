@@ -1,0 +1,200 @@
+//! The one handle through which the TUI and the CLI reach tasks.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use tokio::runtime::Handle;
+use tokio::sync::{broadcast, mpsc, oneshot};
+use tokio::task::JoinHandle;
+
+use super::actor::{self, Actor, Inbox, Letter};
+use super::catalogue;
+use crate::agent;
+use crate::config::Config;
+use crate::model::{Command, Event, History, Refusal, RefusalCode, Task, TaskId};
+use crate::store::{DraftOf, Listing, Reach, Store, StoreError};
+
+/// A subscriber that falls further behind is told so, and catches up from the log.
+const BATCHES_KEPT: usize = 1024;
+
+/// Consecutive events of one task.
+pub type Batch = Arc<[Event]>;
+
+/// A task as of `task.seq`. Subscribe first and skip events up to that, and none is missed.
+#[derive(Clone, Debug)]
+pub struct Snapshot {
+    pub task: Task,
+    pub history: History,
+    /// Another process is running it, so no events will come for it here.
+    pub runs_elsewhere: bool,
+}
+
+/// Methods that return no future read the disk and block.
+#[derive(Clone)]
+pub struct Manager {
+    shared: Arc<Shared>,
+    runtime: Handle,
+}
+
+pub(super) struct Shared {
+    pub config: Config,
+    pub store: Store,
+    actors: Mutex<HashMap<TaskId, Address>>,
+    events: broadcast::Sender<Batch>,
+}
+
+struct Address {
+    inbox: mpsc::UnboundedSender<Letter>,
+    finished: Option<JoinHandle<()>>,
+}
+
+impl Manager {
+    /// `runtime` must be a multi-threaded one. The actors run on it.
+    pub fn new(config: Config, runtime: Handle) -> Self {
+        let shared = Shared {
+            store: Store::new(config.places.data_dir.clone()),
+            config,
+            actors: Mutex::default(),
+            events: broadcast::Sender::new(BATCHES_KEPT),
+        };
+        Self {
+            shared: Arc::new(shared),
+            runtime,
+        }
+    }
+
+    pub fn config(&self) -> &Config {
+        &self.shared.config
+    }
+
+    /// The events of every task that this process runs. A slow subscriber delays nobody.
+    pub fn subscribe(&self) -> broadcast::Receiver<Batch> {
+        self.shared.events.subscribe()
+    }
+
+    /// Commands take effect in the order of these calls, whether or not the results are awaited.
+    /// A result comes once the command's events are on disk.
+    pub fn send(
+        &self,
+        id: &TaskId,
+        command: Command,
+    ) -> impl Future<Output = Result<(), Refusal>> + use<> {
+        let (reply, result) = oneshot::channel();
+        let mut actors = self.shared.actors();
+        let address = actors.entry(id.clone()).or_insert_with(|| {
+            let (inbox, letters) = mpsc::unbounded_channel();
+            let actor = actor::run(self.shared.clone(), id.clone(), letters);
+            let finished = Some(self.runtime.spawn(actor));
+            Address { inbox, finished }
+        });
+        address.inbox.send(Letter::Command(command, reply)).ok();
+        let crashed =
+            || RefusalCode::Busy.because("The task stopped unexpectedly. Restart agent-tui.");
+        async move { result.await.unwrap_or_else(|_| Err(crashed())) }
+    }
+
+    /// Records running turns as interrupted, and returns when every agent is gone.
+    pub async fn shut_down(&self) {
+        let mut running = Vec::new();
+        for address in self.shared.actors().values_mut() {
+            address.inbox.send(Letter::ShutDown).ok();
+            running.extend(address.finished.take());
+        }
+        futures_util::future::join_all(running).await;
+    }
+
+    /// Every task, the most recently active first. Reads no log, unless a task's owner has died.
+    pub fn tasks(&self) -> Result<Listing, Refusal> {
+        let mut listing = self.shared.store.tasks()?;
+        for task in listing.tasks.iter_mut().filter(|task| task.needs_owner()) {
+            match self.snapshot(&task.id, Reach::After(u64::MAX)) {
+                Ok(snapshot) => *task = snapshot.task,
+                Err(problem) => listing.problems.push(problem.message),
+            }
+        }
+        listing
+            .tasks
+            .sort_by_key(|task| std::cmp::Reverse(task.updated));
+        Ok(listing)
+    }
+
+    pub fn snapshot(&self, id: &TaskId, reach: Reach) -> Result<Snapshot, Refusal> {
+        let files = self.shared.store.task(id);
+        let read = || {
+            let missing = || RefusalCode::NotFound.because("That task no longer exists.");
+            files.read(reach)?.ok_or_else(missing)
+        };
+        let (mut task, mut history) = read()?;
+        let mut runs_elsewhere = false;
+        if task.needs_owner() && !self.shared.actors().contains_key(id) {
+            // A task that we may not write to is still worth reading.
+            match Actor::try_take_over(&self.shared, id) {
+                Ok(Some(_recovered)) => (task, history) = read()?,
+                Ok(None) => runs_elsewhere = true,
+                Err(_) => {}
+            }
+        }
+        Ok(Snapshot {
+            task,
+            history,
+            runs_elsewhere,
+        })
+    }
+
+    /// Visits a task's whole log. Returns the number of damaged lines.
+    pub fn read_events<E: From<StoreError>>(
+        &self,
+        id: &TaskId,
+        visit: impl FnMut(Event) -> Result<(), E>,
+    ) -> Result<usize, E> {
+        self.shared.store.task(id).read_events(visit)
+    }
+
+    pub fn draft(&self, owner: &DraftOf) -> Result<String, Refusal> {
+        Ok(self.shared.store.draft(owner)?)
+    }
+
+    pub fn save_draft(&self, owner: &DraftOf, text: &str) -> Result<(), Refusal> {
+        Ok(self.shared.store.save_draft(owner, text)?)
+    }
+
+    pub fn default_agent(&self, project_root: &Path) -> String {
+        catalogue::default_agent(&self.shared.store, self.config(), project_root)
+    }
+
+    /// Each agent's name, and what stands in the way of using it.
+    pub fn agents(&self, project_root: &Path) -> Vec<(String, Option<String>)> {
+        let check = |agent: &crate::config::Agent| {
+            let obstacle = agent::locate(agent, project_root.to_owned()).err();
+            (
+                agent.name.clone(),
+                obstacle.map(|failure| failure.to_string()),
+            )
+        };
+        self.config().agents.usable().map(check).collect()
+    }
+}
+
+impl Shared {
+    fn actors(&self) -> MutexGuard<'_, HashMap<TaskId, Address>> {
+        self.actors.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn publish(&self, events: Vec<Event>) {
+        if !events.is_empty() {
+            // Having no subscriber is fine.
+            self.events.send(events.into()).ok();
+        }
+    }
+
+    /// Letters are posted under the same lock, so none can go to an actor that has retired.
+    pub fn next_or_retire(&self, id: &TaskId, inbox: &mut Inbox) -> Option<Letter> {
+        let mut actors = self.actors();
+        let letter = inbox.try_recv().ok();
+        if letter.is_none() {
+            actors.remove(id);
+        }
+        letter
+    }
+}

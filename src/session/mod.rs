@@ -1,0 +1,17 @@
+//! The session manager: an actor for each task that is being run, behind one handle.
+//!
+//! It knows nothing of screens. Commands go in through [`Manager::send`]; events come out through
+//! [`Manager::subscribe`], after they are in the log. The rules of a task's life are in
+//! [`Machine`], which does no I/O.
+
+mod actor;
+mod catalogue;
+mod machine;
+mod manager;
+mod waiting;
+
+pub use machine::{Effect, Machine};
+pub use manager::{Batch, Manager, Snapshot};
+pub use waiting::{StopSignals, until};
+
+pub use crate::store::{DraftOf, Listing, Reach, StoreError};

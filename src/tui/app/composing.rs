@@ -1,0 +1,163 @@
+//! What the composer's keys do with the draft.
+
+use crossterm::event::KeyEvent;
+
+use super::slash::{self, Typed};
+use super::{App, Armed, Effect};
+use crate::model::{Body, Command, Message, NewTask, Refusal, Submit, TaskId};
+use crate::session::DraftOf;
+use crate::tui::keymap::Action;
+
+impl App {
+    pub(super) fn on_composer_action(
+        &mut self,
+        action: Action,
+        key: KeyEvent,
+        armed: Option<Armed>,
+    ) {
+        let is_running = self
+            .entry()
+            .is_some_and(|entry| entry.task.phase().is_some());
+        let is_empty = self.draft_is_empty();
+        match action {
+            Action::Send if is_empty => {
+                if self.entry().is_some_and(|entry| entry.task.queue_paused) {
+                    self.command(Command::ResumeQueue);
+                }
+            }
+            Action::Send => self.send(self.config.enter_while_working, armed),
+            Action::Queue if is_running => self.send(Submit::Queue, armed),
+            Action::Queue if self.current.is_none() => self.next_agent(),
+            Action::Queue => {}
+            Action::NewLine => self.composer().insert("\n"),
+            Action::Earlier => self.recall(),
+            Action::Later => self.composer().later(),
+            Action::LeaveComposer if is_empty => self.open_task_list(),
+            _ => self.composer().edit(key),
+        }
+    }
+
+    fn send(&mut self, how: Submit, armed: Option<Armed>) {
+        let text = self.composer().text();
+        if text.trim().is_empty() {
+            return;
+        }
+        let theirs = self
+            .entry()
+            .map(|entry| entry.task.capabilities.commands.as_slice());
+        match slash::parse(&text, theirs.unwrap_or_default()) {
+            Typed::Command(command, argument) => {
+                let owner = self.draft_owner();
+                match (command.run)(self, argument) {
+                    Ok(()) => drop(self.composers.entry(owner).or_default().take()),
+                    Err(complaint) => self.notices.push(complaint),
+                }
+            }
+            Typed::Mistake(complaint) if armed != Some(Armed::SendAnyway) => {
+                self.notices.push(complaint);
+                self.armed = Some(Armed::SendAnyway);
+            }
+            Typed::Message | Typed::Mistake(_) => match Message::check(&text) {
+                Ok(()) => self.submit(how),
+                Err(refusal) => self.notices.push(refusal.message),
+            },
+        }
+    }
+
+    fn submit(&mut self, how: Submit) {
+        let message = Message::new(self.composer().take(), self.now);
+        let known = self.current.clone().or_else(|| self.form.creating.clone());
+        let id = known.unwrap_or_else(|| self.create(&message.text));
+        self.effects
+            .push(Effect::Send(id, Command::Submit { message, how }));
+        if let Some(entry) = self.entry_mut() {
+            entry.viewport.follow();
+        }
+    }
+
+    fn create(&mut self, topic: &str) -> TaskId {
+        let id = self.form.creating.insert(TaskId::random()).clone();
+        let new = NewTask {
+            dir: self.project_root.clone(),
+            agent: self.form.agent.clone(),
+            name: None,
+            topic: topic.to_owned(),
+            settings: self.form.settings.clone(),
+        };
+        self.effects
+            .push(Effect::Send(id.clone(), Command::Create(new)));
+        id
+    }
+
+    /// Skips agents that are not installed, unless none is.
+    fn next_agent(&mut self) {
+        let any_installed = self.agents.iter().any(|(_, obstacle)| obstacle.is_none());
+        let from_current = self
+            .agents
+            .iter()
+            .skip_while(|(name, _)| *name != self.form.agent);
+        let mut following = from_current.skip(1).chain(&self.agents);
+        if let Some((name, _)) =
+            following.find(|(_, obstacle)| obstacle.is_none() || !any_installed)
+        {
+            self.form.agent.clone_from(name);
+            self.form.settings.model = None;
+        }
+    }
+
+    fn recall(&mut self) {
+        if self.draft_is_empty() {
+            if self.composer().bring_back_cleared() {
+                return;
+            }
+            let queue = self.entry().into_iter().flat_map(|entry| &entry.task.queue);
+            if let Some(last) = queue
+                .rev()
+                .find(|queued| !self.taken_back.contains_key(&queued.id))
+                .cloned()
+            {
+                self.taken_back.insert(last.id.clone(), last.text);
+                return self.command(Command::Unqueue { message: last.id });
+            }
+        }
+        let owner = self.draft_owner();
+        let history = self
+            .current
+            .as_ref()
+            .and_then(|id| self.board.get(id)?.history.as_ref());
+        self.composers.entry(owner).or_default().earlier(|| {
+            let items = history.into_iter().flat_map(|history| history.main.items());
+            let sent = items.filter_map(|item| match &item.body {
+                Body::User { message, .. } => Some(message.text.clone()),
+                _ => None,
+            });
+            sent.collect()
+        });
+    }
+
+    /// Text that the manager refused, or gave back, returns to the draft that it came from.
+    pub(super) fn on_done(&mut self, task: TaskId, command: Command, result: Result<(), Refusal>) {
+        let exists = self.board.get(&task).is_some();
+        let returned = match (&command, &result) {
+            (Command::Submit { message, .. }, Err(_)) => Some(message.text.clone()),
+            (Command::Unqueue { message }, _) => {
+                self.taken_back.remove(message).filter(|_| result.is_ok())
+            }
+            _ => None,
+        };
+        if let Some(text) = returned {
+            let owner = match exists {
+                true => DraftOf::Task(task.clone()),
+                false => DraftOf::NewTaskIn(self.board.here.clone()),
+            };
+            self.composers.entry(owner).or_default().prepend(&text);
+        }
+        if let Err(refusal) = result {
+            self.form.creating.take_if(|creating| *creating == task);
+            // After a refused creation, the first message fails only because there is no task.
+            if exists || matches!(command, Command::Create(_)) {
+                self.notices.push(refusal.message);
+            }
+        }
+    }
+}

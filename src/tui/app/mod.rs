@@ -1,0 +1,335 @@
+//! The state of one window.
+
+mod board;
+mod composer;
+mod composing;
+mod keys;
+mod overlay;
+pub mod slash;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use jiff::{SignedDuration, Timestamp};
+
+pub use board::{Board, Entry};
+pub use composer::Composer;
+pub use overlay::{OpenRequest, Overlay, Picker};
+
+use super::render::highlight::{Highlighted, Highlights, Job};
+use super::theme::Theme;
+use super::view::Drawn;
+use crate::config::Config;
+use crate::model::{Command, Project, Refusal, Settings, TaskId};
+use crate::session::{Batch, DraftOf, Listing, Reach, Snapshot};
+
+/// How long the first of two presses counts.
+const REPEAT_WINDOW: SignedDuration = SignedDuration::from_secs(2);
+
+pub struct Setup {
+    pub config: Config,
+    pub project_root: PathBuf,
+    /// Each agent's name, and what stands in the way of using it.
+    pub agents: Vec<(String, Option<String>)>,
+    pub default_agent: String,
+    pub opening: Opening,
+    /// For the task that it opens on.
+    pub first_command: Option<Command>,
+}
+
+/// What the window shows first.
+pub enum Opening {
+    NewTask,
+    Task(Box<crate::model::Task>),
+    Picker,
+}
+
+/// I/O that the app wants done. What comes of it returns as an [`Update`].
+#[derive(Debug, PartialEq)]
+pub enum Effect {
+    Send(TaskId, Command),
+    List,
+    Load(TaskId, Reach),
+    LoadDraft(DraftOf),
+    Quit,
+}
+
+#[derive(Debug)]
+pub enum Update {
+    Events(Batch),
+    /// Some events were missed.
+    Lagged,
+    Done(TaskId, Command, Result<(), Refusal>),
+    Listed(Result<Listing, Refusal>),
+    Loaded(TaskId, Result<Box<Snapshot>, Refusal>),
+    Draft(DraftOf, Result<String, Refusal>),
+    Highlighted(Highlighted),
+    Failed(Refusal),
+}
+
+/// How much of the screen is out of date.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Damage {
+    None,
+    Composer,
+    All,
+}
+
+/// A key that changes what the next one means.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Armed {
+    Leader,
+    Interrupt {
+        until: Timestamp,
+    },
+    Quit {
+        until: Timestamp,
+    },
+    /// The draft looked like a mistyped command.
+    SendAnyway,
+}
+
+/// The choices for a task that has not been started yet.
+pub struct NewTaskForm {
+    pub agent: String,
+    pub settings: Settings,
+    /// Enter has been pressed, and the manager has not answered.
+    creating: Option<TaskId>,
+}
+
+pub struct App {
+    pub(super) config: Config,
+    pub(super) project_root: PathBuf,
+    pub(super) agents: Vec<(String, Option<String>)>,
+    pub(super) theme: Theme,
+    pub(super) now: Timestamp,
+    pub(super) board: Board,
+    /// `None` while a new task is being composed.
+    pub(super) current: Option<TaskId>,
+    pub(super) form: NewTaskForm,
+    pub(super) composers: HashMap<DraftOf, Composer>,
+    pub(super) overlay: Option<Overlay>,
+    pub(super) armed: Option<Armed>,
+    /// Shown above the composer until the next key.
+    pub(super) notices: Vec<String>,
+    pub(super) unfolded: bool,
+    pub(super) highlights: Highlights,
+    pub(super) drawn: Drawn,
+    /// Queued messages on their way back to a draft.
+    taken_back: HashMap<crate::model::MessageId, String>,
+    effects: Vec<Effect>,
+}
+
+impl App {
+    pub fn new(setup: Setup, now: Timestamp) -> Self {
+        let mut app = Self {
+            theme: Theme::pick(setup.config.theme, false),
+            notices: setup.config.warnings.clone(),
+            board: Board::new(Project::id_of(&setup.project_root)),
+            config: setup.config,
+            project_root: setup.project_root,
+            agents: setup.agents,
+            now,
+            current: None,
+            form: NewTaskForm {
+                agent: setup.default_agent,
+                settings: Settings::default(),
+                creating: None,
+            },
+            composers: HashMap::new(),
+            overlay: None,
+            armed: None,
+            unfolded: false,
+            highlights: Highlights::default(),
+            drawn: Drawn::default(),
+            taken_back: HashMap::new(),
+            effects: Vec::new(),
+        };
+        match setup.opening {
+            Opening::NewTask => app.show(None),
+            Opening::Task(task) => {
+                let id = task.id.clone();
+                app.board.add(*task);
+                app.show(Some(id));
+                setup
+                    .first_command
+                    .into_iter()
+                    .for_each(|command| app.command(command));
+            }
+            Opening::Picker => {
+                app.show(None);
+                app.overlay = Some(Overlay::Picker(Picker::default()));
+            }
+        }
+        app.effects.push(Effect::List);
+        app
+    }
+
+    pub fn take_effects(&mut self) -> Vec<Effect> {
+        std::mem::take(&mut self.effects)
+    }
+
+    pub(super) fn take_highlight_jobs(&mut self) -> Vec<Job<String>> {
+        self.highlights.take_missed()
+    }
+
+    pub(super) fn has_unsaved_drafts(&self) -> bool {
+        self.composers.values().any(|composer| composer.is_unsaved)
+    }
+
+    pub(super) fn take_unsaved_drafts(&mut self) -> Vec<(DraftOf, String)> {
+        let unsaved = self
+            .composers
+            .iter_mut()
+            .filter(|(_, composer)| composer.is_unsaved);
+        let take = |(owner, composer): (&DraftOf, &mut Composer)| {
+            composer.is_unsaved = false;
+            (owner.clone(), composer.text())
+        };
+        unsaved.map(take).collect()
+    }
+
+    pub fn set_time(&mut self, now: Timestamp) {
+        self.now = now;
+    }
+
+    /// Whether anything on screen changes with time alone. If not, no timer runs.
+    pub(super) fn needs_ticks(&self) -> bool {
+        matches!(
+            self.armed,
+            Some(Armed::Interrupt { .. } | Armed::Quit { .. })
+        ) || self.board.entries().any(|entry| entry.task.is_busy())
+    }
+
+    pub(super) fn on_tick(&mut self) {
+        let now = self.now;
+        self.armed.take_if(|armed| matches!(*armed, Armed::Interrupt { until } | Armed::Quit { until } if until <= now));
+        self.reload_where(|entry| entry.runs_elsewhere);
+    }
+
+    pub fn on_update(&mut self, update: Update) {
+        match update {
+            Update::Events(batch) => self.on_events(&batch),
+            Update::Lagged => {
+                self.reload_where(|entry| entry.history.is_some() || entry.task.needs_owner());
+                self.effects.push(Effect::List);
+            }
+            Update::Done(task, command, result) => self.on_done(task, command, result),
+            Update::Listed(Ok(listing)) => {
+                self.notices.extend(listing.problems);
+                let added = self.board.merge(listing.tasks);
+                self.reload_where(|entry| {
+                    entry.task.needs_owner() && added.contains(&entry.task.id)
+                });
+            }
+            Update::Loaded(id, Ok(snapshot)) => self.board.loaded(&id, Some(*snapshot)),
+            Update::Loaded(id, Err(refusal)) => {
+                self.board.loaded(&id, None);
+                self.notices.push(refusal.message);
+            }
+            Update::Draft(owner, Ok(text)) => self.composers.entry(owner).or_default().load(&text),
+            Update::Highlighted(highlighted) => self.highlights.learn(highlighted),
+            Update::Listed(Err(refusal))
+            | Update::Draft(_, Err(refusal))
+            | Update::Failed(refusal) => {
+                self.notices.push(refusal.message);
+            }
+        }
+        self.notices.dedup();
+        self.close_stale_request();
+    }
+
+    fn on_events(&mut self, batch: &Batch) {
+        let Some(id) = batch.first().map(|event| &event.task) else {
+            return;
+        };
+        if !self.board.apply(batch) {
+            self.reload_where(|entry| entry.task.id == *id);
+        }
+        if self
+            .form
+            .creating
+            .take_if(|creating| creating == id)
+            .is_some()
+            && self.current.is_none()
+        {
+            // What was typed in the meantime was meant for the new task.
+            let typed = self.composer().take();
+            self.composers
+                .entry(DraftOf::Task(id.clone()))
+                .or_default()
+                .prepend(&typed);
+            self.form.settings = Settings::default();
+            self.show(Some(id.clone()));
+        }
+    }
+
+    fn reload_where(&mut self, which: impl Fn(&Entry) -> bool) {
+        let stale = self.board.entries_mut().filter(|entry| which(entry));
+        self.effects.extend(stale.filter_map(Entry::reload));
+    }
+
+    /// Rendering found that the reader has reached the oldest item in memory.
+    pub(super) fn load_older(&mut self) {
+        let effect = self.entry_mut().and_then(Entry::load_older);
+        self.effects.extend(effect);
+    }
+
+    fn show(&mut self, task: Option<TaskId>) {
+        self.current = task;
+        let owner = self.draft_owner();
+        if !self.composers.contains_key(&owner) {
+            self.effects.push(Effect::LoadDraft(owner));
+        }
+        let unread = self.entry_mut().filter(|entry| entry.history.is_none());
+        let effect = unread.and_then(Entry::load_end);
+        self.effects.extend(effect);
+    }
+
+    pub(super) fn entry(&self) -> Option<&Entry> {
+        self.board.get(self.current.as_ref()?)
+    }
+
+    pub(super) fn entry_mut(&mut self) -> Option<&mut Entry> {
+        self.board.get_mut(self.current.as_ref()?)
+    }
+
+    pub(super) fn draft_owner(&self) -> DraftOf {
+        match &self.current {
+            Some(id) => DraftOf::Task(id.clone()),
+            None => DraftOf::NewTaskIn(self.board.here.clone()),
+        }
+    }
+
+    pub(super) fn composer(&mut self) -> &mut Composer {
+        self.composers.entry(self.draft_owner()).or_default()
+    }
+
+    pub(super) fn draft_is_empty(&self) -> bool {
+        self.composers
+            .get(&self.draft_owner())
+            .is_none_or(Composer::is_empty)
+    }
+
+    /// Sends a command to the task on screen.
+    fn command(&mut self, command: Command) {
+        self.effects
+            .extend(self.current.clone().map(|id| Effect::Send(id, command)));
+    }
+
+    /// Tasks whose turns would end if this process did.
+    pub(super) fn busy_here(&self) -> usize {
+        let entries = self.board.entries();
+        entries
+            .filter(|entry| entry.task.is_busy() && !entry.runs_elsewhere)
+            .count()
+    }
+
+    pub fn current_name(&self) -> Option<&str> {
+        self.entry().map(|entry| entry.task.name())
+    }
+
+    fn repeat_deadline(&self) -> Timestamp {
+        self.now + REPEAT_WINDOW
+    }
+}

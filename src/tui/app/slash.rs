@@ -1,0 +1,164 @@
+//! Commands typed in the composer.
+
+use super::App;
+use crate::model::{Command, SlashCommand, name};
+use crate::tui::keymap::Action;
+
+/// An error keeps the draft.
+type Run = fn(&mut App, &str) -> Result<(), String>;
+
+pub struct Slash {
+    pub name: &'static str,
+    pub argument: &'static str,
+    pub help: &'static str,
+    pub(super) run: Run,
+}
+
+const fn slash(name: &'static str, argument: &'static str, help: &'static str, run: Run) -> Slash {
+    Slash {
+        name,
+        argument,
+        help,
+        run,
+    }
+}
+
+pub const COMMANDS: &[Slash] = &[
+    slash("mode", "MODE", "Set the permission mode", set_mode),
+    slash("model", "NAME", "Set the model, or `default`", set_model),
+    slash("agent", "NAME", "Choose the agent of a new task", set_agent),
+    slash("fresh", "", "Go on without the agent's memory", |app, _| {
+        to_task(app, Command::StartFresh)
+    }),
+    slash(
+        "close",
+        "",
+        "End the agent's process; the task stays",
+        |app, _| to_task(app, Command::Close),
+    ),
+    slash("new", "", "New task", |app, _| act(app, Action::NewTask)),
+    slash("help", "", "Help", |app, _| act(app, Action::Help)),
+    slash("quit", "", "Quit", |app, _| act(app, Action::Quit)),
+];
+
+pub(super) enum Typed<'a> {
+    Message,
+    Command(&'static Slash, &'a str),
+    /// Probably meant as a command.
+    Mistake(String),
+}
+
+/// The agent's own commands are messages to us.
+pub(super) fn parse<'a>(text: &'a str, theirs: &[SlashCommand]) -> Typed<'a> {
+    let Some(rest) = text.strip_prefix('/') else {
+        return Typed::Message;
+    };
+    let (word, argument) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
+    let argument = argument.trim();
+    let theirs = theirs.iter().map(|command| command.name.as_str());
+    let is_name = word
+        .chars()
+        .all(|c| c.is_alphanumeric() || "-_:".contains(c));
+    match COMMANDS.iter().find(|command| command.name == word) {
+        Some(command) if command.argument.is_empty() && !argument.is_empty() => {
+            return Typed::Mistake(format!("/{word} takes nothing after it."));
+        }
+        Some(command) => return Typed::Command(command, argument),
+        None if !is_name || theirs.clone().any(|name| name == word) => return Typed::Message,
+        None => {}
+    }
+    match name::likely_meant(
+        word,
+        COMMANDS.iter().map(|command| command.name).chain(theirs),
+    ) {
+        Some(meant) => Typed::Mistake(format!(
+            "There is no command /{word}. Did you mean /{meant}?"
+        )),
+        None if argument.is_empty() => {
+            Typed::Mistake(format!("There is no command /{word}. /help lists them."))
+        }
+        None => Typed::Message,
+    }
+}
+
+fn act(app: &mut App, action: Action) -> Result<(), String> {
+    app.act(action, 0, None);
+    Ok(())
+}
+
+fn to_task(app: &mut App, command: Command) -> Result<(), String> {
+    app.entry().ok_or("This task has not started yet.")?;
+    app.command(command);
+    Ok(())
+}
+
+fn set_mode(app: &mut App, name: &str) -> Result<(), String> {
+    let mode = name.parse()?;
+    match app.current {
+        Some(_) => app.command(Command::SetMode { mode }),
+        None => app.form.settings.mode = mode,
+    }
+    Ok(())
+}
+
+fn set_model(app: &mut App, name: &str) -> Result<(), String> {
+    let model = match name {
+        "" => return Err("Name a model after /model, or `default`.".to_owned()),
+        "default" => None,
+        name => Some(name.to_owned()),
+    };
+    match app.entry().map(|entry| entry.task.settings.effort.clone()) {
+        Some(effort) => app.command(Command::SetModel { model, effort }),
+        None => app.form.settings.model = model,
+    }
+    Ok(())
+}
+
+fn set_agent(app: &mut App, name: &str) -> Result<(), String> {
+    if app.current.is_some() {
+        return Err("A task keeps its agent. Start another with /new.".to_owned());
+    }
+    let agent = app
+        .config
+        .agents
+        .get(name)
+        .map_err(|refusal| refusal.message)?;
+    app.form.agent.clone_from(&agent.name);
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_an_exact_name_is_a_command() {
+        let theirs = [SlashCommand {
+            name: "compact".into(),
+            description: String::new(),
+        }];
+        let kind = |text| match parse(text, &theirs) {
+            Typed::Message => "message",
+            Typed::Command(..) => "command",
+            Typed::Mistake(_) => "mistake",
+        };
+        for text in [
+            "/etc/hosts has the wrong entry",
+            "/tmp is full",
+            "/compact",
+            " /help",
+            "/a.txt",
+        ] {
+            assert_eq!(kind(text), "message", "{text}");
+        }
+        for text in [
+            "/mdoe yolo",
+            "/compcat",
+            "/frobnicate",
+            "/new page is broken",
+        ] {
+            assert_eq!(kind(text), "mistake", "{text}");
+        }
+        assert_eq!(kind("/mode yolo"), "command");
+    }
+}

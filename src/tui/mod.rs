@@ -1,0 +1,18 @@
+//! The terminal interface.
+//!
+//! [`App`] holds all state and does no I/O: input and results go in, [`Effect`]s come out. The
+//! views draw it into cells, and the event loop ties both to the terminal and the manager.
+
+mod app;
+mod event_loop;
+mod keymap;
+mod render;
+mod terminal;
+mod theme;
+mod view;
+
+pub use app::{App, Effect, Opening, Setup, Update};
+pub use event_loop::{Ending, run};
+pub use render::{duration, width_of};
+pub use terminal::{Decoder, Frame, Modes};
+pub use view::draw;

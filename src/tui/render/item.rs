@@ -1,0 +1,87 @@
+//! Transcript items, other than the agent's texts, to rows.
+
+use ratatui::style::Style;
+use ratatui::text::Span;
+
+use super::{Breaks, Palette, Row, Styled, duration, indent, tool};
+use crate::model::{Body, Delivery, Level, Outcome};
+
+/// A turn that took less than this ends without a word.
+const WORTH_TIMING_SECONDS: i64 = 10;
+
+/// Compact items follow one another with no blank row between them.
+pub fn is_compact(body: &Body) -> bool {
+    matches!(body, Body::Tool(_) | Body::Notice { .. })
+}
+
+pub fn item_rows(body: &Body, width: usize, palette: &Palette) -> Vec<Row> {
+    let theme = palette.theme;
+    let marked = |marker: &'static str, style: Style, text: Styled| {
+        let rows = text.wrap(width.saturating_sub(2), Breaks::Words);
+        indent(rows, Span::styled(marker, style)).collect()
+    };
+    match body {
+        Body::User {
+            message,
+            steer,
+            delivery,
+        } => {
+            let mut text = Styled::of(message.text.trim_end(), theme.user);
+            if let Some(remark) = Delivery::remark(delivery.as_ref(), *steer) {
+                let is_well = matches!(delivery, None | Some(Delivery::Accepted));
+                text.push(
+                    &format!("  {remark}"),
+                    if is_well {
+                        theme.muted
+                    } else {
+                        theme.attention
+                    },
+                );
+            }
+            marked("› ", theme.accent, text)
+        }
+        // These are laid out part by part.
+        Body::Text { .. } => Vec::new(),
+        Body::Tool(call) => tool::rows(call, width, palette),
+        Body::Notice {
+            level: Level::Info,
+            text,
+        } => marked("· ", theme.muted, Styled::of(text, theme.muted)),
+        Body::Notice {
+            level: Level::Warning,
+            text,
+        } => marked("! ", theme.attention, Styled::of(text, theme.muted)),
+        Body::FreshStart => marked(
+            "─ ",
+            theme.border,
+            Styled::of("The agent's memory begins here.", theme.muted),
+        ),
+        Body::TurnEnd { outcome, took } => match outcome {
+            Outcome::Completed { stop_reason: None } => match took {
+                Some(took) if took.as_secs() >= WORTH_TIMING_SECONDS => marked(
+                    "✓ ",
+                    theme.muted,
+                    Styled::of(&format!("{outcome} in {}", duration(*took)), theme.muted),
+                ),
+                _ => Vec::new(),
+            },
+            Outcome::Completed { .. } | Outcome::Cancelled | Outcome::Interrupted => marked(
+                "■ ",
+                theme.attention,
+                Styled::of(&outcome.to_string(), theme.muted),
+            ),
+            Outcome::Failed { failure } => {
+                let mut text = Styled::of(&failure.message, theme.failure);
+                for (detail, style) in [
+                    (&failure.cause, theme.muted),
+                    (&failure.remedy, Style::new()),
+                ] {
+                    detail
+                        .iter()
+                        .for_each(|detail| text.push(&format!("\n{detail}"), style));
+                }
+                marked("✗ ", theme.failure, text)
+            }
+        },
+    }
+}

@@ -1,0 +1,151 @@
+//! Tool calls: a line each, with as much below it as the reader is likely to want.
+
+use std::path::Path;
+
+use ratatui::style::Style;
+use ratatui::text::Span;
+
+use super::{Breaks, Palette, Row, Styled, diff, duration, indent, plural};
+use crate::model::text::{clean, headline, reveal};
+use crate::model::{Tool, ToolCall, ToolKind, ToolStatus};
+use crate::tui::keymap::{Action, Scope};
+use crate::tui::theme::Theme;
+
+const MARGIN: &str = "  ";
+const DIFF_ROWS: usize = 14;
+const RUNNING_ROWS: usize = 4;
+const FAILED_ROWS: usize = 10;
+
+pub(super) fn rows(call: &ToolCall, width: usize, palette: &Palette) -> Vec<Row> {
+    let (theme, workspace) = (palette.theme, palette.workspace);
+    let room = width.saturating_sub(MARGIN.len());
+    let mut body = Vec::new();
+    if let Some(reason) = &call.denial_reason {
+        body.extend(Styled::of(reason, theme.muted).wrap(room, Breaks::Words));
+    }
+    let (head, head_is_whole) = head(call, width, palette);
+    if palette.unfolded {
+        let subject = (!head_is_whole).then(|| subject_rows(&call.tool, room, workspace));
+        body.extend(subject.into_iter().flatten());
+        body.extend(detail_rows(&call.tool, room, workspace, theme));
+        body.extend(output_rows(&call.output, usize::MAX, room, theme));
+    } else {
+        match call.status {
+            _ if call.asking => {}
+            ToolStatus::Failed => body.extend(output_rows(&call.output, FAILED_ROWS, room, theme)),
+            ToolStatus::Denied | ToolStatus::Interrupted | ToolStatus::Pending => {}
+            ToolStatus::Running | ToolStatus::Completed if !call.tool.edits.is_empty() => {
+                let mut diff = edit_rows(&call.tool, room, workspace, theme);
+                body.extend(diff.by_ref().take(DIFF_ROWS));
+                body.extend(diff.next().map(|_| more("more", theme)));
+            }
+            ToolStatus::Running => {
+                body.extend(output_rows(&call.output, RUNNING_ROWS, room, theme))
+            }
+            ToolStatus::Completed => {}
+        }
+    }
+    std::iter::once(head)
+        .chain(indent(body, MARGIN.into()))
+        .collect()
+}
+
+/// Everything that allowing the call would allow, with nothing cut and nothing invisible.
+pub fn full_description(tool: &Tool, width: usize, workspace: &Path, theme: &Theme) -> Vec<Row> {
+    let subject = subject_rows(tool, width, workspace).into_iter();
+    subject
+        .chain(detail_rows(tool, width, workspace, theme))
+        .collect()
+}
+
+/// Also says whether all of the subject is in it.
+fn head(call: &ToolCall, width: usize, palette: &Palette) -> (Row, bool) {
+    let theme = palette.theme;
+    let (glyph, style, word) = match call.status {
+        _ if call.asking => ("◆ ", theme.attention, " waits for you"),
+        ToolStatus::Pending => ("○ ", theme.muted, ""),
+        ToolStatus::Running => ("● ", theme.working, ""),
+        ToolStatus::Completed => ("✓ ", theme.success, ""),
+        ToolStatus::Failed => ("✗ ", theme.failure, " failed"),
+        ToolStatus::Denied => ("✗ ", theme.attention, " denied"),
+        ToolStatus::Interrupted => ("■ ", theme.muted, " interrupted"),
+    };
+    let mut end = diff::counts(&call.tool.edits, theme).and(word, style);
+    if let Some(took) = call.took.filter(|took| took.as_secs() > 0) {
+        end.push(&format!(" {}", duration(took)), theme.muted);
+    }
+    let subject = call.tool.subject_in(palette.workspace);
+    let short = headline(&subject);
+    let start = Styled::of(glyph, style)
+        .and(&format!("{} ", headline(call.tool.verb())), theme.muted)
+        .and(&short, Style::new());
+    let room = width.saturating_sub(end.width() + 1);
+    let mut row = start.cut(room);
+    row.spans.push(" ".into());
+    row.spans.extend(end.cut(width).spans);
+    (row, short == subject && start.width() <= room)
+}
+
+fn subject_rows(tool: &Tool, width: usize, workspace: &Path) -> Vec<Row> {
+    let subject = match tool.kind {
+        ToolKind::Other => format!("{} {}", tool.name, tool.subject),
+        _ => tool.subject_in(workspace),
+    };
+    let subject = Styled::of(&reveal(subject.trim_end_matches('\n')), Style::new());
+    subject.wrap(width, Breaks::Anywhere).collect()
+}
+
+fn detail_rows(tool: &Tool, width: usize, workspace: &Path, theme: &Theme) -> Vec<Row> {
+    let mut rows = Vec::new();
+    if let Some(arguments) = &tool.arguments {
+        rows.extend(Styled::of(&reveal(arguments), theme.muted).wrap(width, Breaks::Anywhere));
+    }
+    rows.extend(edit_rows(tool, width, workspace, theme));
+    rows
+}
+
+fn edit_rows<'a>(
+    tool: &'a Tool,
+    width: usize,
+    workspace: &'a Path,
+    theme: &'a Theme,
+) -> impl Iterator<Item = Row> + 'a {
+    tool.edits.iter().flat_map(move |edit| {
+        let label = || Styled::of(&reveal(&edit.label(workspace)), theme.strong).cut(width);
+        (tool.edits.len() > 1)
+            .then(label)
+            .into_iter()
+            .chain(diff::rows(edit, width, theme))
+    })
+}
+
+/// The last `limit` rows.
+fn output_rows(output: &str, limit: usize, width: usize, theme: &Theme) -> Vec<Row> {
+    let output = output.trim_end();
+    if output.is_empty() {
+        return Vec::new();
+    }
+    let mut line_starts = output.rmatch_indices('\n').map(|(end, _)| end + 1);
+    let start = line_starts.nth(limit - 1).unwrap_or(0);
+    let end = clean(&output[start..]);
+    // No more than this can be in view, however long the lines are.
+    let bytes = limit.saturating_mul(width.max(1) * 4);
+    let visible = &end[end.ceil_char_boundary(end.len().saturating_sub(bytes))..];
+    let mut rows: Vec<_> = Styled::of(visible, theme.muted)
+        .wrap(width, Breaks::Anywhere)
+        .collect();
+    let excess = rows.len().saturating_sub(limit);
+    if start > 0 || excess > 0 || visible.len() < end.len() {
+        let hidden = match output[..start].lines().count() {
+            0 => "more".to_owned(),
+            lines => plural(lines, "earlier line"),
+        };
+        rows.splice(..excess, [more(&hidden, theme)]);
+    }
+    rows
+}
+
+fn more(what: &str, theme: &Theme) -> Row {
+    let key = Scope::Anywhere.key(Action::OpenRequest);
+    Span::styled(format!("… {what} ({key})"), theme.muted).into()
+}

@@ -1,0 +1,96 @@
+//! Takes the terminal over, and gives it back on every way out.
+
+use std::io::{self, Write};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use crossterm::event::{
+    DisableBracketedPaste, EnableBracketedPaste, KeyboardEnhancementFlags,
+    PopKeyboardEnhancementFlags, PushKeyboardEnhancementFlags,
+};
+use crossterm::style::Print;
+use crossterm::terminal::{self, EnterAlternateScreen, LeaveAlternateScreen};
+use crossterm::{cursor, execute};
+use rustix::termios::{QueueSelector, tcflush};
+use tokio::sync::Notify;
+
+// Buttons and the wheel only. crossterm's command also reports each movement, which would wake us.
+const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1006h";
+const MOUSE_OFF: &str = "\x1b[?1006l\x1b[?1000l";
+/// The answer comes as input, if at all, so nothing waits for it.
+const ASK_BACKGROUND: &str = "\x1b]11;?\x1b\\";
+
+/// While it lives, the terminal is ours. As a writer, it falls silent once that is over.
+pub struct Modes(Arc<Shared>);
+
+struct Shared {
+    is_active: AtomicBool,
+    panicked: Notify,
+}
+
+impl Modes {
+    pub fn enter(ask_background: bool) -> io::Result<Self> {
+        let shared = Arc::new(Shared {
+            is_active: AtomicBool::new(true),
+            panicked: Notify::new(),
+        });
+        let modes = Self(shared.clone());
+        let report = std::panic::take_hook();
+        std::panic::set_hook(Box::new(move |panic| {
+            shared.restore();
+            report(panic);
+            shared.panicked.notify_one();
+        }));
+        terminal::enable_raw_mode()?;
+        execute!(
+            io::stdout(),
+            EnterAlternateScreen,
+            EnableBracketedPaste,
+            PushKeyboardEnhancementFlags(KeyboardEnhancementFlags::DISAMBIGUATE_ESCAPE_CODES),
+            Print(MOUSE_ON),
+            Print(if ask_background { ASK_BACKGROUND } else { "" }),
+        )?;
+        Ok(modes)
+    }
+
+    /// Returns once any thread has panicked, by when the terminal has been given back.
+    pub async fn panicked(&self) {
+        self.0.panicked.notified().await;
+    }
+
+    pub fn write(&self, bytes: &[u8]) -> io::Result<()> {
+        // The lock keeps a frame from landing after a restore on another thread.
+        let mut stdout = io::stdout().lock();
+        if self.0.is_active.load(Ordering::SeqCst) {
+            stdout.write_all(bytes)?;
+        }
+        stdout.flush()
+    }
+}
+
+impl Shared {
+    /// Errors are ignored: they mean that the terminal is gone.
+    fn restore(&self) {
+        let mut stdout = io::stdout().lock();
+        if self.is_active.swap(false, Ordering::SeqCst) {
+            execute!(
+                stdout,
+                Print(MOUSE_OFF),
+                PopKeyboardEnhancementFlags,
+                DisableBracketedPaste,
+                LeaveAlternateScreen,
+                cursor::Show,
+            )
+            .ok();
+            // An unread answer or mouse report would land at the shell's prompt.
+            tcflush(io::stdin(), QueueSelector::IFlush).ok();
+            terminal::disable_raw_mode().ok();
+        }
+    }
+}
+
+impl Drop for Modes {
+    fn drop(&mut self) {
+        self.0.restore();
+    }
+}

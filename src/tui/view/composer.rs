@@ -1,0 +1,90 @@
+//! The box to type in. Its top border says what the agent is doing, and its bottom one what keys do.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Position, Rect};
+use ratatui::widgets::Widget;
+
+use super::paint::{self, BOX_COLUMNS, Labels};
+use super::{hints, tasks};
+use crate::tui::app::{App, Composer, OpenRequest, Overlay};
+use crate::tui::keymap::{Action, Scope};
+use crate::tui::render::Styled;
+
+pub fn height(app: &mut App, width: u16, most: u16) -> u16 {
+    let text = field(app)
+        .area
+        .measure(width.saturating_sub(BOX_COLUMNS).max(1));
+    text.content_rows.saturating_add(2).clamp(3, most.max(3))
+}
+
+/// Returns where the cursor is, if typing goes here.
+pub fn draw(app: &mut App, area: Rect, cells: &mut Buffer) -> Option<Position> {
+    let (has_focus, placeholder) = match &app.overlay {
+        Some(Overlay::Request(OpenRequest {
+            reason: Some(_), ..
+        })) => (true, "Why not? The agent will read this"),
+        Some(Overlay::Picker(_)) => (true, "Find a task by name"),
+        Some(_) => (false, ""),
+        None if app.current.is_none() => (true, "What should the agent do?"),
+        None => (true, ""),
+    };
+    let labels = Labels {
+        top_left: activity(app),
+        top_right: match app
+            .entry()
+            .is_some_and(|entry| !entry.viewport.is_following())
+        {
+            true => Styled::of(
+                &format!("↓ more below · {}", Scope::Anywhere.key(Action::PageDown)),
+                app.theme.accent,
+            ),
+            false => Styled::default(),
+        },
+        bottom_left: hints::for_composer(app, area.width.saturating_sub(BOX_COLUMNS).into()),
+        bottom_right: Styled::default(),
+    };
+    let inner = paint::boxed(&labels, app.theme.border, area, cells);
+    if inner.is_empty() {
+        return None;
+    }
+    let placeholder = Styled::of(placeholder, app.theme.muted).cut(inner.width.into());
+    let field = field(app);
+    field.area.render(inner, cells);
+    if field.is_empty() {
+        paint::rows([&placeholder], inner, cells);
+    }
+    field.area.rendered_cursor_position().filter(|_| has_focus)
+}
+
+/// An overlay's text field borrows the box, so the cursor is always in one place.
+fn field(app: &mut App) -> &mut Composer {
+    let owner = app.draft_owner();
+    match &mut app.overlay {
+        Some(Overlay::Request(OpenRequest {
+            reason: Some(reason),
+            ..
+        })) => reason,
+        Some(Overlay::Picker(picker)) => &mut picker.query,
+        _ => app.composers.entry(owner).or_default(),
+    }
+}
+
+fn activity(app: &App) -> Styled {
+    let Some(entry) = app
+        .entry()
+        .filter(|entry| entry.task.state().is_working() || entry.runs_elsewhere)
+    else {
+        return Styled::default();
+    };
+    let (theme, task) = (&app.theme, &entry.task);
+    let (glyph, style) = paint::glyph(task.state(), theme);
+    let doing = match entry.runs_elsewhere {
+        true => "open in another agent-tui".to_owned(),
+        false => task.detail().unwrap_or_else(|| task.state().to_string()),
+    };
+    let elapsed = tasks::elapsed(task, app).map(|elapsed| format!("{elapsed} · "));
+    Styled::of(glyph, style).and(
+        &format!(" {}{doing}", elapsed.unwrap_or_default()),
+        theme.muted,
+    )
+}

@@ -1,0 +1,163 @@
+//! State and an area in, cells out. One file for each pane; this one lays them out.
+
+mod composer;
+mod header;
+mod help;
+mod hints;
+mod paint;
+mod picker;
+mod request;
+mod tasks;
+mod transcript;
+mod tray;
+mod welcome;
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Margin, Rect};
+
+pub use transcript::Viewport;
+
+use super::app::{App, Armed, Overlay};
+use super::render::Palette;
+use super::terminal::Frame;
+use crate::model::RequestId;
+use paint::{cut_bottom, cut_top};
+
+/// From this width the task list stands beside the transcript; below it, it is a strip.
+const WIDE: u16 = 120;
+const LIST_WIDTH: u16 = 30;
+
+/// What the last frame showed, which the next key and the next frame depend on.
+#[derive(Default)]
+pub struct Drawn {
+    pub request: Option<RequestId>,
+    /// How far a page key scrolls.
+    pub page_rows: usize,
+    /// The composer's place, and the most rows that it may grow to.
+    composer: (Rect, u16),
+    card: request::Layout,
+}
+
+impl Drawn {
+    pub fn forget_layout(&mut self) {
+        self.card = request::Layout::default();
+    }
+}
+
+pub fn draw(app: &mut App, area: Rect) -> Frame {
+    let mut frame = Frame {
+        cells: Buffer::empty(area),
+        cursor: None,
+        scrolling: Rect::ZERO,
+    };
+    let mut rest = area;
+    if area.width >= WIDE {
+        tasks::list(
+            app,
+            Rect {
+                width: LIST_WIDTH,
+                ..area
+            },
+            &mut frame.cells,
+        );
+        paint::divider(
+            Rect {
+                x: LIST_WIDTH,
+                width: 1,
+                ..area
+            },
+            app.theme.border,
+            &mut frame.cells,
+        );
+        rest = Rect {
+            x: LIST_WIDTH + 1,
+            width: area.width - LIST_WIDTH - 1,
+            ..area
+        };
+    } else if area.height >= 8 {
+        tasks::strip(app, inset(cut_top(&mut rest, 1)), &mut frame.cells);
+    }
+    if area.height >= 6 {
+        header::draw(app, inset(cut_top(&mut rest, 1)), &mut frame.cells);
+    }
+    if area.height >= 30 {
+        cut_top(&mut rest, 1);
+    }
+    if app.current.is_none() && area.height >= 10 {
+        welcome::choices(app, inset(cut_bottom(&mut rest, 1)), &mut frame.cells);
+    }
+
+    let most_rows = (rest.height / 3).max(3);
+    let composer_height = composer::height(app, rest.width, most_rows);
+    app.drawn.composer = (cut_bottom(&mut rest, composer_height), most_rows);
+    tray::draw(app, &mut rest, &mut frame.cells);
+    app.drawn.page_rows = usize::from(rest.height.saturating_sub(2));
+    request::draw(app, &mut rest, &mut frame.cells);
+    if rest.height >= 10 {
+        cut_bottom(&mut rest, 1);
+    }
+    match &app.overlay {
+        Some(Overlay::Help { .. }) => help::draw(app, inset(rest), &mut frame.cells),
+        Some(Overlay::Picker(_)) => picker::draw(app, inset(rest), &mut frame.cells),
+        Some(Overlay::TaskList { .. }) if area.width < WIDE => {
+            tasks::list(app, rest, &mut frame.cells)
+        }
+        _ if app.current.is_none() => welcome::draw(app, inset(rest), &mut frame.cells),
+        _ => {
+            draw_transcript(app, inset(rest), &mut frame.cells);
+            frame.scrolling = inset(rest);
+        }
+    }
+    if app.armed == Some(Armed::Leader) {
+        help::leader_menu(
+            app,
+            Rect {
+                height: app.drawn.composer.0.y - rest.y,
+                ..rest
+            },
+            &mut frame.cells,
+        );
+    }
+    frame.cursor = composer::draw(app, app.drawn.composer.0, &mut frame.cells);
+    frame
+}
+
+/// Just the composer, unless it has to change its size.
+pub fn draw_composer(app: &mut App) -> Option<Frame> {
+    let (area, most_rows) = app.drawn.composer;
+    if composer::height(app, area.width, most_rows) != area.height {
+        return None;
+    }
+    let mut cells = Buffer::empty(area);
+    let cursor = composer::draw(app, area, &mut cells);
+    Some(Frame {
+        cells,
+        cursor,
+        scrolling: Rect::ZERO,
+    })
+}
+
+fn draw_transcript(app: &mut App, area: Rect, cells: &mut Buffer) {
+    let Some(entry) = app.current.as_ref().and_then(|id| app.board.get_mut(id)) else {
+        return;
+    };
+    let Some(history) = &entry.history else {
+        return;
+    };
+    let mut palette = Palette {
+        theme: &app.theme,
+        highlights: &mut app.highlights,
+        workspace: &entry.task.identity.dir,
+        unfolded: app.unfolded,
+    };
+    if entry
+        .viewport
+        .draw(&history.main, history.has_older, &mut palette, area, cells)
+    {
+        app.load_older();
+    }
+}
+
+fn inset(area: Rect) -> Rect {
+    area.inner(Margin::new(1, 0))
+}

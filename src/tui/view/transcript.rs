@@ -1,0 +1,306 @@
+//! A window onto a transcript.
+//!
+//! The reading position names a part of an item, not a row of the whole. So only the parts in view
+//! are ever laid out, and what is being read stays put when things above it change height.
+
+use std::collections::{HashMap, VecDeque};
+use std::rc::Rc;
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+
+use super::paint;
+use crate::model::{Body, Item, Transcript, Voice};
+use crate::tui::render::{Blocks, Palette, Row, indent, is_compact, item_rows, part_rows};
+
+#[derive(Default)]
+pub struct Viewport {
+    /// `None` follows the end.
+    top: Option<Anchor>,
+    /// Rows still to move by, which takes a width and so waits for the next frame.
+    pending_scroll: isize,
+    cache: Cache,
+}
+
+#[derive(Clone, Copy)]
+struct Anchor {
+    item_key: u64,
+    part: usize,
+    row: usize,
+}
+
+/// Holds only what the last frame used.
+#[derive(Default)]
+struct Cache {
+    blocks: HashMap<(u64, u64), Blocks>,
+    laid: HashMap<(u64, usize), Laid>,
+}
+
+struct Laid {
+    stamp: Stamp,
+    /// The generation of highlights that it lacked colours from.
+    lacked: Option<u64>,
+    rows: Rc<[Row]>,
+}
+
+/// All that a part's rows depend on.
+#[derive(PartialEq)]
+struct Stamp {
+    revision: u64,
+    range: std::ops::Range<usize>,
+    width: usize,
+    has_gap: bool,
+    unfolded: bool,
+}
+
+/// An item's index, and one of its parts.
+#[derive(Clone, Copy, PartialEq)]
+struct Place(usize, usize);
+
+impl Viewport {
+    pub fn is_following(&self) -> bool {
+        self.top.is_none()
+    }
+
+    pub fn top_item(&self) -> Option<u64> {
+        self.top.map(|top| top.item_key)
+    }
+
+    pub fn follow(&mut self) {
+        (self.top, self.pending_scroll) = (None, 0);
+    }
+
+    pub fn scroll(&mut self, rows: isize) {
+        self.pending_scroll += rows;
+    }
+
+    pub fn forget_layout(&mut self) {
+        self.cache = Cache::default();
+    }
+
+    /// Returns whether older items are wanted.
+    pub fn draw(
+        &mut self,
+        transcript: &Transcript,
+        has_older: bool,
+        palette: &mut Palette,
+        area: Rect,
+        cells: &mut Buffer,
+    ) -> bool {
+        let (items, height) = (transcript.items(), usize::from(area.height));
+        if area.is_empty() || items.is_empty() {
+            return has_older && !area.is_empty();
+        }
+        let mut walk = Walk {
+            items,
+            palette,
+            width: area.width.into(),
+            old: std::mem::take(&mut self.cache),
+            new: Cache::default(),
+        };
+        let scroll = std::mem::take(&mut self.pending_scroll);
+        let anchored = self.top.map(|anchor| walk.find(anchor));
+        let start = anchored.unwrap_or_else(|| walk.last_page(height).0);
+        let (mut top, mut overshoot) = walk.moved(start, scroll);
+        let mut page = walk.page(top, height + 1);
+        let reaches_end = page
+            .iter()
+            .map(|(rows, skip)| rows.len() - skip)
+            .sum::<usize>()
+            <= height;
+        if reaches_end {
+            let short_by;
+            (top, short_by) = walk.last_page(height);
+            overshoot = overshoot.max(short_by);
+            page = walk.page(top, height);
+        }
+        let (Place(item, part), row) = top;
+        self.top = (!reaches_end).then(|| Anchor {
+            item_key: items[item].key,
+            part,
+            row,
+        });
+        self.cache = walk.new;
+        paint::rows(
+            page.iter().flat_map(|(rows, skip)| &rows[*skip..]),
+            area,
+            cells,
+        );
+
+        let wants_older = has_older && overshoot > 0;
+        if wants_older && scroll < 0 {
+            self.pending_scroll = -(overshoot.min(scroll.unsigned_abs()) as isize);
+        }
+        wants_older
+    }
+}
+
+/// One frame's walk over the parts, laying out those it touches.
+struct Walk<'a, 'p> {
+    items: &'a VecDeque<Item>,
+    palette: &'a mut Palette<'p>,
+    width: usize,
+    old: Cache,
+    new: Cache,
+}
+
+/// A row of a part.
+type Top = (Place, usize);
+
+impl Walk<'_, '_> {
+    fn find(&mut self, anchor: Anchor) -> Top {
+        let index = self
+            .items
+            .partition_point(|item| item.key < anchor.item_key);
+        let index = index.min(self.items.len() - 1);
+        let place = Place(index, anchor.part.min(self.part_count(index) - 1));
+        (
+            place,
+            anchor.row.min(self.rows(place).len().saturating_sub(1)),
+        )
+    }
+
+    fn last_page(&mut self, height: usize) -> (Top, usize) {
+        let last = self.items.len() - 1;
+        let place = Place(last, self.part_count(last) - 1);
+        let end = self.rows(place).len();
+        self.moved((place, end), -(height as isize))
+    }
+
+    /// Also returns how many rows too far up that would have been.
+    fn moved(&mut self, (mut place, row): Top, by: isize) -> (Top, usize) {
+        let mut row = row as isize + by;
+        while row < 0 {
+            let Some(previous) = self.previous(place) else {
+                return ((place, 0), row.unsigned_abs());
+            };
+            place = previous;
+            row += self.rows(place).len() as isize;
+        }
+        let mut row = row.unsigned_abs();
+        loop {
+            let length = self.rows(place).len();
+            match self.next(place).filter(|_| row >= length) {
+                Some(next) => (place, row) = (next, row - length),
+                None => return ((place, row.min(length)), 0),
+            }
+        }
+    }
+
+    /// At least `height` rows if there are as many, as parts and how much of each to skip.
+    fn page(&mut self, (place, mut skip): Top, height: usize) -> Vec<(Rc<[Row]>, usize)> {
+        let (mut page, mut count, mut next) = (Vec::new(), 0, Some(place));
+        while let Some(place) = next.filter(|_| count < height) {
+            let rows = self.rows(place);
+            count += rows.len() - skip;
+            page.push((rows, std::mem::take(&mut skip)));
+            next = self.next(place);
+        }
+        page
+    }
+
+    fn previous(&mut self, Place(item, part): Place) -> Option<Place> {
+        match part.checked_sub(1) {
+            Some(part) => Some(Place(item, part)),
+            None => item
+                .checked_sub(1)
+                .map(|item| Place(item, self.part_count(item) - 1)),
+        }
+    }
+
+    fn next(&mut self, Place(item, part): Place) -> Option<Place> {
+        match part + 1 < self.part_count(item) {
+            true => Some(Place(item, part + 1)),
+            false => (item + 1 < self.items.len()).then_some(Place(item + 1, 0)),
+        }
+    }
+
+    fn part_count(&mut self, index: usize) -> usize {
+        self.parts(index).len().max(1)
+    }
+
+    /// None for an item that is not Markdown.
+    fn parts(&mut self, index: usize) -> &[crate::tui::render::Part] {
+        let item = &self.items[index];
+        let Body::Text { text, .. } = &item.body else {
+            return &[];
+        };
+        let key = (item.key, item.rewritten);
+        let blocks = self.new.blocks.entry(key);
+        blocks
+            .or_insert_with(|| self.old.blocks.remove(&key).unwrap_or_default())
+            .parts(text)
+    }
+
+    fn rows(&mut self, Place(index, number): Place) -> Rc<[Row]> {
+        let part = self.parts(index).get(number).cloned();
+        let item = &self.items[index];
+        let has_gap = match (&part, index.checked_sub(1)) {
+            (Some(part), _) if number > 0 => !part.continues,
+            (_, Some(previous)) => {
+                !(is_compact(&item.body) && is_compact(&self.items[previous].body))
+            }
+            (_, None) => false,
+        };
+        let stamp = Stamp {
+            revision: if part.is_some() {
+                item.rewritten
+            } else {
+                item.revision
+            },
+            range: part
+                .as_ref()
+                .map(|part| part.range.clone())
+                .unwrap_or_default(),
+            width: self.width,
+            has_gap,
+            unfolded: self.palette.unfolded,
+        };
+        let (key, generation) = ((item.key, number), self.palette.highlights.generation());
+        let cached = self
+            .new
+            .laid
+            .remove(&key)
+            .or_else(|| self.old.laid.remove(&key));
+        let is_fresh = |laid: &Laid| {
+            laid.stamp == stamp && laid.lacked.is_none_or(|lacked| lacked == generation)
+        };
+        let laid = cached.filter(is_fresh).unwrap_or_else(|| {
+            let misses = self.palette.highlights.misses();
+            let mut rows = match (&item.body, &part) {
+                (Body::Text { voice, text, .. }, Some(part)) => {
+                    let style = match voice {
+                        Voice::Reply => Style::new(),
+                        Voice::Reasoning => self.palette.theme.reasoning,
+                    };
+                    let rows = part_rows(
+                        text,
+                        part,
+                        style,
+                        self.width.saturating_sub(2),
+                        self.palette,
+                    );
+                    indent(rows, "  ".into()).collect()
+                }
+                (body, _) => item_rows(body, self.width, self.palette),
+            };
+            if has_gap && !rows.is_empty() {
+                rows.insert(0, Row::default());
+            }
+            let lacked = (self.palette.highlights.misses() > misses).then_some(generation);
+            Laid {
+                stamp,
+                lacked,
+                rows: rows.into(),
+            }
+        });
+        self.new
+            .laid
+            .entry(key)
+            .insert_entry(laid)
+            .get()
+            .rows
+            .clone()
+    }
+}

@@ -1,0 +1,89 @@
+//! Just above the composer: messages that have not reached the agent, and what we have to say.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+
+use super::paint::{self, cut_bottom, height_of};
+use super::{hints, inset};
+use crate::model::text::headline;
+use crate::model::{Body, Message};
+use crate::tui::app::{App, Entry, Overlay};
+use crate::tui::render::{Breaks, Row, Styled, plural};
+use crate::tui::theme::Theme;
+
+const QUEUED_SHOWN: usize = 3;
+
+pub fn draw(app: &App, area: &mut Rect, cells: &mut Buffer) {
+    let width = usize::from(inset(*area).width);
+    let mut rows = app
+        .entry()
+        .map(|entry| waiting(entry, width, &app.theme))
+        .unwrap_or_default();
+    let quitting =
+        matches!(app.overlay, Some(Overlay::ConfirmQuit)).then(|| hints::quit_warning(app));
+    let damaged = app
+        .entry()
+        .and_then(|entry| entry.history.as_ref())
+        .map(|history| history.damaged);
+    let damage = damaged.filter(|&count| count > 0);
+    let damage = damage.map(|count| {
+        format!(
+            "Skipped {} in this task's log.",
+            plural(count, "damaged line")
+        )
+    });
+    for notice in damage.iter().chain(&app.notices).chain(&quitting) {
+        rows.extend(Styled::of(notice, app.theme.attention).wrap(width, Breaks::Words));
+    }
+    let place = cut_bottom(area, height_of(rows.len()).min(area.height.div_ceil(2)));
+    paint::rows(
+        &rows[rows.len() - usize::from(place.height)..],
+        inset(place),
+        cells,
+    );
+}
+
+fn waiting(entry: &Entry, width: usize, theme: &Theme) -> Vec<Row> {
+    let row = |label: &str, style, message: &Message| {
+        Styled::of(label, style)
+            .and(&format!("  {}", headline(&message.text)), Style::new())
+            .cut(width)
+    };
+    let task = &entry.task;
+    let items = || {
+        entry
+            .history
+            .iter()
+            .flat_map(|history| history.main.items())
+            .rev()
+    };
+    let prompt = items().find_map(|item| match &item.body {
+        Body::User {
+            message,
+            steer: false,
+            ..
+        } => Some(&message.id),
+        _ => None,
+    });
+    let steers = task
+        .in_flight
+        .iter()
+        .filter(|message| Some(&message.id) != prompt);
+    let mut rows: Vec<_> = steers
+        .map(|message| row("steering", theme.working, message))
+        .collect();
+
+    let (paused, style) = if task.queue_paused {
+        (" (paused)", theme.attention)
+    } else {
+        ("", theme.muted)
+    };
+    for (position, message) in (1..).zip(&task.queue).take(QUEUED_SHOWN) {
+        rows.push(row(&format!("queued {position}{paused}"), style, message));
+    }
+    if let Some(more @ 1..) = task.queue.len().checked_sub(QUEUED_SHOWN) {
+        rows.push(Styled::of(&format!("and {more} more"), style).cut(width));
+    }
+    rows
+}
