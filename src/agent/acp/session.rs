@@ -77,6 +77,10 @@ impl Opening {
             let mut options = opened["configOptions"].list().iter();
             options.find(|option| option["category"] == category)
         };
+        // An agent with no provider to log in to opens a session all the same.
+        if option("model").is_some_and(|option| option["options"] == json!([])) {
+            return Err(launch.failure(FailureCode::Auth, "It offers no model."));
+        }
         let set = |option: &Value, value: &str| {
             let params = json!({"sessionId": session, "configId": option["id"], "value": value});
             ("session/set_config_option", params)

@@ -199,6 +199,7 @@ impl App {
             self.armed,
             Some(Armed::Interrupt { .. } | Armed::Quit { .. })
         ) || self.board.entries().any(|entry| entry.task.is_busy())
+            || self.entry().is_some_and(|entry| entry.runs_elsewhere)
     }
 
     pub(super) fn on_tick(&mut self) {

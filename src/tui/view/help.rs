@@ -10,8 +10,8 @@ use crate::tui::keymap::{Action, Scope};
 use crate::tui::render::{Row, Styled, fit};
 use crate::tui::theme::Theme;
 
-const KEY_CELLS: usize = 13;
-const HELP_COLUMN: usize = 66;
+const KEY_CELLS: usize = 12;
+const HELP_COLUMN: usize = 63;
 const MENU_COLUMN: usize = 25;
 
 pub fn draw(app: &mut App, area: Rect, cells: &mut Buffer) {

@@ -72,7 +72,9 @@ impl Viewport {
     }
 
     pub fn scroll(&mut self, rows: isize) {
-        self.pending_scroll += rows;
+        // Turning back forgets a move that is still waiting for older items.
+        let same_way = self.pending_scroll.signum() == rows.signum();
+        self.pending_scroll = rows + if same_way { self.pending_scroll } else { 0 };
     }
 
     pub fn forget_layout(&mut self) {
