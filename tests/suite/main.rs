@@ -1,0 +1,14 @@
+//! Every test that needs more than one module, in one binary so that it links once.
+
+mod cli;
+mod layers;
+mod machine;
+mod pinned;
+mod processes;
+mod real_agents;
+mod replay;
+mod scripted_model;
+mod support;
+mod terminal;
+mod tui;
+mod views;
