@@ -21,8 +21,8 @@ pub use outbox::Outbox;
 
 use crate::config::Agent;
 use crate::model::{
-    Answer, Ask, EventKind, Failure, FailureCode, ItemId, Message, MessageId, Mode, Outcome,
-    Protocol, RequestId, Settings, SubagentId,
+    Answer, Ask, Capabilities, EventKind, Failure, FailureCode, ItemId, Message, MessageId, Mode,
+    ModelInfo, Outcome, Protocol, RequestId, Settings, SubagentId, Tool,
 };
 use crate::runner::Invocation;
 
@@ -34,6 +34,8 @@ pub struct Launch {
     pub settings: Settings,
     /// The conversation to resume.
     pub conversation: Option<String>,
+    /// Whether the agent may load the code and settings that the repository brings for it.
+    pub trusted: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -47,6 +49,14 @@ pub enum Instruction {
         request: RequestId,
         answer: Answer,
     },
+    /// The reply to [`Report::Screen`].
+    Screened {
+        request: RequestId,
+        verdict: Verdict,
+    },
+    /// In mid-turn too. It governs what the agent can change at once; a prompt repeats it.
+    SetMode(Mode),
+    StopSubagent(SubagentId),
     /// Also withdraws every open request.
     Interrupt,
 }
@@ -69,6 +79,17 @@ pub enum Report {
         ask: Ask,
     },
     Withdrawn(RequestId),
+    /// The agent is about to make a call that it might not ask about, and waits for a verdict.
+    Screen {
+        id: RequestId,
+        call: Option<ItemId>,
+        subagent: Option<SubagentId>,
+        tool: Tool,
+    },
+    /// The agent entered or left a mode by itself.
+    ModeChanged(Mode),
+    /// Reported before `Ready`, by an agent that has one.
+    Catalogue(Vec<ModelInfo>),
     /// Goes into the log as it is.
     Event(Option<SubagentId>, EventKind),
     /// The end of stderr, and whatever on stdout was not understood.
@@ -85,7 +106,19 @@ pub enum Receipt {
     Rejected(String),
 }
 
+#[derive(Clone, Debug, PartialEq)]
+pub enum Verdict {
+    /// No rule objects: the agent decides whether to ask.
+    Pass,
+    Ask,
+    Deny {
+        reason: String,
+    },
+}
+
 pub trait Driver: Send + Sync {
+    /// As far as they are known by now, which at first is from the kind of agent alone.
+    fn capabilities(&self) -> Capabilities;
     /// Adds what the protocol needs to the agent's command line.
     fn prepare(&self, invocation: &mut Invocation);
     fn start(&mut self, out: &mut Outbox);
@@ -100,6 +133,18 @@ pub fn driver(launch: &Launch) -> Box<dyn Driver> {
         Protocol::Codex => Box::new(codex::Codex::new(launch.clone())),
         Protocol::Acp => Box::new(acp::Acp::new(launch.clone())),
     }
+}
+
+/// What an agent can do, before any handshake has said otherwise.
+pub fn capabilities(agent: &Agent) -> Capabilities {
+    let launch = Launch {
+        agent: agent.clone(),
+        dir: PathBuf::new(),
+        settings: Settings::default(),
+        conversation: None,
+        trusted: false,
+    };
+    driver(&launch).capabilities()
 }
 
 /// The agent's own command, if its program is installed.

@@ -79,6 +79,7 @@ fn plain(body: &Body, workspace: &Path) -> String {
         Body::TurnEnd { outcome, .. } if *outcome == Outcome::DONE => String::new(),
         Body::TurnEnd { outcome, .. } => format!("[{outcome}]"),
         Body::Notice { text, .. } => format!("[{text}]"),
+        Body::Request { ask, .. } => format!("[{}]", ask.headline(workspace)),
         Body::FreshStart => "[The agent's memory begins here.]".to_owned(),
     }
 }

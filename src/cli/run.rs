@@ -228,7 +228,7 @@ impl Watcher<'_> {
         if self.asked.replace(request.id.clone()).as_ref() == Some(&request.id) {
             return;
         }
-        let Ask::Permission { tool, .. } = &request.ask;
+
         match &mut self.typed {
             Some(typed) => {
                 // What was typed before the question was shown is no answer to it.
@@ -239,7 +239,7 @@ impl Watcher<'_> {
                 ));
             }
             None => {
-                let denied = tool.headline(&task.identity.dir);
+                let denied = request.ask.headline(&task.identity.dir);
                 console::note(&format!(
                     "Denied, with no terminal to ask on (--yolo allows all): {denied}"
                 ));
@@ -304,7 +304,9 @@ impl Watcher<'_> {
 
 /// All of what is asked for, with nothing invisible.
 fn describe(task: &Task, request: &Request) -> String {
-    let Ask::Permission { tool, note } = &request.ask;
+    let Ask::Permission { tool, note } = &request.ask else {
+        return request.ask.headline(&task.identity.dir);
+    };
     let dir = tool.dir.as_ref().unwrap_or(&task.identity.dir).display();
     let head = format!(
         "{} wants to {}, in {dir}:",

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Answer, Decider, Message, MessageId, Mode, RequestId, Settings};
+use super::{Answer, Decider, Message, MessageId, Mode, RequestId, Settings, SubagentId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "command", rename_all = "snake_case")]
@@ -30,6 +30,10 @@ pub enum Command {
     SetModel {
         model: Option<String>,
         effort: Option<String>,
+    },
+    /// Or a background command.
+    StopSubagent {
+        subagent: SubagentId,
     },
     /// Aborts the turn and keeps the agent.
     Cancel,

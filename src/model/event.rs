@@ -7,8 +7,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Capabilities, Checkpoint, Failure, Identity, ItemId, MessageId, Refusal, RefusalCode, Request,
-    RequestId, Resolution, Settings, SubagentId, TaskId, Tool, ToolStatus, Usage,
+    Capabilities, Checkpoint, Delivery, Failure, Identity, ItemId, Message, MessageId, QuotaWindow,
+    Request, RequestId, Resolution, Settings, Spawn, Step, SubagentId, SubagentStatus, TaskId,
+    Tokens, Tool, ToolStatus, Usage,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -32,6 +33,7 @@ pub enum EventKind {
         #[serde(flatten)]
         identity: Identity,
         settings: Settings,
+        capabilities: Capabilities,
     },
     Renamed {
         name: String,
@@ -117,6 +119,26 @@ pub enum EventKind {
         status: ToolStatus,
     },
 
+    /// The event's own `subagent` is the parent. A repeat corrects the description, or revives one
+    /// that had ended.
+    SubagentStarted {
+        spawn: Spawn,
+    },
+    SubagentStopping {
+        id: SubagentId,
+    },
+    SubagentEnded {
+        id: SubagentId,
+        status: SubagentStatus,
+        /// What it reported to its parent.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        result: Option<String>,
+    },
+    /// The whole list.
+    PlanUpdated {
+        steps: Vec<Step>,
+    },
+
     RequestRaised {
         request: Request,
     },
@@ -131,6 +153,13 @@ pub enum EventKind {
     Usage {
         usage: Usage,
     },
+    /// Since the last such event, so that a resume counts nothing twice.
+    TokensUsed {
+        tokens: Tokens,
+    },
+    QuotaKnown {
+        windows: Vec<QuotaWindow>,
+    },
     /// The model that the agent says it is using, which may not be the one chosen.
     ModelUsed {
         model: String,
@@ -139,63 +168,6 @@ pub enum EventKind {
         level: Level,
         text: String,
     },
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Message {
-    pub id: MessageId,
-    pub text: String,
-    pub at: Timestamp,
-}
-
-impl Message {
-    pub const MAX_BYTES: usize = 1024 * 1024;
-
-    pub fn check(text: &str) -> Result<(), Refusal> {
-        let fault = match text {
-            _ if text.trim().is_empty() => "The message is blank. Say what the agent should do.",
-            _ if text.len() > Self::MAX_BYTES => {
-                "The message is over 1 MiB. Put the text in a file and name that instead."
-            }
-            _ => return Ok(()),
-        };
-        Err(RefusalCode::InvalidInput.because(fault))
-    }
-
-    pub fn new(text: impl Into<String>, at: Timestamp) -> Self {
-        Self {
-            id: MessageId::random(),
-            text: text.into(),
-            at,
-        }
-    }
-}
-
-/// What became of a message.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "delivery", rename_all = "snake_case")]
-pub enum Delivery {
-    /// The agent has it.
-    Accepted,
-    /// Certainly not delivered.
-    Rejected { reason: String },
-    /// Perhaps delivered, so it is never sent again unasked.
-    Uncertain,
-    /// Removed unsent.
-    Cancelled,
-}
-
-impl Delivery {
-    /// What to say beside a message. `None` goes in for one still being sent, and comes out for a
-    /// prompt that simply arrived.
-    pub fn remark(delivery: Option<&Self>, steer: bool) -> Option<&'static str> {
-        match delivery {
-            None => Some("sending"),
-            Some(Self::Accepted) => steer.then_some("steered"),
-            Some(Self::Rejected { .. } | Self::Cancelled) => Some("not sent"),
-            Some(Self::Uncertain) => Some("may not have arrived"),
-        }
-    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -295,6 +267,7 @@ impl EventKind {
                 | Self::ToolUpdated { .. }
                 | Self::ToolStatus { .. }
                 | Self::Usage { .. }
+                | Self::TokensUsed { .. }
                 | Self::Notice { .. }
         )
     }

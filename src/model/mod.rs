@@ -4,27 +4,34 @@
 //! [`Task::apply`] and [`History::apply`] are the only ways state changes, whether the events are
 //! live or read back from a log.
 
+mod capabilities;
 mod command;
 mod event;
 mod failure;
 mod id;
+mod message;
 pub mod name;
 mod project;
 mod request;
+mod settings;
+mod subagent;
 mod task;
 pub mod text;
 mod tool;
 mod transcript;
+mod usage;
 
+pub use capabilities::{Capabilities, ModelInfo, Oversight, SlashCommand};
 pub use command::{Command, NewTask, Refusal, RefusalCode, Submit};
-pub use event::{Delivery, Event, EventKind, Level, Link, Message, Outcome, Voice};
+pub use event::{Event, EventKind, Level, Link, Outcome, Voice};
 pub use failure::{Failure, FailureCode};
 pub use id::{ItemId, MessageId, ProjectId, RequestId, SubagentId, TaskId};
+pub use message::{Delivery, Image, Message};
 pub use project::Project;
-pub use request::{Answer, Ask, Decider, Request, Resolution};
-pub use task::{
-    Capabilities, Checkpoint, Identity, Mode, Phase, Process, Progress, Protocol, Settings,
-    SlashCommand, Stage, State, Task, Usage,
-};
+pub use request::{Answer, Ask, Choice, Decider, ProjectCode, Question, Request, Resolution};
+pub use settings::{Mode, Settings};
+pub use subagent::{Spawn, Step, StepStatus, Subagent, SubagentKind, SubagentStatus};
+pub use task::{Checkpoint, Identity, Phase, Process, Progress, Protocol, Stage, State, Task};
 pub use tool::{Change, FileEdit, Tool, ToolKind, ToolStatus};
 pub use transcript::{Body, History, Item, ToolCall, Transcript};
+pub use usage::{Quota, QuotaWindow, Tokens, Usage};

@@ -1,7 +1,8 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use std::path::Path;
 
-use super::{ItemId, RequestId, SubagentId, Tool};
+use super::{ItemId, Mode, RequestId, SubagentId, Tool, text};
 
 /// Something that an agent waits for the user to decide.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -26,13 +27,71 @@ pub enum Ask {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         note: Option<String>,
     },
+    Question {
+        questions: Vec<Question>,
+        /// The agent has not stopped to wait, so the answer goes to it as a message.
+        by_message: bool,
+    },
+    /// Markdown.
+    Plan { plan: String },
+    /// Ours, before a launch: may the repository's own code run?
+    Trust { code: Vec<ProjectCode> },
+}
+
+impl Ask {
+    pub fn headline(&self, workspace: &Path) -> String {
+        match self {
+            Self::Permission { tool, .. } => tool.headline(workspace),
+            Self::Question { questions, .. } => text::headline(&format!(
+                "asks: {}",
+                questions.first().map_or("", |first| &first.text)
+            )),
+            Self::Plan { .. } => "review the plan".to_owned(),
+            Self::Trust { .. } => "trust this repository?".to_owned(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Question {
+    pub text: String,
+    pub choices: Vec<Choice>,
+    /// Several choices may be picked.
+    pub multiple: bool,
+    /// Words of the user's own are an answer too.
+    pub free_text: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Choice {
+    pub label: String,
+    pub description: String,
+}
+
+/// A file of the repository that runs code or loosens permissions.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ProjectCode {
+    /// Relative to the workspace.
+    pub path: String,
+    /// What it would run or allow.
+    pub excerpt: String,
+    /// Changes whenever what it would do does.
+    pub digest: String,
+    /// Whether the agent can be started without it.
+    pub can_be_withheld: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "answer", rename_all = "snake_case")]
 pub enum Answer {
+    /// Once.
     Allow,
+    /// Also declines a question. With a reason, it returns a plan for more work.
     Deny { reason: Option<String> },
+    /// For each question in order, the labels chosen or the words typed.
+    Choose { answers: Vec<Vec<String>> },
+    /// Approves a plan, to be carried out in this mode.
+    Proceed { mode: Mode },
 }
 
 /// How a request ended. Each ends exactly once.
@@ -41,6 +100,9 @@ pub enum Answer {
 pub enum Resolution {
     Approved {
         by: Decider,
+    },
+    Answered {
+        answers: Vec<Vec<String>>,
     },
     Rejected {
         by: Decider,

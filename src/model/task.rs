@@ -2,12 +2,15 @@
 
 use std::fmt;
 use std::path::PathBuf;
-use std::str::FromStr;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Ask, Event, EventKind, Message, Outcome, ProjectId, Request, TaskId, Voice, text};
+use super::{
+    Ask, Capabilities, Event, EventKind, Message, Outcome, ProjectId, Quota, Request, Settings,
+    Spawn, Step, Subagent, SubagentId, SubagentKind, SubagentStatus, TaskId, Tokens, Usage, Voice,
+    text,
+};
 
 /// The fold of a task's events up to `seq`. `task.toml` is a copy of it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -28,11 +31,17 @@ pub struct Task {
     pub progress: Progress,
     pub checkpoint: Option<Checkpoint>,
     pub usage: Usage,
+    pub tokens: Tokens,
+    pub turn_tokens: Tokens,
+    pub quota: Option<Quota>,
     pub capabilities: Capabilities,
     pub queue: Vec<Message>,
     /// Sent, or about to be, with no word yet from the agent.
     pub in_flight: Vec<Message>,
     pub requests: Vec<Request>,
+    pub plan: Vec<Step>,
+    /// Those of the latest turn, and any that still run. A parent comes before its children.
+    pub subagents: Vec<Subagent>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -44,46 +53,6 @@ pub struct Identity {
     /// Where the agent works.
     pub dir: PathBuf,
     pub agent: String,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Settings {
-    pub mode: Mode,
-    /// `None` leaves the choice to the agent.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub model: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub effort: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Mode {
-    #[default]
-    Safe,
-    Yolo,
-}
-
-impl Mode {
-    pub const ALL: [Self; 2] = [Self::Safe, Self::Yolo];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Safe => "safe",
-            Self::Yolo => "yolo",
-        }
-    }
-}
-
-impl FromStr for Mode {
-    type Err = String;
-
-    fn from_str(name: &str) -> Result<Self, String> {
-        let mut modes = Self::ALL.into_iter();
-        modes
-            .find(|mode| mode.name().eq_ignore_ascii_case(name))
-            .ok_or_else(|| format!("The modes are {}.", Self::ALL.map(Self::name).join(", ")))
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -142,46 +111,6 @@ pub struct Checkpoint {
     pub conversation: String,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Capabilities {
-    pub steer: bool,
-    /// A denial can carry its reason. Otherwise the reason follows as a message.
-    pub denial_reason: bool,
-    pub commands: Vec<SlashCommand>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct SlashCommand {
-    pub name: String,
-    pub description: String,
-}
-
-/// A figure that the agent has not reported is `None`, never zero.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Usage {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub context_tokens: Option<u32>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub context_window: Option<u32>,
-    /// For the whole conversation.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub cost_usd: Option<f64>,
-}
-
-impl Usage {
-    pub fn context_percent(&self) -> Option<u64> {
-        (u64::from(self.context_tokens?) * 100).checked_div(self.context_window?.into())
-    }
-
-    fn update(&mut self, newer: &Self) {
-        self.context_tokens = newer.context_tokens.or(self.context_tokens);
-        self.context_window = newer.context_window.or(self.context_window);
-        self.cost_usd = newer.cost_usd.or(self.cost_usd);
-    }
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum State {
@@ -189,6 +118,8 @@ pub enum State {
     Idle,
     Working,
     AwaitingPermission,
+    /// A question or a plan review.
+    AwaitingAnswer,
     Completed,
     Cancelled,
     Failed,
@@ -198,7 +129,7 @@ pub enum State {
 
 impl State {
     pub fn needs_you(self) -> bool {
-        self == Self::AwaitingPermission
+        matches!(self, Self::AwaitingPermission | Self::AwaitingAnswer)
     }
 
     pub fn is_working(self) -> bool {
@@ -212,7 +143,7 @@ impl fmt::Display for State {
             Self::Starting => "starting",
             Self::Idle => "idle",
             Self::Working => "working",
-            Self::AwaitingPermission => "needs you",
+            Self::AwaitingPermission | Self::AwaitingAnswer => "needs you",
             Self::Completed => "done",
             Self::Cancelled => "cancelled",
             Self::Failed => "failed",
@@ -225,7 +156,12 @@ impl fmt::Display for State {
 impl Task {
     /// The task that a `Created` event begins.
     pub fn begun_by(event: &Event) -> Option<Self> {
-        let EventKind::Created { identity, settings } = &event.kind else {
+        let EventKind::Created {
+            identity,
+            settings,
+            capabilities,
+        } = &event.kind
+        else {
             return None;
         };
         Some(Self {
@@ -244,10 +180,15 @@ impl Task {
             progress: Progress::Idle,
             checkpoint: None,
             usage: Usage::default(),
-            capabilities: Capabilities::default(),
+            tokens: Tokens::default(),
+            turn_tokens: Tokens::default(),
+            quota: None,
+            capabilities: capabilities.clone(),
             queue: Vec::new(),
             in_flight: Vec::new(),
             requests: Vec::new(),
+            plan: Vec::new(),
+            subagents: Vec::new(),
         })
     }
 
@@ -258,7 +199,8 @@ impl Task {
     pub fn state(&self) -> State {
         if let Some(request) = self.requests.first() {
             return match request.ask {
-                Ask::Permission { .. } => State::AwaitingPermission,
+                Ask::Permission { .. } | Ask::Trust { .. } => State::AwaitingPermission,
+                Ask::Question { .. } | Ask::Plan { .. } => State::AwaitingAnswer,
             };
         }
         match &self.progress {
@@ -276,8 +218,7 @@ impl Task {
     /// One line that says more than the state.
     pub fn detail(&self) -> Option<String> {
         if let Some(request) = self.requests.first() {
-            let Ask::Permission { tool, .. } = &request.ask;
-            return Some(tool.headline(&self.identity.dir));
+            return Some(request.ask.headline(&self.identity.dir));
         }
         match &self.progress {
             Progress::Running { phase, .. } if *phase == Phase::Cancelling => {
@@ -311,6 +252,20 @@ impl Task {
             || !(self.queue.is_empty() || self.queue_paused)
     }
 
+    pub fn subagent(&self, id: &SubagentId) -> Option<&Subagent> {
+        self.subagents
+            .iter()
+            .find(|subagent| subagent.spawn.id == *id)
+    }
+
+    /// Background commands count too.
+    pub fn running_subagents(&self) -> usize {
+        self.subagents
+            .iter()
+            .filter(|subagent| subagent.is_running())
+            .count()
+    }
+
     pub fn can_steer(&self) -> bool {
         self.capabilities.steer && self.phase() == Some(Phase::Working)
     }
@@ -321,6 +276,13 @@ impl Task {
         // Tidying up a process is no activity: it must not reorder the most recent tasks.
         if !matches!(event.kind, Kind::AgentStopping | Kind::AgentExited) {
             self.updated = event.at;
+        }
+        if let (
+            Some(id),
+            Kind::TextStarted { .. } | Kind::ToolStarted { .. } | Kind::RequestRaised { .. },
+        ) = (&event.subagent, &event.kind)
+        {
+            self.ensure_subagent(id, event.at);
         }
         match &event.kind {
             Kind::Renamed { name } => {
@@ -343,7 +305,14 @@ impl Task {
             }
             Kind::CapabilitiesKnown { capabilities } => self.capabilities = capabilities.clone(),
             Kind::AgentStopping => self.process = Process::Stopping,
-            Kind::AgentExited => self.process = Process::Absent,
+            Kind::AgentExited => {
+                self.process = Process::Absent;
+                let running = self
+                    .subagents
+                    .iter_mut()
+                    .filter(|subagent| subagent.is_running());
+                running.for_each(|subagent| subagent.end(SubagentStatus::Interrupted, event.at));
+            }
             Kind::CheckpointSaved { checkpoint } => self.checkpoint = Some(checkpoint.clone()),
             Kind::StartedFresh => {
                 self.checkpoint = None;
@@ -365,6 +334,8 @@ impl Task {
 
             Kind::TurnStarted => {
                 self.turns += 1;
+                self.turn_tokens = Tokens::default();
+                self.subagents.retain(Subagent::is_running);
                 self.progress = Progress::Running {
                     since: event.at,
                     phase: match self.process {
@@ -391,7 +362,43 @@ impl Task {
 
             Kind::RequestRaised { request } => self.requests.push(request.clone()),
             Kind::RequestResolved { id, .. } => self.requests.retain(|open| open.id != *id),
-            Kind::Usage { usage } if event.subagent.is_none() => self.usage.update(usage),
+            Kind::Usage { usage } => match &event.subagent {
+                None => self.usage.update(usage),
+                Some(id) => self.change_subagent(id, |subagent| subagent.usage.update(usage)),
+            },
+            Kind::TokensUsed { tokens } => {
+                self.tokens.add(tokens);
+                self.turn_tokens.add(tokens);
+            }
+            Kind::QuotaKnown { windows } => {
+                let (read_at, windows) = (event.at, windows.clone());
+                self.quota = Some(Quota { read_at, windows });
+            }
+            Kind::PlanUpdated { steps } if event.subagent.is_none() => self.plan.clone_from(steps),
+
+            Kind::SubagentStarted { spawn } => {
+                let started = Subagent::new(spawn.clone(), event.subagent.clone(), event.at);
+                match self
+                    .subagents
+                    .iter_mut()
+                    .find(|known| known.spawn.id == spawn.id)
+                {
+                    Some(known) => {
+                        *known = Subagent {
+                            started: known.started,
+                            usage: known.usage,
+                            ..started
+                        }
+                    }
+                    None => self.subagents.push(started),
+                }
+            }
+            Kind::SubagentStopping { id } => {
+                self.change_subagent(id, |subagent| subagent.stopping = true)
+            }
+            Kind::SubagentEnded { id, status, .. } => {
+                self.change_subagent(id, |subagent| subagent.end(*status, event.at))
+            }
             Kind::ModelUsed { model } => self.model_used = Some(model.clone()),
 
             Kind::Created { .. }
@@ -403,10 +410,31 @@ impl Task {
             | Kind::ToolStarted { .. }
             | Kind::ToolUpdated { .. }
             | Kind::ToolStatus { .. }
-            | Kind::Usage { .. }
+            | Kind::PlanUpdated { .. }
             | Kind::Notice { .. } => {}
         }
         self.queue_paused &= !self.queue.is_empty();
+    }
+
+    /// Output can come before the news of whose it is, or with none at all.
+    fn ensure_subagent(&mut self, id: &SubagentId, now: Timestamp) {
+        if self.subagent(id).is_none() {
+            let spawn = Spawn {
+                id: id.clone(),
+                kind: SubagentKind::Agent,
+                call: None,
+                role: None,
+                description: "subagent".to_owned(),
+            };
+            self.subagents.push(Subagent::new(spawn, None, now));
+        }
+    }
+
+    fn change_subagent(&mut self, id: &SubagentId, change: impl FnOnce(&mut Subagent)) {
+        self.subagents
+            .iter_mut()
+            .find(|subagent| subagent.spawn.id == *id)
+            .map(change);
     }
 
     fn forget_message(&mut self, id: &super::MessageId) {

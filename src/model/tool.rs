@@ -10,7 +10,7 @@ pub struct Tool {
     pub kind: ToolKind,
     /// The whole command, or the path, pattern or URL that it acts on.
     pub subject: String,
-    /// Where a command runs, if the agent says.
+    /// Where a command runs or a search looks, if the agent says.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub dir: Option<PathBuf>,
     /// The arguments that no other field shows, as JSON.

@@ -7,8 +7,8 @@ use std::collections::{HashMap, VecDeque};
 use jiff::{SignedDuration, Timestamp};
 
 use super::{
-    Delivery, Event, EventKind, ItemId, Level, Message, MessageId, Outcome, Resolution, SubagentId,
-    Tool, ToolStatus, Voice,
+    Ask, Delivery, Event, EventKind, ItemId, Level, Message, MessageId, Outcome, Resolution, Spawn,
+    SubagentId, SubagentKind, Tool, ToolKind, ToolStatus, Voice,
 };
 
 /// The transcripts of a task and of its subagents.
@@ -24,13 +24,19 @@ pub struct History {
 
 impl History {
     pub fn apply(&mut self, event: &Event) {
-        match &event.subagent {
-            Some(id) => self.subagents.entry(id.clone()).or_default().apply(event),
-            None => self.main.apply(event),
-        }
-        if event.kind == EventKind::AgentExited {
-            let subagents = self.subagents.values_mut();
-            subagents.for_each(|transcript| transcript.apply(event));
+        match (&event.kind, &event.subagent) {
+            // These close calls in whichever transcript has them.
+            (EventKind::AgentExited | EventKind::SubagentEnded { .. }, _) => {
+                let transcripts = self.subagents.values_mut().chain([&mut self.main]);
+                transcripts.for_each(|transcript| transcript.apply(event));
+                if let EventKind::SubagentEnded { id, .. } = &event.kind
+                    && let Some(own) = self.subagents.get_mut(id)
+                {
+                    own.interrupt_calls(event, |call| call.subagent.is_none());
+                }
+            }
+            (_, Some(id)) => self.subagents.entry(id.clone()).or_default().apply(event),
+            (_, None) => self.main.apply(event),
         }
     }
 
@@ -77,6 +83,12 @@ pub enum Body {
         text: String,
     },
     Tool(ToolCall),
+    /// A question, a plan review or a matter of trust. A permission shows on its tool call.
+    Request {
+        id: super::RequestId,
+        ask: Ask,
+        resolution: Option<Resolution>,
+    },
     TurnEnd {
         outcome: Outcome,
         took: Option<SignedDuration>,
@@ -98,6 +110,8 @@ pub struct ToolCall {
     /// It waits for the user's answer.
     pub asking: bool,
     pub denial_reason: Option<String>,
+    /// What it started. That outlasts the call, and decides its status.
+    pub subagent: Option<SubagentId>,
     /// Restarts on approval: the time a person takes to answer is not the tool's.
     pub started: Timestamp,
     pub took: Option<SignedDuration>,
@@ -145,8 +159,11 @@ impl Transcript {
             Kind::TurnStarted => self.turn_started = Some(event.at),
             Kind::TurnFinished { outcome } => {
                 // A command may go on in the background after a turn that ended well.
-                let survives = |status| outcome.is_completed() && status == ToolStatus::Running;
-                self.interrupt_calls(event, |status| !survives(status));
+                let survives = |call: &ToolCall| {
+                    call.subagent.is_some()
+                        || (outcome.is_completed() && call.status == ToolStatus::Running)
+                };
+                self.interrupt_calls(event, |call| !survives(call));
                 let took = self.turn_started.take();
                 let body = Body::TurnEnd {
                     outcome: outcome.clone(),
@@ -163,18 +180,18 @@ impl Transcript {
             Kind::TextDelta { id, text } => self.write(event, id, text, false),
             Kind::TextReplaced { id, text } => self.write(event, id, text, true),
 
-            Kind::ToolStarted { id, tool } => {
-                let call = ToolCall {
-                    id: id.clone(),
-                    tool: tool.clone(),
-                    status: ToolStatus::Pending,
-                    output: String::new(),
-                    asking: false,
-                    denial_reason: None,
-                    started: event.at,
-                    took: None,
-                };
-                self.push(event, Body::Tool(call));
+            Kind::ToolStarted { id, tool } => self.start_call(event, id.clone(), tool.clone()),
+            Kind::SubagentStarted { spawn } => self.link_subagent(event, spawn),
+            Kind::SubagentEnded { id, status, result } => {
+                self.change_call_where(
+                    event,
+                    |call| call.subagent.as_ref() == Some(id),
+                    |call| {
+                        call.status = (*status).into();
+                        call.took = Some(event.at.duration_since(call.started));
+                        call.output = result.clone().unwrap_or(std::mem::take(&mut call.output));
+                    },
+                );
             }
             Kind::ToolUpdated { id, tool } => {
                 self.change_call(event, id, |call| call.tool = tool.clone());
@@ -182,6 +199,7 @@ impl Transcript {
             Kind::ToolStatus { id, status } => self.change_call(event, id, |call| {
                 // Agents report a denial or a cancel as a mere failure.
                 let known_better = match call.status {
+                    _ if call.subagent.is_some() => true,
                     ToolStatus::Denied => true,
                     ToolStatus::Interrupted => *status != ToolStatus::Completed,
                     _ => false,
@@ -191,28 +209,29 @@ impl Transcript {
                     call.took = (!status.is_open()).then(|| event.at.duration_since(call.started));
                 }
             }),
-            Kind::RequestRaised { request } => {
-                if let Some(id) = &request.call {
-                    self.change_call(event, id, |call| call.asking = true);
+            Kind::RequestRaised { request } => match (&request.ask, &request.call) {
+                (Ask::Permission { .. }, Some(id)) => {
+                    self.change_call(event, id, |call| call.asking = true)
                 }
-            }
+                (Ask::Permission { .. }, None) => {}
+                (ask, _) => {
+                    let (id, ask) = (request.id.clone(), ask.clone());
+                    self.push(
+                        event,
+                        Body::Request {
+                            id,
+                            ask,
+                            resolution: None,
+                        },
+                    );
+                }
+            },
             Kind::RequestResolved {
-                call: Some(id),
+                id,
+                call,
                 resolution,
-                ..
-            } => self.change_call(event, id, |call| {
-                call.asking = false;
-                call.started = event.at;
-                match resolution {
-                    Resolution::Approved { .. } => call.status = ToolStatus::Running,
-                    Resolution::Rejected { reason, .. } => {
-                        call.status = ToolStatus::Denied;
-                        call.denial_reason.clone_from(reason);
-                    }
-                    Resolution::Aborted => call.status = ToolStatus::Interrupted,
-                }
-            }),
-            Kind::TurnCancelling => self.interrupt_calls(event, |_| true),
+            } => self.resolve(event, id, call.as_ref(), resolution),
+            Kind::TurnCancelling => self.interrupt_calls(event, |call| call.subagent.is_none()),
 
             Kind::Notice { level, text } => {
                 let (level, text) = (*level, text.clone());
@@ -234,7 +253,10 @@ impl Transcript {
             | Kind::QueuePaused
             | Kind::QueueResumed
             | Kind::TextEnded { .. }
-            | Kind::RequestResolved { call: None, .. }
+            | Kind::SubagentStopping { .. }
+            | Kind::PlanUpdated { .. }
+            | Kind::TokensUsed { .. }
+            | Kind::QuotaKnown { .. }
             | Kind::Usage { .. }
             | Kind::ModelUsed { .. } => {}
         }
@@ -311,10 +333,89 @@ impl Transcript {
         self.push(event, Body::Text { id, voice, text });
     }
 
+    fn start_call(&mut self, event: &Event, id: ItemId, tool: Tool) {
+        let call = ToolCall {
+            id,
+            tool,
+            status: ToolStatus::Pending,
+            output: String::new(),
+            asking: false,
+            denial_reason: None,
+            subagent: None,
+            started: event.at,
+            took: None,
+        };
+        self.push(event, Body::Tool(call));
+    }
+
+    fn link_subagent(&mut self, event: &Event, spawn: &Spawn) {
+        let id = spawn
+            .call
+            .clone()
+            .unwrap_or_else(|| spawn.id.as_str().into());
+        if self.call(&id).is_none() {
+            let kind = match spawn.kind {
+                SubagentKind::Agent => ToolKind::Subagent,
+                SubagentKind::Command => ToolKind::Shell,
+            };
+            self.start_call(event, id.clone(), Tool::new("", kind, &spawn.description));
+        }
+        self.change_call(event, &id, |call| {
+            (call.subagent, call.status, call.took) =
+                (Some(spawn.id.clone()), ToolStatus::Running, None);
+        });
+    }
+
+    fn resolve(
+        &mut self,
+        event: &Event,
+        request: &super::RequestId,
+        call: Option<&ItemId>,
+        how: &Resolution,
+    ) {
+        self.change_call_where(
+            event,
+            |open| open.asking && Some(&open.id) == call,
+            |call| {
+                call.asking = false;
+                call.started = event.at;
+                match how {
+                    Resolution::Approved { .. } | Resolution::Answered { .. } => {
+                        call.status = ToolStatus::Running
+                    }
+                    Resolution::Rejected { reason, .. } => {
+                        call.status = ToolStatus::Denied;
+                        call.denial_reason.clone_from(reason);
+                    }
+                    Resolution::Aborted => call.status = ToolStatus::Interrupted,
+                }
+            },
+        );
+        for item in self.items.iter_mut().rev() {
+            if let Body::Request { id, resolution, .. } = &mut item.body
+                && id == request
+            {
+                *resolution = Some(how.clone());
+                item.revision = event.seq;
+                return;
+            }
+        }
+    }
+
     fn change_call(&mut self, event: &Event, id: &ItemId, change: impl FnOnce(&mut ToolCall)) {
+        self.change_call_where(event, |call| call.id == *id, change);
+    }
+
+    /// Changes the latest call that `is_it`.
+    fn change_call_where(
+        &mut self,
+        event: &Event,
+        is_it: impl Fn(&ToolCall) -> bool,
+        change: impl FnOnce(&mut ToolCall),
+    ) {
         for item in self.items.iter_mut().rev() {
             if let Body::Tool(call) = &mut item.body
-                && call.id == *id
+                && is_it(call)
             {
                 change(call);
                 item.revision = event.seq;
@@ -323,11 +424,11 @@ impl Transcript {
         }
     }
 
-    fn interrupt_calls(&mut self, event: &Event, which: impl Fn(ToolStatus) -> bool) {
+    fn interrupt_calls(&mut self, event: &Event, which: impl Fn(&ToolCall) -> bool) {
         for item in &mut self.items {
             if let Body::Tool(call) = &mut item.body
                 && call.status.is_open()
-                && which(call.status)
+                && which(call)
             {
                 call.status = ToolStatus::Interrupted;
                 item.revision = event.seq;

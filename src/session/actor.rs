@@ -238,6 +238,7 @@ impl<'a> Actor<'a> {
                     agent: agent.clone(),
                     dir: task.identity.dir.clone(),
                     settings: task.settings.clone(),
+                    trusted: true,
                     conversation: task
                         .checkpoint
                         .clone()

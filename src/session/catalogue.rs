@@ -30,6 +30,9 @@ pub(super) fn create(
     agent::locate(agent, dir.clone())
         .map_err(|failure| RefusalCode::AgentUnavailable.because(failure.to_string()))?;
 
+    let capabilities = agent::capabilities(agent);
+    capabilities.check(new.settings.mode, &new.agent)?;
+
     let catalogue = store.lock_catalogue()?;
     let project = Project::id_of(&dir);
     let taken = names_in(store, &project)?;
@@ -65,7 +68,11 @@ pub(super) fn create(
         task: id.clone(),
         turn: None,
         subagent: None,
-        kind: EventKind::Created { identity, settings },
+        kind: EventKind::Created {
+            identity,
+            settings,
+            capabilities,
+        },
     };
     files.create(&event)?;
     Ok(Some(event))

@@ -37,6 +37,10 @@ fn recordings() -> Vec<(String, Vec<Value>)> {
         .unwrap()
         .map(|entry| entry.unwrap().path())
         .collect();
+    paths.retain(|path| {
+        path.extension()
+            .is_some_and(|extension| extension == "jsonl")
+    });
     paths.sort();
     let read = |path: &std::path::PathBuf| {
         let text = std::fs::read_to_string(path).unwrap();
@@ -84,6 +88,7 @@ impl Replay {
             dir: "/project".into(),
             settings: Settings::default(),
             conversation,
+            trusted: true,
         };
         Self {
             driver: agent::driver(&launch),

@@ -67,6 +67,10 @@ struct Turn {
 }
 
 impl Driver for Acp {
+    fn capabilities(&self) -> Capabilities {
+        self.capabilities.clone()
+    }
+
     fn prepare(&self, _: &mut Invocation) {}
 
     fn start(&mut self, out: &mut Outbox) {
@@ -84,6 +88,9 @@ impl Driver for Acp {
                 _ => out.report(Report::Receipt(message.id, Receipt::Returned)),
             },
             Instruction::Answer { request, answer } => self.answer(&request, &answer, out),
+            Instruction::Screened { .. }
+            | Instruction::SetMode(_)
+            | Instruction::StopSubagent(_) => {}
             Instruction::Interrupt => {
                 if let Some(turn) = &mut self.turn {
                     turn.was_cancelled = true;
@@ -287,7 +294,7 @@ impl Acp {
         // Never an "always" option: the agent would then stop asking us.
         let kind = match answer {
             Answer::Allow => "allow_once",
-            Answer::Deny { .. } => "reject_once",
+            _ => "reject_once",
         };
         let option = open
             .options

@@ -56,6 +56,15 @@ enum Control {
 }
 
 impl Driver for Claude {
+    fn capabilities(&self) -> Capabilities {
+        Capabilities {
+            resume: true,
+            steer: true,
+            denial_reason: true,
+            ..Capabilities::default()
+        }
+    }
+
     fn prepare(&self, invocation: &mut Invocation) {
         let settings = &self.launch.settings;
         let options = [
@@ -92,6 +101,9 @@ impl Driver for Claude {
                     respond(&id, permission(answer), out);
                 }
             }
+            Instruction::Screened { .. }
+            | Instruction::SetMode(_)
+            | Instruction::StopSubagent(_) => {}
             Instruction::Interrupt => {
                 self.requests.clear();
                 let request = json!({"subtype": "interrupt", "cancel_queued": true});
@@ -181,9 +193,8 @@ impl Claude {
             }
             Some(Control::Initialize) => {
                 let capabilities = Capabilities {
-                    steer: true,
-                    denial_reason: true,
                     commands: json::slash_commands(&body["commands"]),
+                    ..self.capabilities()
                 };
                 out.event(EventKind::CapabilitiesKnown { capabilities });
                 out.report(Report::Ready);
@@ -328,7 +339,9 @@ impl Claude {
 
 fn permission(answer: Answer) -> Value {
     match answer {
-        Answer::Allow => json!({"behavior": "allow"}),
+        Answer::Allow | Answer::Choose { .. } | Answer::Proceed { .. } => {
+            json!({"behavior": "allow"})
+        }
         Answer::Deny { reason } => {
             let message = match reason {
                 Some(reason) => format!("The user denied this: {reason}"),

@@ -54,6 +54,14 @@ enum Call {
 }
 
 impl Driver for Codex {
+    fn capabilities(&self) -> Capabilities {
+        Capabilities {
+            resume: true,
+            steer: true,
+            ..Capabilities::default()
+        }
+    }
+
     fn prepare(&self, invocation: &mut Invocation) {
         if !invocation.args.iter().any(|arg| arg == "app-server") {
             invocation.args.push("app-server".to_owned());
@@ -80,6 +88,12 @@ impl Driver for Codex {
                     turn.declined.extend(declined);
                 }
             }
+            (
+                Instruction::Screened { .. }
+                | Instruction::SetMode(_)
+                | Instruction::StopSubagent(_),
+                _,
+            ) => {}
             (Instruction::Interrupt, Some(turn)) => turn.wants_interrupt = true,
             (Instruction::Interrupt, None) => self.interrupt(out),
         }
@@ -143,7 +157,8 @@ impl Codex {
 
     fn start_turn(&mut self, message: Message, mode: Mode, out: &mut Outbox) {
         let sandbox = match mode {
-            Mode::Safe => "workspaceWrite",
+            Mode::Safe | Mode::Edits | Mode::Auto => "workspaceWrite",
+            Mode::Plan => "readOnly",
             Mode::Yolo => "dangerFullAccess",
         };
         let mut params = self.input(&message);
@@ -215,10 +230,7 @@ impl Codex {
             (Call::ReadAccount, _) => self.open_thread(out),
             (Call::OpenThread, Ok(opened)) => {
                 opened["thread"]["id"].text().clone_into(&mut self.thread);
-                let capabilities = Capabilities {
-                    steer: true,
-                    ..Capabilities::default()
-                };
+                let capabilities = self.capabilities();
                 out.event(EventKind::CapabilitiesKnown { capabilities });
                 if let Some(model) = opened["model"].some_text().map(str::to_owned) {
                     out.event(EventKind::ModelUsed { model });

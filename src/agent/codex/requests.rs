@@ -79,7 +79,7 @@ impl Requests {
         // Its wider answers would write to the user's own Codex rules.
         let (word, declined) = match answer {
             Answer::Allow => ("accept", None),
-            Answer::Deny { .. } => ("decline", open.call),
+            _ => ("decline", open.call),
         };
         let result = match open.form {
             Form::Decision => json!({"decision": word}),

@@ -5,14 +5,15 @@
 
 mod messages;
 mod requests;
+mod settings;
 mod turns;
 
 use jiff::Timestamp;
 
-use crate::agent::{Instruction, Report};
+use crate::agent::{Instruction, Report, Verdict};
 use crate::model::{
     Checkpoint, Command, Delivery, Event, EventKind, MessageId, Outcome, Process, Protocol,
-    Refusal, RefusalCode, Request, Resolution, Settings, SubagentId, Task,
+    Refusal, RefusalCode, Request, Resolution, SubagentId, Task,
 };
 
 /// What must be done once the events emitted with it are on disk.
@@ -96,25 +97,9 @@ impl Machine {
             Command::Unqueue { message } => self.unqueue(&message)?,
             Command::ResumeQueue if self.task.queue_paused => self.emit(EventKind::QueueResumed),
             Command::ResumeQueue => {}
-            Command::SetMode { mode } => {
-                self.change_settings(Settings {
-                    mode,
-                    ..self.task.settings.clone()
-                });
-                self.apply_mode_to_requests();
-            }
-            Command::SetModel { model, effort } => {
-                self.ensure_no_turn("change the model")?;
-                let mode = self.task.settings.mode;
-                // The next prompt resumes the conversation under the new settings.
-                if self.change_settings(Settings {
-                    mode,
-                    model,
-                    effort,
-                }) {
-                    self.stop_agent();
-                }
-            }
+            Command::SetMode { mode } => self.set_mode(mode)?,
+            Command::SetModel { model, effort } => self.set_model(model, effort)?,
+            Command::StopSubagent { subagent } => self.stop_subagent(subagent)?,
             Command::Cancel => self.cancel(),
             Command::Close => {
                 self.leaving.get_or_insert(Leaving::Close);
@@ -156,6 +141,12 @@ impl Machine {
                     ask,
                 });
             }
+            Report::Screen { id, .. } => self.instruct(Instruction::Screened {
+                request: id,
+                verdict: Verdict::Pass,
+            }),
+            Report::ModeChanged(mode) => drop(self.adopt_mode(mode)),
+            Report::Catalogue(_) => {}
             Report::Withdrawn(request) => self.resolve(&request, Resolution::Aborted),
             Report::Event(subagent, kind) => self.emit_for(subagent, kind),
             Report::Lost(failure) => self.abandon(failure.into()),
@@ -216,12 +207,22 @@ impl Machine {
         }
     }
 
-    fn change_settings(&mut self, settings: Settings) -> bool {
-        let differs = settings != self.task.settings;
-        if differs {
-            self.emit(EventKind::SettingsChanged { settings });
+    fn stop_subagent(&mut self, id: SubagentId) -> Result<(), Refusal> {
+        let subagent = self.task.subagent(&id);
+        let subagent =
+            subagent.ok_or_else(|| RefusalCode::NotFound.because("There is no such subagent."))?;
+        if !subagent.is_running() || subagent.stopping {
+            return Ok(());
         }
-        differs
+        if !self.task.capabilities.stop_subagent {
+            let agent = &self.task.identity.agent;
+            return Err(RefusalCode::Unsupported.because(format!(
+                "{agent} cannot stop one subagent. Interrupt the turn to stop all."
+            )));
+        }
+        self.emit(EventKind::SubagentStopping { id: id.clone() });
+        self.instruct(Instruction::StopSubagent(id));
+        Ok(())
     }
 
     fn ensure_no_turn(&self, wish: &str) -> Result<(), Refusal> {

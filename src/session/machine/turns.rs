@@ -22,7 +22,9 @@ impl Machine {
         if !matches!(&self.task.progress, Progress::Finished(last) if last.is_completed()) {
             self.requeue_unsent();
         }
-        let queued = self.task.queue.first().filter(|_| !self.task.queue_paused);
+        // A plan that waits for its review is not yet the end of its turn's work.
+        let may_drain = !self.task.queue_paused && self.task.requests.is_empty();
+        let queued = self.task.queue.first().filter(|_| may_drain);
         if let Some(next) = self.unsent_messages().first().or(queued).cloned() {
             self.start_turn(next);
             self.deliver_prompt();

@@ -51,6 +51,11 @@ pub fn item_rows(body: &Body, width: usize, palette: &Palette) -> Vec<Row> {
             level: Level::Warning,
             text,
         } => marked("! ", theme.attention, Styled::of(text, theme.muted)),
+        Body::Request { ask, .. } => marked(
+            "◆ ",
+            theme.attention,
+            Styled::of(&ask.headline(palette.workspace), Style::new()),
+        ),
         Body::FreshStart => marked(
             "─ ",
             theme.border,

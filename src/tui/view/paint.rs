@@ -101,7 +101,7 @@ pub fn boxed(labels: &Labels, border: Style, area: Rect, cells: &mut Buffer) -> 
 /// A state is a glyph as well as a colour, and its word stands beside it wherever there is room.
 pub fn glyph(state: State, theme: &Theme) -> (&'static str, Style) {
     match state {
-        State::AwaitingPermission => ("◆", theme.attention),
+        State::AwaitingPermission | State::AwaitingAnswer => ("◆", theme.attention),
         State::Starting | State::Working => ("●", theme.working),
         State::Completed => ("✓", theme.success),
         State::Failed => ("✗", theme.failure),

@@ -107,7 +107,9 @@ pub fn draw(app: &mut App, area: &mut Rect, cells: &mut Buffer) {
 }
 
 fn title(task: &Task, request: &Request, places: &Places, theme: &Theme) -> Styled {
-    let Ask::Permission { tool, .. } = &request.ask;
+    let Ask::Permission { tool, .. } = &request.ask else {
+        return Styled::of(task.name(), theme.attention);
+    };
     let wish = match tool.kind {
         ToolKind::Other => "use a tool",
         _ => tool.verb(),
@@ -133,7 +135,9 @@ fn title(task: &Task, request: &Request, places: &Places, theme: &Theme) -> Styl
 }
 
 fn body(task: &Task, request: &Request, width: usize, theme: &Theme) -> Vec<Row> {
-    let Ask::Permission { tool, note } = &request.ask;
+    let Ask::Permission { tool, note } = &request.ask else {
+        return Vec::new();
+    };
     let mut rows = full_description(tool, width, &task.identity.dir, theme);
     // The title may be cut short, and an unexpected place must not be.
     let elsewhere = tool.dir.as_ref().filter(|dir| **dir != task.identity.dir);

@@ -33,6 +33,7 @@ pub fn created(id: &TaskId, name: &str, agent: &str, dir: &str, at: Timestamp) -
         kind: EventKind::Created {
             identity,
             settings: Settings::default(),
+            capabilities: Capabilities::default(),
         },
     }
 }
