@@ -48,6 +48,46 @@ const PRESETS: &[Preset] = &[
         install: "npm install -g opencode-ai",
         login: "opencode auth login",
     },
+    Preset {
+        name: "gemini",
+        title: "Gemini CLI",
+        protocol: Protocol::Acp,
+        command: &["gemini", "--acp"],
+        install: "npm install -g @google/gemini-cli",
+        login: "gemini",
+    },
+    Preset {
+        name: "copilot",
+        title: "Copilot CLI",
+        protocol: Protocol::Acp,
+        command: &["copilot", "--acp"],
+        install: "npm install -g @github/copilot",
+        login: "copilot login",
+    },
+    Preset {
+        name: "pi",
+        title: "pi",
+        protocol: Protocol::Acp,
+        command: &["pi-acp"],
+        install: "npm install -g @earendil-works/pi-coding-agent pi-acp",
+        login: "pi",
+    },
+    Preset {
+        name: "codebuddy",
+        title: "CodeBuddy",
+        protocol: Protocol::Acp,
+        command: &["codebuddy", "--acp"],
+        install: "npm install -g @tencent-ai/codebuddy-code",
+        login: "codebuddy",
+    },
+    Preset {
+        name: "cursor",
+        title: "Cursor",
+        protocol: Protocol::Acp,
+        command: &["cursor-agent", "acp"],
+        install: "curl -fsS https://cursor.com/install | bash",
+        login: "cursor-agent login",
+    },
 ];
 
 /// An `[agents.NAME]` table.
