@@ -55,7 +55,10 @@ fn a_layer_imports_only_from_those_before_it() {
 
 #[test]
 fn nothing_above_the_drivers_names_an_agent() {
-    let vendor = Regex::new(r#"(?i)"(claude|codex|opencode|gemini|copilot|pi|codebuddy|cursor)"|Protocol::"#).unwrap();
+    let vendor = Regex::new(
+        r#"(?i)"(claude|codex|opencode|gemini|copilot|pi|codebuddy|cursor)"|Protocol::"#,
+    )
+    .unwrap();
     for (path, source) in ["session", "tui", "cli"].into_iter().flat_map(layer) {
         assert!(
             !vendor.is_match(&source),

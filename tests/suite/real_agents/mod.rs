@@ -2,6 +2,8 @@
 //!
 //! They need the pinned agents and a network namespace, which `tests/agents/run` provides.
 
+mod native;
+
 use std::fs;
 
 use crate::pinned::Pinned;

@@ -3,6 +3,7 @@
 use serde_json::Value;
 use uuid::Uuid;
 
+use super::errands::Errand;
 use super::scene::Passage;
 
 pub struct Conversation {
@@ -17,17 +18,33 @@ pub enum Entry {
     System(String),
     /// Any part of a step that was played.
     Model,
-    /// A call that is no step of the scene: it waits for this code mode script to end.
-    Wait {
-        cell: String,
-    },
+    /// This errand has been run.
+    Errand(Errand),
     ToolResult(String),
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Tool {
     pub name: String,
     pub namespace: Option<String>,
+    pub description: String,
+    /// Of its arguments. Null for a tool that takes free text.
+    pub schema: Value,
+    /// The tool whose script must call this one, in Codex's code mode.
+    pub runner: Option<Box<Tool>>,
+}
+
+impl Tool {
+    /// From a declaration that keeps its schema under `schema_field`.
+    pub fn declared(declaration: &Value, schema_field: &str) -> Self {
+        let text = |field: &str| declaration[field].as_str().unwrap_or_default().to_owned();
+        Self {
+            name: text("name"),
+            description: text("description"),
+            schema: declaration[schema_field].clone(),
+            ..Self::default()
+        }
+    }
 }
 
 pub struct Reply {

@@ -2,6 +2,7 @@
 //! resumed threads and several agents on one model all get the right step.
 
 use super::conversation::{Call, Conversation, Entry, Reply};
+use super::errands::{self, Errand};
 use super::scene::{Scenes, Step};
 use super::{prompts, tools};
 
@@ -17,7 +18,7 @@ pub fn direct(conversation: &Conversation, scenes: &Scenes) -> Result<Reply, u16
     // A mistake in a test is told as text, because agents retry or hide HTTP errors.
     let cannot_play = |reason: &str| Ok(plain(format!("cannot play {name}: {reason}")));
 
-    let waits = tools::waits(&turn.running_cells, &conversation.tools);
+    let waits = errands::waits(&turn.errands, &conversation.tools);
     if !waits.is_empty() {
         return Ok(reply(Step::default(), waits));
     }
@@ -39,7 +40,10 @@ pub fn direct(conversation: &Conversation, scenes: &Scenes) -> Result<Reply, u16
     let calls = actions.map(|action| tools::call(action, &conversation.tools));
     match calls.collect() {
         Some(calls) => Ok(reply(step, calls)),
-        None => cannot_play("the agent offers no tool for this step"),
+        None => match errands::search(&step.actions, &conversation.tools) {
+            Some(search) if !turn.searched => Ok(reply(Step::default(), vec![search])),
+            _ => cannot_play("the agent offers no tool for this step"),
+        },
     }
 }
 
@@ -60,8 +64,10 @@ struct Turn {
     prompt: String,
     steers: Vec<String>,
     steps_played: usize,
-    /// Code mode scripts that returned before their end and still need a wait.
-    running_cells: Vec<String>,
+    /// What the steps so far have left to wait for.
+    errands: Vec<Errand>,
+    /// For the tools of the next step.
+    searched: bool,
     last: Last,
     start_is_known: bool,
 }
@@ -86,10 +92,12 @@ impl Turn {
                 Entry::Model => {
                     turn.steps_played += usize::from(turn.last != Last::Model);
                     turn.last = Last::Model;
+                    turn.searched = false;
                 }
-                Entry::Wait { cell } => turn.running_cells.retain(|running| running != cell),
+                Entry::Errand(Errand::Search) => turn.searched = true,
+                Entry::Errand(run) => turn.errands.retain(|errand| errand != run),
                 Entry::ToolResult(text) => {
-                    turn.running_cells.extend(tools::running_cell(text));
+                    errands::note_result(&mut turn.errands, text);
                     turn.last = Last::Tool;
                     turn.listen(entry, text);
                 }

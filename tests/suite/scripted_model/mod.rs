@@ -9,6 +9,7 @@
 
 mod conversation;
 mod director;
+mod errands;
 mod gate;
 mod prompts;
 mod scene;

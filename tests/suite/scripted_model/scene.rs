@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use serde_json::Value;
+
 use super::gate::Gate;
 
 pub type Scenes = HashMap<String, Vec<Step>>;
@@ -25,8 +27,25 @@ pub struct Passage {
 
 #[derive(Clone)]
 pub enum Action {
-    Shell { command: String },
-    Write { path: String, content: String },
+    Shell {
+        command: String,
+    },
+    Write {
+        path: String,
+        content: String,
+    },
+    Subagent {
+        description: String,
+        prompt: String,
+    },
+    Ask {
+        question: String,
+        options: Vec<String>,
+    },
+    Tool {
+        name: String,
+        arguments: Value,
+    },
 }
 
 impl Step {
@@ -58,6 +77,36 @@ impl Step {
     pub fn write(mut self, path: impl Into<String>, content: impl Into<String>) -> Self {
         let (path, content) = (path.into(), content.into());
         self.actions.push(Action::Write { path, content });
+        self
+    }
+
+    /// Starts a subagent, whose prompt can play a scene. The step ends when its subagents have.
+    pub fn subagent(mut self, description: impl Into<String>, prompt: impl Into<String>) -> Self {
+        let (description, prompt) = (description.into(), prompt.into());
+        self.actions.push(Action::Subagent {
+            description,
+            prompt,
+        });
+        self
+    }
+
+    pub fn ask<'a>(
+        mut self,
+        question: impl Into<String>,
+        options: impl IntoIterator<Item = &'a str>,
+    ) -> Self {
+        let (question, options) = (
+            question.into(),
+            options.into_iter().map(str::to_owned).collect(),
+        );
+        self.actions.push(Action::Ask { question, options });
+        self
+    }
+
+    /// Calls the tool whose name is, or else ends in, `name`.
+    pub fn tool(mut self, name: impl Into<String>, arguments: Value) -> Self {
+        let name = name.into();
+        self.actions.push(Action::Tool { name, arguments });
         self
     }
 

@@ -8,10 +8,7 @@ use super::{INPUT_TOKENS, OUTPUT_TOKENS, Response, Wire, event, list, speech, st
 pub const WIRE: Wire = Wire { read, write };
 
 fn read(request: &Value) -> Conversation {
-    let tool = |tool: &Value| Tool {
-        name: string(&tool["name"]).to_owned(),
-        namespace: None,
-    };
+    let tool = |tool: &Value| Tool::declared(tool, "input_schema");
     let messages = list(&request["messages"]);
     Conversation {
         history: messages.iter().flat_map(entries).collect(),

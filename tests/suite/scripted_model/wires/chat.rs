@@ -10,10 +10,7 @@ use super::{
 pub const WIRE: Wire = Wire { read, write };
 
 fn read(request: &Value) -> Conversation {
-    let tool = |tool: &Value| Tool {
-        name: string(&tool["function"]["name"]).to_owned(),
-        namespace: None,
-    };
+    let tool = |tool: &Value| Tool::declared(&tool["function"], "parameters");
     Conversation {
         history: list(&request["messages"]).iter().map(entry).collect(),
         tools: list(&request["tools"]).iter().map(tool).collect(),

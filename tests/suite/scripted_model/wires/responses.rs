@@ -1,14 +1,23 @@
 //! OpenAI Responses, as Codex uses it.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use serde_json::{Value, json};
 
 use super::super::conversation::{Call, Conversation, Entry, Reply, Tool, new_id};
-use super::super::tools::WAIT_FOR_SCRIPT;
+use super::super::errands::{self, Errand, SEARCH};
 use super::{
     Frame, INPUT_TOKENS, OUTPUT_TOKENS, Response, Wire, event, list, speech, string, text_of,
 };
 
 pub const WIRE: Wire = Wire { read, write };
+
+/// How the tool that runs scripts declares, in TypeScript, a tool that a script may call.
+static DECLARATION: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?ms)^declare const tools: \{ (\w+)\((.*?)\): Promise<").unwrap()
+});
+static ARGUMENT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?m)^  (\w+)\??:").unwrap());
 
 fn read(request: &Value) -> Conversation {
     let items = list(&request["input"]);
@@ -35,12 +44,33 @@ fn is_in_turn(item: &Value, request: &Value) -> bool {
 fn tools(offer: &Value, namespace: Option<&str>) -> Vec<Tool> {
     let flatten = |tool: &Value| match string(&tool["type"]) {
         "namespace" => tools(tool, tool["name"].as_str()),
-        _ => vec![Tool {
-            name: string(&tool["name"]).to_owned(),
-            namespace: namespace.map(str::to_owned),
-        }],
+        kind => {
+            let tool = Tool {
+                name: tool["name"].as_str().unwrap_or(kind).to_owned(),
+                namespace: namespace.map(str::to_owned),
+                ..Tool::declared(tool, "parameters")
+            };
+            [vec![tool.clone()], tools_within(&tool)].concat()
+        }
     };
     list(&offer["tools"]).iter().flat_map(flatten).collect()
+}
+
+fn tools_within(runner: &Tool) -> Vec<Tool> {
+    let declarations = DECLARATION.captures_iter(&runner.description);
+    let tools = declarations.map(|declaration| {
+        let mut schema = Value::Null;
+        for argument in ARGUMENT.captures_iter(&declaration[2]) {
+            schema["properties"][&argument[1]] = json!({});
+        }
+        Tool {
+            name: declaration[1].to_owned(),
+            schema,
+            runner: Some(Box::new(runner.clone())),
+            ..Tool::default()
+        }
+    });
+    tools.collect()
 }
 
 fn entry(item: &Value) -> Option<Entry> {
@@ -48,10 +78,22 @@ fn entry(item: &Value) -> Option<Entry> {
         ("message", "user") => Entry::User(text_of(&item["content"])),
         ("message", "assistant") => Entry::Model,
         ("message", _) => Entry::System(text_of(&item["content"])),
-        ("function_call", _) if item["name"] == WAIT_FOR_SCRIPT => {
-            let arguments: Value = serde_json::from_str(string(&item["arguments"])).ok()?;
-            let cell = string(&arguments["cell_id"]).to_owned();
-            Entry::Wait { cell }
+        ("agent_message", _) if text_of(&item["content"]).contains("Type: FINAL_ANSWER") => {
+            Entry::Errand(Errand::AwaitReport(string(&item["author"]).to_owned()))
+        }
+        // A subagent's prompt: what we sent comes back as if it were encrypted.
+        ("agent_message", _) => {
+            let parts = list(&item["content"]).iter();
+            Entry::User(
+                parts
+                    .map(|part| string(&part["encrypted_content"]))
+                    .collect(),
+            )
+        }
+        ("tool_search_call", _) => Entry::Errand(Errand::Search),
+        ("function_call", _) if string(&item["call_id"]).starts_with(errands::CALL_PREFIX) => {
+            let arguments = serde_json::from_str(string(&item["arguments"])).ok()?;
+            Entry::Errand(Errand::run_with(&arguments)?)
         }
         ("function_call" | "custom_tool_call", _) => Entry::Model,
         ("function_call_output" | "custom_tool_call_output", _) => {
@@ -114,6 +156,12 @@ fn message(reply: &Reply) -> Vec<Frame> {
 }
 
 fn call(call: &Call) -> Value {
+    if call.tool.name == SEARCH {
+        return json!({
+            "type": "tool_search_call", "id": new_id("tsc"), "call_id": call.id,
+            "execution": "client", "arguments": call.input,
+        });
+    }
     let (kind, prefix, field, input) = match &call.input {
         Value::String(text) => ("custom_tool_call", "ctc", "input", text.clone()),
         arguments => ("function_call", "fc", "arguments", arguments.to_string()),
