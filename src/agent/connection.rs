@@ -155,6 +155,7 @@ impl Link {
         handshake_deadline: Instant,
     ) {
         let mut is_ready = false;
+        let mut alarm = None;
         loop {
             for message in self.out.take_wire() {
                 // A broken pipe shows as the agent's exit.
@@ -169,6 +170,7 @@ impl Link {
                 break;
             }
             let (driver, out) = (&mut *self.driver, &mut self.out);
+            alarm = (driver.wake_after()).map(|delay| alarm.unwrap_or(Instant::now() + delay));
             tokio::select! {
                 instruction = instructions.recv() => match instruction {
                     Some(instruction) => driver.instruct(instruction, out),
@@ -181,6 +183,10 @@ impl Link {
                 }
                 () = self.stderr.read(), if self.stderr.is_open => self.stderr.hand_to(out),
                 _ = self.process.exited() => self.on_exit().await,
+                () = sleep_until(alarm.unwrap_or(handshake_deadline)), if alarm.is_some() => {
+                    alarm = None;
+                    driver.wake(out);
+                }
                 () = sleep_until(handshake_deadline), if !is_ready => {
                     let failure = handshake_timeout(&self.launch).caused_by(&self.stderr.end());
                     out.report(Report::Lost(failure));

@@ -13,6 +13,7 @@ mod patch;
 mod rpc;
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use serde_json::Value;
 
@@ -125,6 +126,11 @@ pub trait Driver: Send + Sync {
     fn instruct(&mut self, instruction: Instruction, out: &mut Outbox);
     /// Must take any JSON at all.
     fn receive(&mut self, message: Value, out: &mut Outbox);
+    /// For a driver that must poll its agent: [`Self::wake`] is called this often while it is set.
+    fn wake_after(&self) -> Option<Duration> {
+        None
+    }
+    fn wake(&mut self, _out: &mut Outbox) {}
 }
 
 pub fn driver(launch: &Launch) -> Box<dyn Driver> {
