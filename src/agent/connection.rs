@@ -83,6 +83,7 @@ async fn prepare(launch: &Launch, driver: &dyn Driver) -> Result<Invocation, Fai
     }
     let mut invocation = super::locate(&launch.agent, launch.dir.clone())?;
     driver.prepare(&mut invocation);
+    super::project_code::enforce(launch, &mut invocation).await?;
     acp::make_it_ask(launch, &mut invocation).await?;
     invocation.args.extend(launch.agent.extra_args.clone());
     Ok(invocation)

@@ -10,6 +10,7 @@ mod connection;
 mod json;
 mod outbox;
 mod patch;
+pub mod project_code;
 mod rpc;
 
 use std::path::PathBuf;
@@ -185,6 +186,7 @@ impl Launch {
             FailureCode::AgentError
             | FailureCode::AgentUnavailable
             | FailureCode::Incompatible
+            | FailureCode::Untrusted
             | FailureCode::Storage => format!("{title} reported an error."),
         };
         let failure = Failure::new(code, message).caused_by(cause);

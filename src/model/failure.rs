@@ -32,6 +32,8 @@ pub enum FailureCode {
     Incompatible,
     ResumeRejected,
     Storage,
+    /// The agent would run code of the repository's that the user has not agreed to.
+    Untrusted,
 }
 
 impl FailureCode {

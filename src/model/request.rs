@@ -18,6 +18,18 @@ pub struct Request {
     pub ask: Ask,
 }
 
+impl Request {
+    /// The digests that a person has said no to, if that is how it ended.
+    pub(super) fn declined_code(self, resolution: &Resolution) -> Vec<String> {
+        match (self.ask, resolution) {
+            (Ask::Trust { code }, Resolution::Rejected { by, .. }) if *by == Decider::User => {
+                code.into_iter().map(|code| code.digest).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Ask {
@@ -79,6 +91,14 @@ pub struct ProjectCode {
     pub digest: String,
     /// Whether the agent can be started without it.
     pub can_be_withheld: bool,
+}
+
+impl ProjectCode {
+    /// For a sentence.
+    pub fn paths(code: &[Self]) -> String {
+        let paths: Vec<_> = code.iter().map(|code| text::reveal(&code.path)).collect();
+        paths.join(", ")
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

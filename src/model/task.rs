@@ -39,6 +39,9 @@ pub struct Task {
     /// Sent, or about to be, with no word yet from the agent.
     pub in_flight: Vec<Message>,
     pub requests: Vec<Request>,
+    /// Digests of the repository's code that the user has declined to trust.
+    #[serde(default)]
+    pub declined_code: Vec<String>,
     pub plan: Vec<Step>,
     /// Those of the latest turn, and any that still run. A parent comes before its children.
     pub subagents: Vec<Subagent>,
@@ -187,6 +190,7 @@ impl Task {
             queue: Vec::new(),
             in_flight: Vec::new(),
             requests: Vec::new(),
+            declined_code: Vec::new(),
             plan: Vec::new(),
             subagents: Vec::new(),
         })
@@ -361,7 +365,11 @@ impl Task {
             }
 
             Kind::RequestRaised { request } => self.requests.push(request.clone()),
-            Kind::RequestResolved { id, .. } => self.requests.retain(|open| open.id != *id),
+            Kind::RequestResolved { id, resolution, .. } => {
+                let resolved = self.requests.extract_if(.., |open| open.id == *id);
+                let declined = resolved.flat_map(|request| request.declined_code(resolution));
+                self.declined_code.extend(declined);
+            }
             Kind::Usage { usage } => match &event.subagent {
                 None => self.usage.update(usage),
                 Some(id) => self.change_subagent(id, |subagent| subagent.usage.update(usage)),

@@ -12,6 +12,7 @@ use tokio::task::block_in_place;
 use tokio::time::{Instant, sleep};
 
 use super::manager::Shared;
+use super::trust::{self, Clearance, Consent};
 use super::{Effect, Machine, catalogue, until};
 use crate::agent::{self, Connection, Launch, Report};
 use crate::model::{
@@ -108,7 +109,8 @@ impl<'a> Actor<'a> {
     }
 
     async fn serve(mut self, inbox: &mut Inbox) {
-        while self.agent.is_some() {
+        // With no agent yet, a start may be waiting for the user's trust.
+        while self.agent.is_some() || self.machine.task().process == Process::Starting {
             tokio::select! {
                 biased;
                 Some(letter) = inbox.recv() => self.on_letter(letter),
@@ -221,39 +223,60 @@ impl<'a> Actor<'a> {
 
     fn perform(&mut self, effect: Effect) {
         match (effect, &mut self.agent) {
-            (Effect::Launch, _) => self.launch(),
+            (Effect::Launch, _) => self.launch(None),
+            (Effect::LaunchWith(consent), _) => self.launch(Some(consent)),
             (Effect::Instruct(instruction), Some(agent)) => agent.instruct(instruction),
             (Effect::Stop, Some(agent)) => agent.stop(),
+            (Effect::Stop, None) if self.machine.task().process == Process::Stopping => {
+                self.on_reports(None)
+            }
             (Effect::Instruct(_) | Effect::Stop, None) => {}
             // Not worth stopping a turn for; a disk that is really full fails the log next.
             (Effect::SaveDiagnostics(text), _) => drop(self.files.save_diagnostics(&text)),
         }
     }
 
-    fn launch(&mut self) {
-        let task = self.machine.task();
-        match self.shared.config.agents.get(&task.identity.agent) {
-            Ok(agent) => {
-                self.agent = Some(agent::connect(Launch {
-                    agent: agent.clone(),
-                    dir: task.identity.dir.clone(),
-                    settings: task.settings.clone(),
-                    trusted: true,
-                    conversation: task
-                        .checkpoint
-                        .clone()
-                        .map(|checkpoint| checkpoint.conversation),
-                }));
-            }
-            Err(refusal) => {
-                let failure = Failure::new(FailureCode::AgentUnavailable, refusal.message);
+    fn launch(&mut self, consent: Option<Consent>) {
+        match self.try_launch(consent) {
+            Ok(()) => drop(self.flush()),
+            Err(failure) => {
                 self.machine().on_report(Report::Lost(failure));
                 self.on_reports(None);
             }
         }
     }
+
+    fn try_launch(&mut self, consent: Option<Consent>) -> Result<(), Failure> {
+        let shared = self.shared;
+        let agent = shared
+            .config
+            .agents
+            .get(&self.machine.task().identity.agent);
+        let agent = agent
+            .map_err(|refusal| Failure::new(FailureCode::AgentUnavailable, refusal.message))?;
+        let trusted = match trust::clear(shared, agent, self.machine(), consent)? {
+            Clearance::Asked => return Ok(()),
+            Clearance::Trusted => true,
+            Clearance::Untrusted => false,
+        };
+        let task = self.machine.task();
+        self.agent = Some(agent::connect(Launch {
+            agent: agent.clone(),
+            dir: task.identity.dir.clone(),
+            settings: task.settings.clone(),
+            trusted,
+            conversation: task
+                .checkpoint
+                .clone()
+                .map(|checkpoint| checkpoint.conversation),
+        }));
+        Ok(())
+    }
 }
 
 async fn next_reports(agent: &mut Option<Connection>) -> Option<Vec<Report>> {
-    agent.as_mut()?.reports().await
+    match agent {
+        Some(agent) => agent.reports().await,
+        None => std::future::pending().await,
+    }
 }

@@ -8,10 +8,12 @@ mod actor;
 mod catalogue;
 mod machine;
 mod manager;
+mod trust;
 mod waiting;
 
 pub use machine::{Effect, Machine};
 pub use manager::{Batch, Manager, Snapshot};
+pub use trust::Consent;
 pub use waiting::{StopSignals, until};
 
 pub use crate::store::{DraftOf, Listing, Reach, StoreError};

@@ -8,6 +8,7 @@ mod lock;
 mod log;
 mod record;
 mod task_dir;
+mod trust;
 
 use std::fs;
 use std::path::PathBuf;
@@ -18,6 +19,7 @@ pub use files::StoreError;
 pub use lock::Lock;
 pub use log::{LogWriter, Reach};
 pub use task_dir::TaskDir;
+pub use trust::TrustedFile;
 
 use crate::model::{Project, ProjectId, Task, TaskId};
 use files::{At, Result};

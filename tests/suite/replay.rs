@@ -240,7 +240,7 @@ impl Replay {
                     Effect::Instruct(instruction) => {
                         self.driver.instruct(instruction, &mut self.out)
                     }
-                    Effect::SaveDiagnostics(_) => {}
+                    Effect::SaveDiagnostics(_) | Effect::LaunchWith(_) => {}
                 }
             }
             if is_quiet {

@@ -6,10 +6,12 @@
 mod messages;
 mod requests;
 mod settings;
+mod trust;
 mod turns;
 
 use jiff::Timestamp;
 
+use super::Consent;
 use crate::agent::{Instruction, Report, Verdict};
 use crate::model::{
     Checkpoint, Command, Delivery, Event, EventKind, MessageId, Outcome, Process, Protocol,
@@ -20,6 +22,8 @@ use crate::model::{
 #[derive(Clone, Debug, PartialEq)]
 pub enum Effect {
     Launch,
+    /// Takes up the launch that a question of trust held up.
+    LaunchWith(Consent),
     Instruct(Instruction),
     Stop,
     SaveDiagnostics(String),

@@ -74,6 +74,9 @@ impl Machine {
             Answer::Deny { reason } => Resolution::Rejected { by, reason },
         };
         self.resolve(&request.id, resolution);
+        if let Ask::Trust { code } = request.ask {
+            return self.on_trust_answered(code, &answer);
+        }
         let follow_up = self.follow_up(&request.ask, &answer);
         self.instruct(Instruction::Answer {
             request: request.id,
