@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use serde_json::Value;
+use tempfile::TempDir;
 use tokio::io::AsyncWriteExt;
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::sync::mpsc;
@@ -69,13 +70,18 @@ async fn run(
         }
         None = instructions.recv() => return,
     };
-    match invocation.and_then(|invocation| Link::open(launch, driver, &invocation)) {
-        Ok(link) => link.serve(instructions, outlet, deadline).await,
+    let open = |(invocation, files)| Ok((Link::open(launch, driver, &invocation)?, files));
+    match invocation.and_then(open) {
+        Ok((link, _files)) => link.serve(instructions, outlet, deadline).await,
         Err(failure) => drop(outlet.send(vec![Report::Lost(failure)]).await),
     }
 }
 
-async fn prepare(launch: &Launch, driver: &dyn Driver) -> Result<Invocation, Failure> {
+/// The files are for the agent, and must outlast it.
+async fn prepare(
+    launch: &Launch,
+    driver: &dyn Driver,
+) -> Result<(Invocation, Option<TempDir>), Failure> {
     if !launch.dir.is_dir() {
         let message = format!("The task's directory {} is gone.", launch.dir.display());
         let failure = Failure::new(FailureCode::AgentUnavailable, message);
@@ -84,9 +90,9 @@ async fn prepare(launch: &Launch, driver: &dyn Driver) -> Result<Invocation, Fai
     let mut invocation = super::locate(&launch.agent, launch.dir.clone())?;
     driver.prepare(&mut invocation);
     super::project_code::enforce(launch, &mut invocation).await?;
-    acp::make_it_ask(launch, &mut invocation).await?;
+    let files = acp::make_it_ask(launch, &mut invocation).await?;
     invocation.args.extend(launch.agent.extra_args.clone());
-    Ok(invocation)
+    Ok((invocation, files))
 }
 
 fn handshake_timeout(launch: &Launch) -> Failure {

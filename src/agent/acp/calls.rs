@@ -2,16 +2,32 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
-use super::Dialect;
+use super::call_update::{CallUpdate, Output};
 use crate::agent::Outbox;
-use crate::agent::json::{Lenient, content_text};
-use crate::agent::patch::{self, Extent};
-use crate::model::{FileEdit, ItemId, Tool, ToolKind, ToolStatus};
+use crate::agent::json::Lenient;
+use crate::model::{
+    EventKind, FileEdit, ItemId, Spawn, SubagentId, SubagentKind, SubagentStatus, Tool, ToolKind,
+    ToolStatus,
+};
 
-/// Arguments that the subject, the directory or nothing at all stands for.
-const SHOWN_ELSEWHERE: &[&str] = &["command", "cwd", "workdir", "description", "timeout"];
+/// The names that agents give to arguments. The protocol leaves them open.
+const DIR: &[&str] = &["workdir", "cwd"];
+const PATH: &[&str] = &["path", "file_path", "filePath", "filepath", "fileName"];
+const SHOWN_BY_A_DIFF: &[&str] = &[
+    "content",
+    "diff",
+    "edits",
+    "file_text",
+    "newString",
+    "new_str",
+    "new_string",
+    "oldString",
+    "old_str",
+    "old_string",
+    "patchText",
+];
 
 /// The calls of the current turn.
 #[derive(Default)]
@@ -19,138 +35,200 @@ pub(super) struct Calls(BTreeMap<ItemId, Known>);
 
 #[derive(Default)]
 struct Known {
+    owner: Option<SubagentId>,
     title: String,
-    kind: String,
-    input: Value,
-    path: Option<String>,
+    kind: ToolKind,
+    subject: Option<String>,
+    dir: Option<String>,
+    paths: Vec<String>,
+    input: Map<String, Value>,
     edits: Vec<FileEdit>,
+    runs_a_subagent: bool,
     is_closed: bool,
 }
 
 impl Calls {
-    pub fn knows(&self, update: &Value) -> bool {
-        self.0.contains_key(&update["toolCallId"].text().into())
+    pub fn knows(&self, id: &ItemId) -> bool {
+        self.0.contains_key(id)
     }
 
-    pub fn merge(
-        &mut self,
-        mut update: Value,
-        is_request: bool,
-        was_cancelled: bool,
-        dialect: &Dialect,
-        out: &mut Outbox,
-    ) -> (ItemId, Tool) {
-        let id = ItemId::from(update["toolCallId"].text());
-        let known = self.0.entry(id.clone()).or_default();
+    /// Who made the call, if a subagent did.
+    pub fn owner(&self, id: &ItemId) -> Option<SubagentId> {
+        self.0.get(id)?.owner.clone()
+    }
+
+    /// A new call belongs to the speaker, and a known one makes its owner the speaker.
+    pub fn merge(&mut self, mut update: CallUpdate, was_cancelled: bool, out: &mut Outbox) -> Tool {
+        let id = update.id.clone();
+        let known = self.0.entry(id.clone()).or_insert_with(|| Known {
+            owner: out.speaker.clone(),
+            ..Known::default()
+        });
+        out.speaker = known.owner.clone();
         // Only a request reopens a finished call; anything else is a late repeat.
-        known.is_closed &= !is_request;
-        known.absorb(&mut update, is_request);
+        known.is_closed &= !update.is_request;
+        known.absorb(&mut update);
         let tool = known.describe();
         if known.is_closed {
-            return (id, tool);
+            return tool;
         }
         out.describe_tool(&id, tool.clone());
-
-        let content = update["content"].list().iter();
-        let texts = content.filter(|part| part["type"] == "content");
-        let texts: Vec<_> = texts.map(|part| content_text(&part["content"])).collect();
-        if !texts.is_empty() {
-            out.set_output(&id, &texts.join("\n"));
+        if update.subagent_role.is_some() && !std::mem::replace(&mut known.runs_a_subagent, true) {
+            let spawn = Spawn {
+                id: subagent_of(&id),
+                kind: SubagentKind::Agent,
+                call: Some(id.clone()),
+                role: update.subagent_role,
+                description: tool.subject.clone(),
+            };
+            out.event(EventKind::SubagentStarted { spawn });
         }
-        let exit_code = dialect
-            .exit_code
-            .and_then(|pointer| update.pointer(pointer));
-        let status = match update["status"].text() {
-            "in_progress" => ToolStatus::Running,
-            // A command that the cancel killed is reported as completed.
-            "completed" if was_cancelled && tool.kind == ToolKind::Shell => ToolStatus::Interrupted,
-            "completed" if exit_code.and_then(Value::as_i64).unwrap_or(0) == 0 => {
-                ToolStatus::Completed
+        let result = match update.output {
+            Some(Output::SoFar(text)) if known.runs_a_subagent => Some(text),
+            Some(Output::SoFar(text)) => {
+                out.set_output(&id, &text);
+                None
             }
-            "completed" | "failed" => ToolStatus::Failed,
-            _ => return (id, tool),
+            Some(Output::More(text)) => {
+                out.append_output(&id, &text);
+                None
+            }
+            None => None,
         };
-        known.is_closed = !status.is_open();
-        out.set_status(&id, status);
-        (id, tool)
+        let is_cut_short = was_cancelled && (tool.kind == ToolKind::Shell || known.runs_a_subagent);
+        let status = match update.status {
+            None => return tool,
+            // What a cancel killed is reported as completed, or as failed.
+            Some(status) if is_cut_short && !status.is_open() => ToolStatus::Interrupted,
+            Some(ToolStatus::Completed) if update.exit_code.unwrap_or(0) != 0 => ToolStatus::Failed,
+            Some(status) => status,
+        };
+        known.set_status(&id, status, result, out);
+        tool
     }
 
     pub fn close_all(&mut self, out: &mut Outbox) {
-        for id in std::mem::take(&mut self.0).keys() {
-            out.set_status(id, ToolStatus::Interrupted);
+        let open = std::mem::take(&mut self.0).into_iter();
+        for (id, mut known) in open.filter(|(_, known)| !known.is_closed) {
+            out.speaker = known.owner.clone();
+            known.set_status(&id, ToolStatus::Interrupted, None, out);
         }
     }
+}
+
+/// A subagent goes by the id of the call that runs it.
+pub(super) fn subagent_of(call: &ItemId) -> SubagentId {
+    call.as_str().into()
 }
 
 impl Known {
-    fn absorb(&mut self, update: &mut Value, is_request: bool) {
-        for (field, key) in [(&mut self.title, "title"), (&mut self.kind, "kind")] {
-            if let Some(value) = update[key].some_text() {
-                value.clone_into(field);
-            }
+    fn absorb(&mut self, update: &mut CallUpdate) {
+        // A request to read something for a command or an edit is still about that call.
+        let is_vaguer = match update.kind {
+            ToolKind::Other => true,
+            ToolKind::Read => self.kind != ToolKind::Other,
+            _ => false,
+        };
+        if !is_vaguer {
+            self.kind = update.kind;
         }
-        if let Some(path) = update["locations"][0]["path"].some_text() {
-            self.path = Some(path.to_owned());
+        // The title of a request says less of what the call is, as in `Edit file`.
+        if let Some(title) = update.title.take()
+            && (self.title.is_empty() || !update.is_request)
+        {
+            self.title = title;
         }
-        if !update["rawInput"].is_null() {
-            self.input = update.remove("rawInput");
+        self.subject = update.subject.take().or(self.subject.take());
+        self.dir = update.dir.take().or(self.dir.take());
+        self.input.append(&mut update.input);
+        if !update.paths.is_empty() {
+            self.paths = std::mem::take(&mut update.paths);
         }
         // The diff in a request is the fullest; later ones are often fragments.
-        if is_request || self.edits.is_empty() {
-            let diffs = update["content"]
-                .list()
-                .iter()
-                .filter(|part| part["type"] == "diff");
-            let edits: Vec<_> = diffs.map(|diff| file_edit(diff, is_request)).collect();
-            if !edits.is_empty() {
-                self.edits = edits;
-            }
+        if !update.edits.is_empty() && (update.is_request || self.edits.is_empty()) {
+            self.edits = std::mem::take(&mut update.edits);
         }
     }
 
-    fn describe(&self) -> Tool {
-        let input = |key| self.input[key].some_text();
-        let path = self.path.as_deref();
-        let (kind, subject) = match self.kind.as_str() {
-            "execute" => (ToolKind::Shell, input("command")),
-            "read" => (ToolKind::Read, path),
-            "search" => (ToolKind::Search, input("pattern")),
-            "edit" => (ToolKind::Edit, path),
-            "fetch" => (ToolKind::Fetch, input("url")),
-            _ => (ToolKind::Other, Some("")),
-        };
-        let mut arguments = self.input.clone();
-        match arguments.as_object_mut() {
-            Some(_) if !self.edits.is_empty() => arguments = Value::Null,
-            Some(rest) if kind == ToolKind::Shell => {
-                let is_shown = |key: &str, value: &Value| {
-                    SHOWN_ELSEWHERE.contains(&key) && (value.is_string() || value.is_number())
-                };
-                rest.retain(|key, value| !is_shown(key, value));
-            }
-            _ => {}
+    fn set_status(
+        &mut self,
+        id: &ItemId,
+        status: ToolStatus,
+        result: Option<String>,
+        out: &mut Outbox,
+    ) {
+        self.is_closed = !status.is_open();
+        out.set_status(id, status);
+        if self.is_closed && std::mem::take(&mut self.runs_a_subagent) {
+            let status = match status {
+                ToolStatus::Completed => SubagentStatus::Completed,
+                ToolStatus::Failed => SubagentStatus::Failed,
+                _ => SubagentStatus::Cancelled,
+            };
+            let id = subagent_of(id);
+            let owner = out.speaker.replace(id.clone());
+            out.end_texts();
+            out.speaker = owner;
+            out.event(EventKind::SubagentEnded { id, status, result });
         }
-        let name = match kind {
-            ToolKind::Other if self.title.is_empty() => "use a tool",
-            ToolKind::Other => &self.title,
-            _ => &self.kind,
+    }
+
+    /// The rules trust the subject, so one that is not known for certain is left empty.
+    fn describe(&self) -> Tool {
+        let mut rest = self.input.clone();
+        let mut take = |keys: &[&str]| {
+            let mut found = None;
+            rest.retain(|key, value| {
+                let text = value.as_str().filter(|_| keys.contains(&key.as_str()));
+                found = found.take().or(text.map(str::to_owned));
+                text.is_none()
+            });
+            found
+        };
+        let located = self.paths.first().cloned();
+        let (mut subject, dir) = match self.kind {
+            ToolKind::Shell => {
+                take(&["description"]);
+                (take(&["command"]), take(DIR))
+            }
+            ToolKind::Read | ToolKind::Edit => (located.or(take(PATH)), None),
+            ToolKind::Search => (take(&["pattern"]), located.or(take(PATH))),
+            ToolKind::Fetch => (take(&["url"]), None),
+            ToolKind::Subagent => (take(&["description"]), None),
+            ToolKind::Mcp | ToolKind::Other => (None, None),
+        };
+        subject = self.subject.clone().or(subject);
+        match self.kind {
+            ToolKind::Shell => drop(rest.shift_remove("timeout")),
+            _ if self.edits.is_empty() => {}
+            _ => rest.retain(|key, _| !SHOWN_BY_A_DIFF.contains(&key.as_str())),
+        }
+        let is_placed = subject.is_some() && self.paths.len() <= 1;
+        let kind = match self.kind {
+            ToolKind::Edit if !self.edits.is_empty() => ToolKind::Edit,
+            // Without its one place, it would pass for something done within the workspace.
+            ToolKind::Read | ToolKind::Search | ToolKind::Edit if !is_placed => ToolKind::Other,
+            kind => kind,
+        };
+        let mut tool = Tool::new("", kind, &subject.unwrap_or_default());
+        if kind == ToolKind::Other {
+            (tool.subject, rest) = (String::new(), self.input.clone());
+            if !self.paths.is_empty() {
+                rest.insert("locations".to_owned(), self.paths.clone().into());
+            }
+        } else if tool.subject.is_empty() && self.edits.is_empty() && !self.title.is_empty() {
+            rest.insert("title".to_owned(), self.title.as_str().into());
+        }
+        tool.name = match kind {
+            ToolKind::Other if self.title.is_empty() => "use a tool".to_owned(),
+            ToolKind::Other => self.title.clone(),
+            _ => tool.verb().to_owned(),
         };
         Tool {
-            dir: input("workdir").or(input("cwd")).map(Into::into),
-            arguments: arguments.pretty(),
+            dir: self.dir.clone().or(dir).map(Into::into),
+            arguments: Value::Object(rest).pretty(),
             edits: self.edits.clone(),
-            ..Tool::new(name, kind, subject.unwrap_or(&self.title))
+            ..tool
         }
-    }
-}
-
-fn file_edit(diff: &Value, is_request: bool) -> FileEdit {
-    let (path, new) = (diff["path"].text(), diff["newText"].text());
-    match diff["oldText"].some_text() {
-        None => patch::write(path, new),
-        Some(old) if is_request && old.ends_with('\n') => {
-            patch::update(path, old, new, Extent::WholeFile)
-        }
-        Some(old) => patch::update(path, old, new, Extent::Fragment),
     }
 }

@@ -1,46 +1,165 @@
 //! Where agents differ in ways that the handshake does not tell.
+//!
+//! Every default is the protocol as written, so an agent that we do not know needs nothing here.
 
-use super::opencode;
-use crate::agent::Launch;
+use std::time::Duration;
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+use super::call_update::CallUpdate;
+use super::{codebuddy, copilot, cursor, gemini, opencode, pi};
+use crate::agent::{Launch, Outbox};
 use crate::config::Agent;
-use crate::model::Failure;
+use crate::model::{Answer, Ask, Capabilities, Failure, Level, ModelInfo, SubagentId};
 use crate::runner::Invocation;
 
-pub(super) struct Dialect {
-    /// To others, a second prompt in mid-turn is a cancel or an error.
-    pub second_prompt_steers: bool,
-    /// A JSON pointer into a tool call's update, for an agent that reports any exit as success.
-    pub exit_code: Option<&'static str>,
-    pub asking: Asking,
-}
-
-/// What it takes to make the agent ask before it acts.
-pub(super) enum Asking {
-    ByItself,
-    OpenCodeConfig,
-}
-
-const STANDARD: Dialect = Dialect {
-    second_prompt_steers: false,
-    exit_code: None,
-    asking: Asking::ByItself,
-};
-
-impl Dialect {
-    pub fn of(agent: &Agent) -> &'static Self {
-        match agent.preset.map(|preset| preset.name) {
-            Some("opencode") => &opencode::DIALECT,
-            _ => &STANDARD,
-        }
+pub(super) fn of(agent: &Agent) -> Box<dyn Dialect> {
+    match agent.preset.map(|preset| preset.name) {
+        Some("codebuddy") => Box::new(codebuddy::CodeBuddy),
+        Some("copilot") => Box::new(copilot::Copilot::default()),
+        Some("cursor") => Box::new(cursor::Cursor::default()),
+        Some("gemini") => Box::new(gemini::Gemini::default()),
+        Some("opencode") => Box::new(opencode::OpenCode),
+        Some("pi") => Box::new(pi::Pi::default()),
+        _ => Box::new(Standard),
     }
 }
 
+struct Standard;
+
+impl Dialect for Standard {}
+
+pub(super) trait Dialect: Send + Sync {
+    fn habits(&self) -> Habits {
+        Habits::default()
+    }
+
+    /// The handshake corrects `resume`, `images` and `plan_mode`.
+    fn capabilities(&self) -> Capabilities {
+        Capabilities::default()
+    }
+
+    /// Adds the arguments and variables that make it ask.
+    fn prepare(&self, _: &Launch, _: &mut Invocation) {}
+
+    /// Reads or amends the answer that opened the session.
+    fn opened(&mut self, _answer: &mut Value) {}
+
+    /// Adds what its `entry` in the agent's list says of a model.
+    fn model(&self, _entry: &Value, _: &mut ModelInfo) {}
+
+    /// Whose text, usage or new call an update is.
+    fn speaker(&mut self, _update: &Value) -> Speaker {
+        Speaker::Main
+    }
+
+    /// Tells the agent's own status lines from what the model says.
+    fn aside(&self, _text: &str, _update: &Value) -> Option<Aside> {
+        None
+    }
+
+    /// Amends the standard reading of `raw`.
+    fn call(&mut self, _raw: &Value, _: &mut CallUpdate, _: &mut Outbox) {}
+
+    /// Every call is over, whether or not the agent has said so.
+    fn turn_ended(&mut self) {}
+
+    /// What a request asks, if it is a question or a plan and no mere permission.
+    fn ask(&self, _method: &str, _params: &Value) -> Option<Ask> {
+        None
+    }
+
+    /// The reply to such a request, unless picking one of its options is enough. A request that is
+    /// withdrawn has no `answer`.
+    fn reply(&self, _method: &str, _params: &Value, _answer: Option<&Answer>) -> Option<Reply> {
+        None
+    }
+
+    /// Takes a method of the agent's own that needs no user, and returns its result.
+    fn extension(&mut self, _method: &str, _params: &Value, _: &mut Outbox) -> Option<Value> {
+        None
+    }
+}
+
+/// The quirks that are plain data.
+#[derive(Default)]
+pub(super) struct Habits {
+    pub setup: Setup,
+    /// Config options, each with the value that keeps it asking.
+    pub asking_options: &'static [(&'static str, &'static str)],
+    /// Slash commands under which it would act without asking us.
+    pub unasking_commands: &'static [&'static str],
+    /// The `_meta` of our capabilities, which switches its extensions on.
+    pub client_meta: Option<Value>,
+    /// The `authenticate` method that takes up a login which the user has already made.
+    pub login_method: Option<&'static str>,
+    /// It loads a session that it has lost as an empty one.
+    pub loads_any_session: bool,
+    pub steering: Steering,
+    pub counting: Counting,
+    /// For this long after a cancel, it cancels the next prompt too.
+    pub cancel_lingers: Option<Duration>,
+}
+
+/// What it takes, beyond its command line, to make the agent ask before it acts.
+#[derive(Default)]
+pub(super) enum Setup {
+    #[default]
+    Nothing,
+    OpenCodeConfig,
+    PiGate,
+}
+
+/// How to steer an agent whose capabilities say that it can be.
+#[derive(Default)]
+pub(super) enum Steering {
+    #[default]
+    SecondPrompt,
+    /// `session/steer`.
+    Request,
+}
+
+/// What the `usage` in a prompt's result covers.
+#[derive(Clone, Copy, Default)]
+pub(super) enum Counting {
+    #[default]
+    Turn,
+    Process,
+    /// Only the last model call, from which no total can be made.
+    LastCall,
+}
+
+pub(super) enum Speaker {
+    Main,
+    Subagent(SubagentId),
+    /// One of several subagents. A call is then shown as the main agent's, and the rest not at all.
+    Unknown,
+}
+
+pub(super) enum Aside {
+    Notice(Level, String),
+    /// It fails the turn, unless the agent goes on after it.
+    Error(String),
+    /// The id of the mode that it is now in.
+    Mode(String),
+    Noise,
+}
+
+pub(super) struct Reply {
+    /// A request to make, and to wait for, before replying.
+    pub first: Option<(&'static str, Value)>,
+    pub result: Value,
+}
+
+/// Returns the files that the agent needs for as long as it runs.
 pub(in crate::agent) async fn make_it_ask(
     launch: &Launch,
     invocation: &mut Invocation,
-) -> Result<(), Failure> {
-    match Dialect::of(&launch.agent).asking {
-        Asking::ByItself => Ok(()),
-        Asking::OpenCodeConfig => opencode::configure(launch, invocation).await,
+) -> Result<Option<TempDir>, Failure> {
+    match of(&launch.agent).habits().setup {
+        Setup::Nothing => Ok(None),
+        Setup::OpenCodeConfig => opencode::configure(launch, invocation).await.map(|()| None),
+        Setup::PiGate => pi::install_gate(launch, invocation).map(Some),
     }
 }

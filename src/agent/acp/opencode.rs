@@ -5,17 +5,38 @@
 
 use serde_json::{Map, Value, json};
 
-use super::dialect::{Asking, Dialect};
-use crate::agent::Launch;
+use super::call_update::CallUpdate;
+use super::dialect::{Counting, Dialect, Habits, Setup};
 use crate::agent::json::Lenient;
-use crate::model::{Failure, FailureCode};
+use crate::agent::{Launch, Outbox};
+use crate::model::{Capabilities, Failure, FailureCode};
 use crate::runner::{self, Invocation};
 
-pub(super) const DIALECT: Dialect = Dialect {
-    second_prompt_steers: true,
-    exit_code: Some("/rawOutput/metadata/exit"),
-    asking: Asking::OpenCodeConfig,
-};
+pub(super) struct OpenCode;
+
+impl Dialect for OpenCode {
+    fn habits(&self) -> Habits {
+        Habits {
+            setup: Setup::OpenCodeConfig,
+            counting: Counting::LastCall,
+            ..Habits::default()
+        }
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        Capabilities {
+            resume: true,
+            steer: true,
+            images: true,
+            plan_mode: true,
+            ..Capabilities::default()
+        }
+    }
+
+    fn call(&mut self, raw: &Value, call: &mut CallUpdate, _: &mut Outbox) {
+        call.exit_code = raw["rawOutput"]["metadata"]["exit"].as_i64();
+    }
+}
 
 const CONFIG: &str = "OPENCODE_CONFIG_CONTENT";
 const HARMLESS: &[&str] = &["read", "glob", "grep", "list", "todowrite"];
