@@ -29,6 +29,8 @@ pub enum Subcommand {
     Ls(List),
     /// Print a task's transcript
     Log(Log),
+    /// Show the code that a repository brings for agents, and let it run
+    Trust(super::trust::Args),
 }
 
 #[derive(clap::Args)]

@@ -6,6 +6,7 @@ mod list;
 mod log;
 mod open;
 mod run;
+mod trust;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -68,6 +69,7 @@ fn dispatch(args: Args) -> anyhow::Result<Exit> {
         Some(Subcommand::Run(args)) => run::run(&context, args),
         Some(Subcommand::Ls(args)) => list::list(&context, &args),
         Some(Subcommand::Log(args)) => log::log(&context, &args),
+        Some(Subcommand::Trust(args)) => trust::trust(&context, &args),
     }
 }
 

@@ -33,7 +33,7 @@ pub struct Snapshot {
 /// Methods that return no future read the disk and block.
 #[derive(Clone)]
 pub struct Manager {
-    shared: Arc<Shared>,
+    pub(super) shared: Arc<Shared>,
     runtime: Handle,
 }
 

@@ -5,11 +5,11 @@ use std::path::Path;
 use jiff::Timestamp;
 use tokio::task::block_in_place;
 
-use super::Machine;
 use super::manager::Shared;
+use super::{Machine, Manager};
 use crate::agent::project_code::{self, OUR_FILE};
 use crate::config::Agent;
-use crate::model::{Failure, FailureCode, ProjectCode};
+use crate::model::{Failure, FailureCode, ProjectCode, Refusal};
 use crate::store::{Store, StoreError, TrustedFile};
 
 /// The user's answer about the code that they were shown.
@@ -25,6 +25,33 @@ pub(super) enum Clearance {
     Asked,
     Trusted,
     Untrusted,
+}
+
+impl Manager {
+    /// All that needs trust in the project at `root`, for us or for any agent.
+    pub fn project_code(&self, root: &Path) -> Vec<ProjectCode> {
+        let mut code = project_code::for_us(root);
+        if !is_home(&self.shared, root) {
+            code.extend(project_code::for_any_agent(root));
+        }
+        code
+    }
+
+    pub fn grant_trust(&self, root: &Path, code: &[ProjectCode]) -> Result<(), Refusal> {
+        Ok(grant(&self.shared.store, root, code)?)
+    }
+
+    /// Whether there was any.
+    pub fn revoke_trust(&self, root: &Path) -> Result<bool, Refusal> {
+        let revoke = |trusted: &mut Vec<TrustedFile>| {
+            trusted.extract_if(.., |file| file.dir == root).count() > 0
+        };
+        Ok(self.shared.store.change_trusted_files(revoke)?)
+    }
+
+    pub fn trusted_files(&self) -> Result<Vec<TrustedFile>, Refusal> {
+        Ok(self.shared.store.trusted_files()?)
+    }
 }
 
 /// Whether our own file in the project at `dir` may be obeyed in full, given this content.

@@ -10,5 +10,6 @@ mod replay;
 mod scripted_model;
 mod support;
 mod terminal;
+mod trust;
 mod tui;
 mod views;

@@ -72,8 +72,13 @@ pub(super) struct Listing {
     pub is_complete: bool,
 }
 
-/// The file at `top`, or those under it, the shallowest first. Links are followed, as agents do.
-pub(super) fn list(top: PathBuf) -> Listing {
+/// The files under `top` whose names have one of these endings, the shallowest first. With no
+/// endings, `top` itself if it is a file. Links are followed, as agents follow them.
+pub(super) fn list(top: PathBuf, endings: &[&str]) -> Listing {
+    let matters = |path: &Path| {
+        let name = path.to_string_lossy().to_lowercase();
+        endings.is_empty() || endings.iter().any(|ending| name.ends_with(ending))
+    };
     let mut files = Vec::new();
     let mut entries_left = ENTRIES;
     let mut visited = HashSet::new();
@@ -84,8 +89,8 @@ pub(super) fn list(top: PathBuf) -> Listing {
             continue;
         };
         if !found.is_dir() {
-            files.push(path);
-        } else if visited.insert((found.dev(), found.ino())) {
+            files.extend(matters(&path).then_some(path));
+        } else if !endings.is_empty() && visited.insert((found.dev(), found.ino())) {
             let entries = fs::read_dir(&path).into_iter().flatten().flatten();
             let mut inside: Vec<_> = entries
                 .filter(|entry| !GENERATED.iter().any(|name| entry.file_name() == *name))

@@ -4,7 +4,9 @@
 //! doubt a file is code: a key that we do not know, or a file that we cannot parse.
 
 mod agents;
+mod appetite;
 mod files;
+mod prose;
 mod scan;
 mod scripts;
 mod settings;
@@ -15,54 +17,17 @@ use super::Launch;
 use crate::config::Agent;
 use crate::model::{Failure, FailureCode, ProjectCode};
 use crate::runner::Invocation;
-use agents::Appetite;
+use agents::appetite_of;
+use appetite::{Holds, Source};
 
 /// A repository's settings for us.
 pub const OUR_FILE: &str = ".agent-tui.toml";
 
-const OURS: Source = Source::new(OUR_FILE, Holds::OnlyKeys(&["permissions.allow"]));
-
-/// A file, or every file under a directory, that may hold code.
-#[derive(Clone, Copy)]
-struct Source {
-    path: &'static str,
-    holds: Holds,
-    can_be_withheld: bool,
-}
-
-/// Keys are dotted, and `*` stands for any one name.
-#[derive(Clone, Copy)]
-enum Holds {
-    /// Whatever is in it.
-    Code,
-    /// JSON or TOML, in which every key counts but these.
-    KeysExcept(&'static [&'static str]),
-    OnlyKeys(&'static [&'static str]),
-    /// Markdown, which counts if its front matter has one of these keys.
-    FrontMatter(&'static [&'static str]),
-}
-
-impl Source {
-    const fn new(path: &'static str, holds: Holds) -> Self {
-        Self {
-            path,
-            holds,
-            can_be_withheld: true,
-        }
-    }
-
-    /// The agent has no switch that keeps it from loading this.
-    const fn unstoppable(self) -> Self {
-        Self {
-            can_be_withheld: false,
-            ..self
-        }
-    }
-}
+const OURS: Source = Source::file(OUR_FILE, Holds::OnlyKeys(&["permissions.allow"]));
 
 /// What `agent` would take from the repository at `dir`. Reads the disk and blocks.
 pub fn for_agent(agent: &Agent, dir: &Path) -> Vec<ProjectCode> {
-    scan::all(Appetite::of(agent).sources, dir)
+    scan::all(appetite_of(agent).sources, dir)
 }
 
 /// What any agent that we know would take, with each file once.
@@ -86,17 +51,21 @@ pub fn for_us_in(dir: &Path, path: &str, content: &[u8]) -> Option<ProjectCode> 
 
 /// Sets the agent's switch by `launch.trusted`, or refuses a launch that no switch makes safe.
 pub(super) async fn enforce(launch: &Launch, invocation: &mut Invocation) -> Result<(), Failure> {
-    let appetite = Appetite::of(&launch.agent);
+    let appetite = appetite_of(&launch.agent);
     if launch.trusted {
         appetite.admit.apply(invocation);
         return Ok(());
     }
     appetite.withhold.apply(invocation);
-    let unstoppable = appetite.sources.iter().filter(|it| !it.can_be_withheld);
+    let unstoppable = appetite
+        .sources
+        .iter()
+        .filter(|it| !it.unstoppable.is_empty());
     let dir = launch.dir.clone();
-    let code = tokio::task::spawn_blocking(move || scan::all(unstoppable, &dir))
+    let mut code = tokio::task::spawn_blocking(move || scan::all(unstoppable, &dir))
         .await
         .map_err(|error| launch.failure(FailureCode::AgentError, &error.to_string()))?;
+    code.retain(|code| !code.can_be_withheld);
     if code.is_empty() {
         return Ok(());
     }

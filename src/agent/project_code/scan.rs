@@ -5,7 +5,7 @@ use std::path::Path;
 use sha2::{Digest, Sha256};
 
 use super::files::{self, Content, Reader};
-use super::{Holds, Source, scripts, settings};
+use super::{Holds, Source, prose, scripts, settings};
 use crate::model::ProjectCode;
 
 const EXCERPT_CHARS: usize = 4000;
@@ -33,20 +33,21 @@ struct Scan<'a> {
     source: &'a Source,
     dir: &'a Path,
     reader: Reader,
+    scripts: scripts::Finder<'a>,
 }
 
 impl<'a> Scan<'a> {
     fn new(source: &'a Source, dir: &'a Path) -> Self {
-        let reader = Reader::new();
         Self {
             source,
             dir,
-            reader,
+            reader: Reader::new(),
+            scripts: scripts::Finder::new(dir),
         }
     }
 
     fn everything(mut self) -> Vec<ProjectCode> {
-        let listing = files::list(self.dir.join(self.source.path));
+        let listing = files::list(self.dir.join(self.source.path), self.source.endings);
         let files = listing.files.iter();
         let mut code: Vec<_> = files.filter_map(|file| self.file(file)).collect();
         let rest = code.split_off(code.len().min(FILES_SHOWN));
@@ -66,13 +67,6 @@ impl<'a> Scan<'a> {
     }
 
     fn file(&mut self, file: &Path) -> Option<ProjectCode> {
-        let is_markdown = |file: &Path| {
-            let extension = file.extension();
-            extension.is_some_and(|extension| extension.eq_ignore_ascii_case("md"))
-        };
-        if matches!(self.source.holds, Holds::FrontMatter(_)) && !is_markdown(file) {
-            return None;
-        }
         let path = self.name(file);
         let mut code = match self.reader.read(file) {
             Content::Read(bytes) => self.judge(&path, &bytes)?,
@@ -95,9 +89,17 @@ impl<'a> Scan<'a> {
         }
         let entries = match self.source.holds {
             Holds::Code => return Some(self.whole(path, text, bytes)),
+            Holds::Template => {
+                return prose::runs_commands(text).then(|| self.whole(path, text, bytes));
+            }
+            // With such front matter, the text below it may run commands too.
             Holds::FrontMatter(keys) => {
-                let head = settings::front_matter_with(keys, text)?;
-                return Some(self.whole(path, head, head.as_bytes()));
+                let counts = prose::front_matter_may_have(keys, text);
+                return counts.then(|| self.whole(path, text, bytes));
+            }
+            Holds::Variables => {
+                let lines = prose::steering_variables(text)?;
+                return Some(self.whole(path, &lines, lines.as_bytes()));
             }
             Holds::KeysExcept(harmless) => settings::entries(path, text, |e| !e.is_under(harmless)),
             Holds::OnlyKeys(keys) => settings::entries(path, text, |entry| entry.touches(keys)),
@@ -112,7 +114,10 @@ impl<'a> Scan<'a> {
         let shown: Vec<_> = entries.iter().map(settings::Entry::to_string).collect();
         let exact: String = entries.iter().map(settings::Entry::exact).collect();
         let commands = entries.iter().flat_map(settings::Entry::commands);
-        Some(self.with_scripts(path, &shown.join("\n"), exact.as_bytes(), commands))
+        Some(ProjectCode {
+            can_be_withheld: !entries.iter().any(|it| it.touches(self.source.unstoppable)),
+            ..self.with_scripts(path, &shown.join("\n"), exact.as_bytes(), commands)
+        })
     }
 
     fn whole(&mut self, path: &str, text: &str, bytes: &[u8]) -> ProjectCode {
@@ -126,7 +131,7 @@ impl<'a> Scan<'a> {
         exact: &[u8],
         commands: impl Iterator<Item = &'t str>,
     ) -> ProjectCode {
-        let scripts = scripts::named_in(commands, self.dir, &self.dir.join(path));
+        let scripts = self.scripts.named_in(commands, &self.dir.join(path));
         let names: Vec<_> = scripts.iter().map(|script| self.name(script)).collect();
         let contents: Vec<_> = scripts.iter().map(|it| self.reader.read(it)).collect();
         let facts = std::iter::once(exact)
@@ -154,7 +159,7 @@ impl<'a> Scan<'a> {
             path: path.to_owned(),
             excerpt: shorten(shown),
             digest: hash.finalize().into_iter().map(hex).collect(),
-            can_be_withheld: self.source.can_be_withheld,
+            can_be_withheld: self.source.unstoppable.is_empty(),
         }
     }
 

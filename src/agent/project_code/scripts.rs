@@ -11,39 +11,57 @@ use std::path::{Path, PathBuf};
 
 use super::files;
 
-const WORDS: usize = 2000;
+const WORDS: usize = 20_000;
 const EXTENSIONS: &[&str] = &[
     "bash", "cjs", "cts", "fish", "jar", "js", "lua", "mjs", "mts", "php", "pl", "ps1", "py", "rb",
     "sh", "ts", "zsh",
 ];
 
-/// `origin` is the file that holds the commands.
-pub(super) fn named_in<'a>(
-    commands: impl Iterator<Item = &'a str>,
-    dir: &Path,
-    origin: &Path,
-) -> BTreeSet<PathBuf> {
-    let words: BTreeSet<_> = commands.flat_map(words).collect();
-    let bases = [dir, origin.parent().unwrap_or(dir)];
-    let places = |word: &String| {
-        // What comes before the first slash may be a variable that holds the repository's path.
-        let tail = word.split_once('/').map(|(_, tail)| tail);
-        let readings = tail.into_iter().chain([word.as_str()]);
-        let places = readings.flat_map(|reading| bases.map(|base| base.join(reading)));
-        places.collect::<Vec<_>>()
-    };
-    let places = words.iter().take(WORDS).flat_map(places);
-    places
-        .filter(|place| place != origin && is_script(place) && files::escape(dir, place).is_none())
-        .map(|script| script.components().collect())
-        .collect()
+/// Looks up a bounded number of words over its life.
+pub(super) struct Finder<'a> {
+    dir: &'a Path,
+    words_left: usize,
 }
 
-fn words(command: &str) -> Vec<String> {
-    let is_break = |c: char| c.is_whitespace() || "\"'`;|&()<>=,:{}".contains(c);
-    let bare = command.split(is_break).chain([command]).map(str::to_owned);
-    let quoted = shlex::split(command).unwrap_or_default();
-    bare.chain(quoted).collect()
+impl<'a> Finder<'a> {
+    pub fn new(dir: &'a Path) -> Self {
+        Self {
+            dir,
+            words_left: WORDS,
+        }
+    }
+
+    /// `origin` is the file that holds the commands.
+    pub fn named_in<'c>(
+        &mut self,
+        commands: impl Iterator<Item = &'c str>,
+        origin: &Path,
+    ) -> BTreeSet<PathBuf> {
+        let mut seen = BTreeSet::new();
+        let words = commands.flat_map(words).filter(|word| seen.insert(*word));
+        let words: Vec<_> = words.take(self.words_left).collect();
+        self.words_left -= words.len();
+
+        // What comes before the first slash may be a variable that holds the repository's path.
+        let tails = words
+            .iter()
+            .filter_map(|word| Some(word.split_once('/')?.1));
+        let bases = [self.dir, origin.parent().unwrap_or(self.dir)];
+        tails
+            .chain(words.iter().copied())
+            .flat_map(|word| bases.map(|base| base.join(word)))
+            .filter(|place| place != origin && is_script(place))
+            .filter(|script| files::escape(self.dir, script).is_none())
+            .map(|script| script.components().collect())
+            .collect()
+    }
+}
+
+fn words(command: &str) -> impl Iterator<Item = &str> {
+    let is_break = |c: char| c.is_whitespace() || "`;|&()<>=,:{}".contains(c);
+    // A stretch between quotes may be one path with spaces in it.
+    let stretches = command.split(['"', '\'']);
+    stretches.flat_map(move |stretch| stretch.split(is_break).chain([stretch]))
 }
 
 fn is_script(path: &Path) -> bool {

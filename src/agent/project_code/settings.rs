@@ -1,4 +1,4 @@
-//! Picks what counts as code out of JSON, TOML and front matter.
+//! Picks what counts as code out of JSON and TOML.
 
 use std::fmt;
 
@@ -104,14 +104,12 @@ impl Entry {
     }
 
     fn is_secret(&self) -> bool {
-        let name = self.key.last().map(|name| name.to_lowercase());
-        let name = name.unwrap_or_default().replace('-', "_");
         // Anything with more to it than a token may be a command or a reference, and is shown.
         let is_token = |text: &str| {
             let mut token = text.trim_start_matches("Bearer ").chars();
             token.all(|c| c.is_ascii_alphanumeric() || "-_.+/=".contains(c))
         };
-        SECRETS.iter().any(|ending| name.ends_with(ending))
+        self.key.last().is_some_and(|name| names_a_secret(name))
             && self.value.as_str().is_some_and(is_token)
     }
 }
@@ -124,6 +122,11 @@ impl fmt::Display for Entry {
             false => write!(f, "{key} = {}", self.value),
         }
     }
+}
+
+pub(super) fn names_a_secret(name: &str) -> bool {
+    let name = name.to_lowercase().replace('-', "_");
+    SECRETS.iter().any(|ending| name.ends_with(ending))
 }
 
 /// OpenCode fills in `{env:…}` before it parses, so one that runs past a quote can rewrite the file.
@@ -176,25 +179,4 @@ fn string_length(text: &str) -> usize {
         }
     }
     text.len()
-}
-
-/// The front matter, if it may have one of these keys.
-pub(super) fn front_matter_with<'a>(keys: &[&str], text: &'a str) -> Option<&'a str> {
-    let inside = text.strip_prefix("---")?;
-    let head = inside.split_once("\n---").map_or(inside, |(head, _)| head);
-    let mut lines = head.split(['\n', '\r']);
-    let has_key = |line: &str| {
-        // With no YAML parser at hand, only a plain `name:` is known not to spell another name.
-        let line = line.trim_start();
-        let name = line.split(':').next().unwrap_or(line).trim_end();
-        keys.contains(&name) || line.starts_with(['"', '\'', '{', '?', '&', '*', '!', '<'])
-    };
-    let indent = |line: &str| line.len() - line.trim_start().len();
-    let is_blank = |line: &str| line.trim().is_empty() || line.trim_start().starts_with('#');
-    // Words after the opening dashes name another language, which may be one that runs.
-    let is_yaml = lines.next().is_some_and(|rest| rest.trim().is_empty());
-    let lines = lines.filter(|line| !is_blank(line));
-    let margin = lines.clone().map(indent).next().unwrap_or(0);
-    let mut top_level = lines.filter(|line| indent(line) <= margin);
-    (!is_yaml && inside.starts_with(|c| c != '-') || top_level.any(has_key)).then(|| head.trim())
 }

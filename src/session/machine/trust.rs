@@ -35,7 +35,7 @@ impl Machine {
             let paths = ProjectCode::paths(code);
             self.emit(EventKind::Notice {
                 level: Level::Warning,
-                text: format!("Skipped as untrusted: {paths}. Review with `agent-tui trust`."),
+                text: format!("Skipped as untrusted: {paths}. `agent-tui trust` allows it."),
             });
         }
     }
