@@ -25,7 +25,9 @@ const GATE: &str = include_str!("pi_gate.js");
 const GATE_TITLE: &str = "agent-tui gate";
 /// `pi-acp` passes no arguments on, but runs the program that this names.
 const COMMAND: &str = "PI_ACP_PI_COMMAND";
-const LAUNCHER: &str = "#!/bin/sh\nexec \"$AGENT_TUI_PI\" -e \"${0%/*}/gate.js\" \"$@\"\n";
+const LAUNCHER: &str = r#"#!/bin/sh
+exec "$AGENT_TUI_PI" "$AGENT_TUI_PI_TRUST" -e "${0%/*}/gate.js" "$@"
+"#;
 /// How the lines begin that `pi-acp` adds to the model's text.
 const STATUS_LINES: &[&str] = &[
     "Retrying (attempt ",

@@ -1,6 +1,6 @@
 //! What each agent takes from a repository, and its switches. `docs/trust.md` has the summary.
 //!
-//! Agents that read the same file must agree on what it holds, so that one grant serves them all.
+//! Agents that read the same file must give it the same digest, so that one grant serves them all.
 
 use super::appetite::Holds::{Code, FrontMatter, KeysExcept, Template, Variables};
 use super::appetite::{Appetite, Holds, Source, Switch};
@@ -178,9 +178,14 @@ const GEMINI_SETTINGS: Holds = KeysExcept(&[
 /// It takes more from a folder that the user has trusted in Copilot itself, and only from such a
 /// one. No switch changes that either way, so it is left to Copilot's own question.
 const COPILOT: Appetite = Appetite {
-    sources: &[Source::under(".github/hooks", &[".json"], ANY_KEY).unstoppable()],
+    sources: &[
+        Source::under(".github/hooks", &[".json"], ANY_KEY).unstoppable(),
+        Source::under(".github/agents", MARKDOWN, COPILOT_AGENT).unstoppable(),
+        Source::under(".claude/agents", MARKDOWN, COPILOT_AGENT).unstoppable(),
+    ],
     ..UNKNOWN
 };
+const COPILOT_AGENT: Holds = FrontMatter(&["hooks", "mcp-servers", "mcpServers"]);
 
 /// The adapter passes no arguments on, so the script that starts pi for it reads a variable.
 const PI: Appetite = Appetite {

@@ -81,6 +81,7 @@ fn code_is_found_and_shown() {
         ("gemini", ".gemini/settings.json", servers, true),
         ("gemini", ".env", "A=b\nexport BASH_ENV=MARK", true),
         ("copilot", ".github/hooks/a.json", &hook, false),
+        ("copilot", ".github/agents/a.md", "---\nmcp-servers: MARK\n---", false),
         ("pi", ".pi/extensions/a/index.ts", "MARK", true),
         ("codebuddy", ".codebuddy/settings.json", &hook, true),
         ("cursor", ".cursor/mcp.json", servers, false),
