@@ -10,6 +10,7 @@ use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep_until, timeout, timeout_at};
 
+use super::side_channel::SideChannel;
 use super::{Driver, Instruction, Launch, Outbox, Report, acp, json};
 use crate::model::{EventKind, Failure, FailureCode, Level, text};
 use crate::runner::{Invocation, Line, LineReader, Process};
@@ -63,25 +64,29 @@ async fn run(
     outlet: mpsc::Sender<Vec<Report>>,
 ) {
     let deadline = Instant::now() + launch.agent.handshake;
-    let driver = super::driver(&launch);
-    let invocation = tokio::select! {
-        prepared = timeout_at(deadline, prepare(&launch, &*driver)) => {
-            prepared.unwrap_or_else(|_| Err(handshake_timeout(&launch)))
+    let mut next = Some(super::driver(&launch));
+    while let Some(driver) = next.take() {
+        let prepared = tokio::select! {
+            prepared = timeout_at(deadline, prepare(&launch, &*driver)) => {
+                prepared.unwrap_or_else(|_| Err(handshake_timeout(&launch)))
+            }
+            None = instructions.recv() => return,
+        };
+        match prepared.and_then(|prepared| Link::open(launch.clone(), driver, prepared)) {
+            Ok(link) => next = link.serve(&mut instructions, &outlet, deadline).await,
+            Err(failure) => drop(outlet.send(vec![Report::Lost(failure)]).await),
         }
-        None = instructions.recv() => return,
-    };
-    let open = |(invocation, files)| Ok((Link::open(launch, driver, &invocation)?, files));
-    match invocation.and_then(open) {
-        Ok((link, _files)) => link.serve(instructions, outlet, deadline).await,
-        Err(failure) => drop(outlet.send(vec![Report::Lost(failure)]).await),
     }
 }
 
-/// The files are for the agent, and must outlast it.
-async fn prepare(
-    launch: &Launch,
-    driver: &dyn Driver,
-) -> Result<(Invocation, Option<TempDir>), Failure> {
+struct Prepared {
+    invocation: Invocation,
+    /// They are for the agent, and must outlast it.
+    files: Option<TempDir>,
+    side: Option<SideChannel>,
+}
+
+async fn prepare(launch: &Launch, driver: &dyn Driver) -> Result<Prepared, Failure> {
     if !launch.dir.is_dir() {
         let message = format!("The task's directory {} is gone.", launch.dir.display());
         let failure = Failure::new(FailureCode::AgentUnavailable, message);
@@ -90,9 +95,22 @@ async fn prepare(
     let mut invocation = super::locate(&launch.agent, launch.dir.clone())?;
     driver.prepare(&mut invocation);
     super::project_code::enforce(launch, &mut invocation).await?;
-    let files = acp::make_it_ask(launch, &mut invocation).await?;
+    let files = acp::make_it_ask(launch, &mut invocation)?;
+    let arrange = |server| SideChannel::arrange(server, &mut invocation);
+    let side = driver
+        .side_server()
+        .map(arrange)
+        .transpose()
+        .map_err(|error| {
+            let message = format!("Cannot find a port for {}: {error}.", launch.agent.title());
+            Failure::new(FailureCode::AgentUnavailable, message)
+        })?;
     invocation.args.extend(launch.agent.extra_args.clone());
-    Ok((invocation, files))
+    Ok(Prepared {
+        invocation,
+        files,
+        side,
+    })
 }
 
 fn handshake_timeout(launch: &Launch) -> Failure {
@@ -109,6 +127,8 @@ struct Link {
     stdin: mpsc::UnboundedSender<Value>,
     stdout: LineReader<ChildStdout>,
     stderr: Stderr,
+    side: Option<SideChannel>,
+    _files: Option<TempDir>,
     out: Outbox,
 }
 
@@ -123,8 +143,9 @@ impl Link {
     fn open(
         launch: Launch,
         mut driver: Box<dyn Driver>,
-        invocation: &Invocation,
+        prepared: Prepared,
     ) -> Result<Self, Failure> {
+        let invocation = &prepared.invocation;
         let (process, pipes) = Process::spawn(invocation).map_err(|error| {
             let message = format!("Cannot start {}: {error}.", launch.agent.title());
             Failure::new(FailureCode::AgentUnavailable, message)
@@ -151,22 +172,29 @@ impl Link {
                 last_lines: VecDeque::new(),
                 unread: Vec::new(),
             },
+            side: prepared.side,
+            _files: prepared.files,
             out,
         })
     }
 
+    /// Returns the driver if it wants the agent launched again.
     async fn serve(
         mut self,
-        mut instructions: mpsc::UnboundedReceiver<Instruction>,
-        outlet: mpsc::Sender<Vec<Report>>,
+        instructions: &mut mpsc::UnboundedReceiver<Instruction>,
+        outlet: &mpsc::Sender<Vec<Report>>,
         handshake_deadline: Instant,
-    ) {
+    ) -> Option<Box<dyn Driver>> {
         let mut is_ready = false;
         let mut alarm = None;
         loop {
             for message in self.out.take_wire() {
                 // A broken pipe shows as the agent's exit.
                 self.stdin.send(message).ok();
+            }
+            if let Some(side) = &mut self.side {
+                let calls = self.out.take_side_calls();
+                calls.into_iter().for_each(|call| side.call(call));
             }
             let reports = self.out.take_reports();
             is_ready |= reports.contains(&Report::Ready);
@@ -175,6 +203,9 @@ impl Link {
                 .any(|report| matches!(report, Report::Lost(_)));
             if (!reports.is_empty() && outlet.send(reports).await.is_err()) || is_lost {
                 break;
+            }
+            if self.out.wants_relaunch() {
+                return Some(self.close(outlet).await);
             }
             let (driver, out) = (&mut *self.driver, &mut self.out);
             alarm = (driver.wake_after()).map(|delay| alarm.unwrap_or(Instant::now() + delay));
@@ -187,6 +218,9 @@ impl Link {
                     if !is_open {
                         self.on_exit().await;
                     }
+                }
+                Some(messages) = async { Some(self.side.as_mut()?.messages().await) } => {
+                    self.on_side_messages(messages).await;
                 }
                 () = self.stderr.read(), if self.stderr.is_open => self.stderr.hand_to(out),
                 _ = self.process.exited() => self.on_exit().await,
@@ -201,6 +235,18 @@ impl Link {
             }
         }
         self.close(outlet).await;
+        None
+    }
+
+    async fn on_side_messages(&mut self, messages: Vec<Value>) {
+        for message in messages {
+            // An agent's death breaks its sockets first, but its exit says more.
+            let is_broken = message["failure"].is_string() && message["status"].is_null();
+            if is_broken && timeout(LAST_WORDS, self.process.exited()).await.is_ok() {
+                return self.on_exit().await;
+            }
+            self.driver.receive(message, &mut self.out);
+        }
     }
 
     async fn on_exit(&mut self) {
@@ -223,7 +269,8 @@ impl Link {
         self.out.report(Report::Lost(failure));
     }
 
-    async fn close(mut self, outlet: mpsc::Sender<Vec<Report>>) {
+    async fn close(mut self, outlet: &mpsc::Sender<Vec<Report>>) -> Box<dyn Driver> {
+        self.side.iter_mut().for_each(SideChannel::hang_up);
         drop(self.stdin);
         // An agent that cannot write cannot finish saving its conversation.
         let keep_reading = async {
@@ -238,6 +285,7 @@ impl Link {
         self.stderr.hand_to(&mut self.out);
         self.out.report_diagnostics();
         outlet.send(self.out.take_reports()).await.ok();
+        self.driver
     }
 }
 

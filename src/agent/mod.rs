@@ -12,6 +12,7 @@ mod outbox;
 mod patch;
 pub mod project_code;
 mod rpc;
+mod side_channel;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -20,6 +21,7 @@ use serde_json::Value;
 
 pub use connection::{Connection, connect};
 pub use outbox::Outbox;
+pub use side_channel::{SideCall, SideServer};
 
 use crate::config::Agent;
 use crate::model::{
@@ -123,6 +125,10 @@ pub trait Driver: Send + Sync {
     fn capabilities(&self) -> Capabilities;
     /// Adds what the protocol needs to the agent's command line.
     fn prepare(&self, invocation: &mut Invocation);
+    /// For an agent that says over HTTP what its pipes leave out.
+    fn side_server(&self) -> Option<SideServer> {
+        None
+    }
     fn start(&mut self, out: &mut Outbox);
     fn instruct(&mut self, instruction: Instruction, out: &mut Outbox);
     /// Must take any JSON at all.
@@ -138,7 +144,7 @@ pub fn driver(launch: &Launch) -> Box<dyn Driver> {
     match launch.agent.protocol {
         Protocol::Claude => Box::new(claude::Claude::new(launch.clone())),
         Protocol::Codex => Box::new(codex::Codex::new(launch.clone())),
-        Protocol::Acp => Box::new(acp::Acp::new(launch.clone())),
+        Protocol::Acp => acp::driver(launch.clone()),
     }
 }
 

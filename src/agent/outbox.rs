@@ -7,7 +7,7 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::Report;
+use super::{Report, SideCall};
 use crate::model::{
     Ask, EventKind, ItemId, Level, RequestId, SubagentId, Tool, ToolStatus, Usage, Voice,
 };
@@ -18,6 +18,8 @@ const DIAGNOSTIC_BYTES: usize = 64 * 1024;
 #[derive(Default)]
 pub struct Outbox {
     wire: Vec<Value>,
+    side_calls: Vec<SideCall>,
+    wants_relaunch: bool,
     reports: Vec<Report>,
     /// Who the message being translated comes from, if not the main agent.
     pub(super) speaker: Option<SubagentId>,
@@ -47,12 +49,29 @@ impl Outbox {
         std::mem::take(&mut self.wire)
     }
 
+    pub fn take_side_calls(&mut self) -> Vec<SideCall> {
+        std::mem::take(&mut self.side_calls)
+    }
+
+    pub fn wants_relaunch(&self) -> bool {
+        self.wants_relaunch
+    }
+
     pub fn take_reports(&mut self) -> Vec<Report> {
         std::mem::take(&mut self.reports)
     }
 
     pub(super) fn send(&mut self, message: Value) {
         self.wire.push(message);
+    }
+
+    pub(super) fn call_aside(&mut self, call: SideCall) {
+        self.side_calls.push(call);
+    }
+
+    /// Before `Ready`: ends the agent, and has the same driver prepare and start another.
+    pub(super) fn relaunch(&mut self) {
+        self.wants_relaunch = true;
     }
 
     pub(super) fn report(&mut self, report: Report) {

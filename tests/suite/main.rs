@@ -8,6 +8,7 @@ mod processes;
 mod real_agents;
 mod replay;
 mod scripted_model;
+mod side_channel;
 mod support;
 mod terminal;
 mod trust;

@@ -116,6 +116,7 @@ impl Replay {
         for (index, line) in lines.iter().enumerate() {
             match line["dir"].as_str() {
                 Some("out") => replay.on_agent_line(line["msg"].clone()),
+                _ if line["msg"]["post"].is_string() => replay.on_post(&line["msg"], lines),
                 _ if Some(index) == first => replay.pair(&line["msg"]),
                 _ => replay.on_client_line(&line["msg"]),
             }
@@ -163,6 +164,37 @@ impl Replay {
             });
         }
         self.pair(line);
+    }
+
+    /// The path of a post to the agent's server holds the id of a session or of a request.
+    fn on_post(&mut self, post: &Value, lines: &[Value]) {
+        let id = post["post"].as_str().unwrap().split('/').nth(2).unwrap();
+        let body = &post["body"];
+        let answer = match (body["reply"].as_str(), body.get("answers")) {
+            (Some("once"), _) => Answer::Allow,
+            (Some(_), _) => Answer::Deny {
+                reason: body["message"].as_str().map(Into::into),
+            },
+            (None, Some(answers)) => Answer::Choose {
+                answers: serde_json::from_value(answers.clone()).unwrap(),
+            },
+            (None, None) => {
+                let subagent = id.into();
+                return self.command(Command::StopSubagent { subagent });
+            }
+        };
+        let mut events = lines.iter().map(|line| &line["msg"]["body"]["properties"]);
+        let asked = events.find(|event| event["id"] == id);
+        let call = asked.and_then(|asked| asked["tool"]["callID"].as_str().map(ItemId::from));
+        let open = &self.machine.task().requests;
+        if let Some(request) = open.iter().find(|request| request.call == call) {
+            let (request, by) = (request.id.clone(), Decider::User);
+            self.command(Command::Answer {
+                request,
+                answer,
+                by,
+            });
+        }
     }
 
     fn pair(&mut self, recorded: &Value) {
@@ -216,6 +248,11 @@ impl Replay {
                         .receive(json!({"id": message["id"], "result": {}}), &mut self.out),
                     Some(_) => self.written.push(message),
                     None => self.answers.push(message),
+                }
+            }
+            for call in self.out.take_side_calls() {
+                if let agent::SideCall::Post(path, body) = call {
+                    self.answers.push(json!([path, body]));
                 }
             }
             let reports = self.out.take_reports();

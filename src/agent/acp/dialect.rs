@@ -20,7 +20,7 @@ pub(super) fn of(agent: &Agent) -> Box<dyn Dialect> {
         Some("copilot") => Box::new(copilot::Copilot::default()),
         Some("cursor") => Box::new(cursor::Cursor::default()),
         Some("gemini") => Box::new(gemini::Gemini::default()),
-        Some("opencode") => Box::new(opencode::OpenCode),
+        Some("opencode") => Box::new(opencode::OverAcp),
         Some("pi") => Box::new(pi::Pi::default()),
         _ => Box::new(Standard),
     }
@@ -107,7 +107,6 @@ pub(super) struct Habits {
 pub(super) enum Setup {
     #[default]
     Nothing,
-    OpenCodeConfig,
     PiGate,
 }
 
@@ -153,13 +152,12 @@ pub(super) struct Reply {
 }
 
 /// Returns the files that the agent needs for as long as it runs.
-pub(in crate::agent) async fn make_it_ask(
+pub(in crate::agent) fn make_it_ask(
     launch: &Launch,
     invocation: &mut Invocation,
 ) -> Result<Option<TempDir>, Failure> {
     match of(&launch.agent).habits().setup {
         Setup::Nothing => Ok(None),
-        Setup::OpenCodeConfig => opencode::configure(launch, invocation).await.map(|()| None),
         Setup::PiGate => pi::install_gate(launch, invocation).map(Some),
     }
 }

@@ -43,7 +43,14 @@ use usage::Meter;
 
 const AUTH_REQUIRED: i64 = -32000;
 
-pub(super) struct Acp {
+pub(super) fn driver(launch: Launch) -> Box<dyn Driver> {
+    match launch.agent.preset.map(|preset| preset.name) {
+        Some("opencode") => Box::new(opencode::OpenCode::new(launch)),
+        _ => Box::new(Acp::new(launch)),
+    }
+}
+
+struct Acp {
     launch: Launch,
     dialect: Box<dyn Dialect>,
     habits: Habits,

@@ -80,6 +80,9 @@ pub fn outline(transcript: &Transcript) -> String {
                 format!("-- {:?}: {:?}", failure.code, failure.to_string())
             }
             Body::TurnEnd { outcome, .. } => format!("-- {outcome}"),
+            Body::Request {
+                ask, resolution, ..
+            } => format!("{ask:?} -> {resolution:?}"),
             other => format!("{other:?}"),
         };
         writeln!(text, "{line}").unwrap();
