@@ -15,6 +15,10 @@ pub enum Pinned {
     /// With its default model, which calls tools from a script.
     CodexCodeMode,
     OpenCode,
+    Gemini,
+    Copilot,
+    Pi,
+    CodeBuddy,
 }
 
 impl Pinned {
@@ -23,6 +27,10 @@ impl Pinned {
             Self::Claude => "claude",
             Self::Codex | Self::CodexCodeMode => "codex",
             Self::OpenCode => "opencode",
+            Self::Gemini => "gemini",
+            Self::Copilot => "copilot",
+            Self::Pi => "pi",
+            Self::CodeBuddy => "codebuddy",
         }
     }
 
@@ -49,11 +57,16 @@ impl Pinned {
             ("TERM", "xterm-256color"),
             ("LANG", "C.UTF-8"),
         ];
+        let api_url = model_url.map(|url| format!("{url}/v1"));
         let own = match self {
             Self::Claude => claude(home, model_url),
             Self::Codex => codex(home, model_url, "gpt-5.5"),
             Self::CodexCodeMode => codex(home, model_url, "gpt-6.3-astra"),
             Self::OpenCode => opencode(home, model_url),
+            Self::Gemini => gemini(home, model_url),
+            Self::Copilot => copilot(api_url.as_deref()),
+            Self::Pi => pi(home, api_url.as_deref()),
+            Self::CodeBuddy => codebuddy(api_url.as_deref()),
         };
         let owned = |(name, value): (&str, &str)| (name.to_owned(), value.to_owned());
         common.into_iter().chain(own).map(owned).collect()
@@ -135,6 +148,72 @@ fn opencode(home: &Path, model_url: Option<&str>) -> Variables<'static> {
         ("OPENCODE_DISABLE_LSP_DOWNLOAD", "1"),
         ("OPENCODE_DISABLE_MODELS_FETCH", "1"),
     ]
+}
+
+fn gemini<'a>(home: &Path, model_url: Option<&'a str>) -> Variables<'a> {
+    let mut settings = json!({
+        "model": { "name": "gemini-2.5-pro" }, // or it first asks a model which model to use
+        "general": { "enableAutoUpdate": false, "enableAutoUpdateNotification": false },
+        "privacy": { "usageStatisticsEnabled": false },
+    });
+    let mut variables = Vec::new();
+    if let Some(url) = model_url {
+        settings["security"]["auth"]["selectedType"] = json!("gemini-api-key");
+        variables.extend([("GOOGLE_GEMINI_BASE_URL", url), ("GEMINI_API_KEY", KEY)]);
+    }
+    write(&home.join(".gemini/settings.json"), &settings.to_string());
+    variables
+}
+
+fn copilot(api_url: Option<&str>) -> Variables<'_> {
+    let mut variables = vec![("COPILOT_AUTO_UPDATE", "false")];
+    if let Some(url) = api_url {
+        variables.extend([
+            ("COPILOT_MODEL", "scripted"),
+            ("COPILOT_OFFLINE", "true"),
+            ("COPILOT_PROVIDER_API_KEY", KEY),
+            ("COPILOT_PROVIDER_BASE_URL", url),
+        ]);
+    }
+    variables
+}
+
+fn pi(home: &Path, api_url: Option<&str>) -> Variables<'static> {
+    if let Some(url) = api_url {
+        let provider = json!({
+            "api": "openai-completions", "baseUrl": url, "apiKey": KEY,
+            "models": [
+                { "id": "scripted", "reasoning": true, "input": ["text", "image"] },
+                { "id": "understudy", "reasoning": true },
+            ],
+        });
+        let models = json!({ "providers": { "scripted": provider } });
+        write(&home.join(".pi/agent/models.json"), &models.to_string());
+        let settings = json!({ "defaultProvider": "scripted", "defaultModel": "scripted" });
+        write(&home.join(".pi/agent/settings.json"), &settings.to_string());
+    }
+    vec![
+        ("PI_OFFLINE", "1"),
+        ("PI_SKIP_VERSION_CHECK", "1"),
+        ("PI_TELEMETRY", "0"),
+    ]
+}
+
+fn codebuddy(api_url: Option<&str>) -> Variables<'_> {
+    let mut variables = vec![
+        ("CODEBUDDY_DEFER_TOOL_LOADING", "false"), // the scripted model does not search for tools
+        ("DISABLE_AUTOUPDATER", "1"),
+        ("DISABLE_ERROR_REPORTING", "1"),
+        ("DISABLE_TELEMETRY", "1"),
+    ];
+    if let Some(url) = api_url {
+        variables.extend([
+            ("CODEBUDDY_API_KEY", KEY),
+            ("CODEBUDDY_BASE_URL", url),
+            ("CODEBUDDY_MODEL", "scripted"),
+        ]);
+    }
+    variables
 }
 
 fn write(file: &Path, content: &str) {

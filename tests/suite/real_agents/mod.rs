@@ -2,15 +2,19 @@
 //!
 //! They need the pinned agents and a network namespace, which `tests/agents/run` provides.
 
+mod client;
 mod native;
 mod trust;
 
 use std::fs;
 
+use agent_tui::agent;
+use agent_tui::model::Capabilities;
+
 use crate::pinned::Pinned;
 use crate::scripted_model::{Gate, ScriptedModel, Step};
 use crate::support::keys::*;
-use crate::support::{Pty, Sandbox, eventually};
+use crate::support::{Pty, Sandbox, config, eventually};
 
 /// Runs until the test lets it go.
 const HELD_COMMAND: &str = "echo $$ >pid; touch alive; until [ -e release ]; do sleep 0.05; done";
@@ -44,6 +48,10 @@ impl Stage {
             "play scene",
         ];
         self.sandbox.tui(&[&args, flags].concat())
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        agent::capabilities(config("").agents.get(self.agent.name()).unwrap())
     }
 
     pub fn file(&self, name: &str) -> Option<String> {
@@ -138,6 +146,9 @@ fn a_steer_joins_the_turn_and_a_queued_message_follows_it(stage: Stage) {
         [Step::say("").shell(HELD_COMMAND), Step::say("END")],
     );
     eventually("the command to start", || stage.file("alive"));
+    if !stage.capabilities().steer {
+        return messages_wait_their_turn(&stage, tui);
+    }
     tui.wait_for("enter steer")
         .send("go left")
         .press("afterwards\t")
@@ -153,13 +164,26 @@ fn a_steer_joins_the_turn_and_a_queued_message_follows_it(stage: Stage) {
     tui.wait_for("heard: go left");
 }
 
+fn messages_wait_their_turn(stage: &Stage, mut tui: Pty) {
+    tui.wait_for("enter queue")
+        .send("go left")
+        .press("afterwards\t")
+        .wait_for("queued 2");
+    fs::write(stage.sandbox.project.join("release"), "").unwrap();
+    tui.wait_for("END")
+        .wait_for("echo: go left")
+        .wait_for("echo: afterwards")
+        .wait_for("✓ done");
+    assert_eq!(stage.count("turn_started"), 3);
+}
+
 fn an_interrupt_ends_the_command_and_keeps_the_agent(stage: Stage) {
     let mut tui = stage.play(
         &["--yolo"],
         [Step::say("").shell(HELD_COMMAND), Step::say("END")],
     );
     eventually("the command to start", || stage.file("alive"));
-    tui.wait_for("enter steer")
+    tui.wait_for("esc esc")
         .press("later\t")
         .wait_for("queued 1")
         .press(&ESC.repeat(2));
@@ -198,7 +222,7 @@ fn a_refused_login_names_the_command_that_fixes_it(stage: Stage) {
 macro_rules! for_every_agent {
     ($($scene:ident),+ $(,)?) => {$(
         mod $scene {
-            for_every_agent!(@each $scene: claude Claude, codex Codex, codex_code_mode CodexCodeMode, opencode OpenCode);
+            for_every_agent!(@each $scene: claude Claude, codex Codex, codex_code_mode CodexCodeMode, opencode OpenCode, gemini Gemini, copilot Copilot, pi Pi, codebuddy CodeBuddy);
         }
     )+};
     (@each $scene:ident: $($name:ident $agent:ident),+) => {$(
@@ -209,6 +233,9 @@ macro_rules! for_every_agent {
         }
     )+};
 }
+
+// Below the macro, which it uses.
+mod acp;
 
 for_every_agent!(
     streams_text_and_reasoning,
@@ -227,6 +254,10 @@ fn with_no_login_at_all_each_names_its_command() {
         (Pinned::Claude, "claude auth login"),
         (Pinned::Codex, "codex login"),
         (Pinned::OpenCode, "opencode auth login"),
+        (Pinned::Gemini, "Run `gemini`"),
+        (Pinned::Copilot, "copilot login"),
+        (Pinned::Pi, "Run `pi`"),
+        (Pinned::CodeBuddy, "Run `codebuddy`"),
     ] {
         let mut sandbox = Sandbox::new();
         sandbox.environment = agent.logged_out_environment(&sandbox.home);

@@ -13,7 +13,9 @@ static CONTEXT: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"<(\w+[-_][\w-]+|INSTRUCTIONS)(?: [^>]*)?>").unwrap());
 
 static NOTICE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"\[Request interrupted by user[^\]]*\]|^# AGENTS\.md instructions.*").unwrap()
+    let notices = r"\[Request interrupted by user[^\]]*\]|^# AGENTS\.md instructions.*";
+    // CodeBuddy wraps the prompt itself.
+    Regex::new(&format!("{notices}|</?user_query>")).unwrap()
 });
 
 /// Claude Code quotes a steer in a reminder instead of sending it as a message.
@@ -21,11 +23,13 @@ static QUOTED_STEER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?s)The user sent a new message while you were working:\n(.*?)\n\n").unwrap()
 });
 
-const INTERRUPTIONS: [&str; 4] = [
-    "[Request interrupted by user", // Claude Code
-    "<turn_aborted>",               // Codex
-    "User aborted the command",     // OpenCode
-    "Tool execution aborted",       // OpenCode
+const INTERRUPTIONS: &[&str] = &[
+    "[Request interrupted by user",  // Claude Code
+    "<turn_aborted>",                // Codex
+    "User aborted the command",      // OpenCode
+    "Tool execution aborted",        // OpenCode
+    "Command was cancelled by user", // Gemini CLI
+    "Command aborted",               // pi
 ];
 
 pub fn scene_name(prompt: &str) -> Option<&str> {

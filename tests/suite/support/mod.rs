@@ -11,7 +11,7 @@ pub use sandbox::{Finished, Sandbox};
 pub use simulation::{config, created, outline, seeded};
 
 /// Only a failing test waits this long.
-const PATIENCE: Duration = Duration::from_secs(90);
+pub const PATIENCE: Duration = Duration::from_secs(90);
 
 /// For a condition that nothing announces, such as a file appearing.
 #[track_caller]

@@ -1,4 +1,4 @@
-//! OpenAI chat completions, as OpenCode uses them.
+//! OpenAI chat completions, as most of the ACP agents use them.
 
 use serde_json::{Value, json};
 

@@ -2,6 +2,7 @@
 
 mod anthropic;
 mod chat;
+mod gemini;
 mod responses;
 
 use serde_json::{Value, json};
@@ -23,6 +24,8 @@ pub fn at(path: &str) -> Option<Wire> {
         "/v1/messages" => Some(anthropic::WIRE),
         "/v1/responses" => Some(responses::WIRE),
         "/v1/chat/completions" => Some(chat::WIRE),
+        _ if path.ends_with(":streamGenerateContent") => Some(gemini::STREAMED),
+        _ if path.ends_with(":generateContent") => Some(gemini::WHOLE),
         _ => None,
     }
 }
@@ -37,7 +40,7 @@ pub enum Frame {
     Hold(Gate),
 }
 
-/// Anthropic's form, which the clients of the OpenAI APIs also understand.
+/// Anthropic's form, which the clients of the other APIs also understand.
 pub fn error(status: u16) -> Response {
     let kind = match status {
         401 => "authentication_error",
@@ -76,7 +79,7 @@ fn string(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
-/// All three APIs give content either as a string or as a list of parts.
+/// The APIs give content either as a string or as a list of parts.
 fn text_of(content: &Value) -> String {
     let parts = list(content).iter().map(|part| &part["text"]);
     let texts: Vec<_> = parts.chain([content]).filter_map(Value::as_str).collect();
