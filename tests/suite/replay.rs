@@ -149,7 +149,7 @@ impl Replay {
         } else if let (None, Some(request)) =
             (method(line), self.requests.remove(&id(line).to_string()))
         {
-            let is_denial = ["deny", "decline", "reject", "cancel"]
+            let is_denial = ["deny", "decline", "reject", "cancel", "\"no\""]
                 .iter()
                 .any(|word| line.to_string().contains(word));
             let answer = if is_denial {

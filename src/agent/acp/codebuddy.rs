@@ -1,5 +1,6 @@
 //! CodeBuddy says most of what it has to say in `_meta`, and asks its questions as permissions.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -9,10 +10,22 @@ use super::dialect::{Dialect, Habits, Reply, Speaker, Steering};
 use super::{requests, updates};
 use crate::agent::json::Lenient;
 use crate::agent::{Launch, Outbox};
-use crate::model::{Answer, Ask, Capabilities, Choice, ModelInfo, Question, ToolKind, ToolStatus};
+use crate::model::{
+    Answer, Ask, Capabilities, Choice, EventKind, ModelInfo, Question, Spawn, SubagentId,
+    SubagentKind, SubagentStatus, ToolKind, ToolStatus, Usage, text,
+};
 use crate::runner::Invocation;
 
-pub(super) struct CodeBuddy;
+#[derive(Default)]
+pub(super) struct CodeBuddy {
+    /// Subagents in the background, by name. They outlive the calls that start them.
+    team: BTreeMap<String, Member>,
+}
+
+struct Member {
+    id: SubagentId,
+    status: SubagentStatus,
+}
 
 impl Dialect for CodeBuddy {
     fn habits(&self) -> Habits {
@@ -47,7 +60,9 @@ impl Dialect for CodeBuddy {
     fn model(&self, entry: &Value, model: &mut ModelInfo) {
         let about = &entry["_meta"];
         model.takes_images &= about["supportsImages"] != false;
-        if let Some(efforts) = about["effortOptions"].as_array() {
+        if about["supportsReasoning"] == false {
+            model.efforts.clear();
+        } else if let Some(efforts) = about["effortOptions"].as_array() {
             let is_listed = |id: &String| efforts.iter().any(|effort| effort["value"] == *id);
             model.efforts.retain(is_listed);
         }
@@ -55,7 +70,11 @@ impl Dialect for CodeBuddy {
 
     fn speaker(&mut self, update: &Value) -> Speaker {
         let parent = meta(update, "parentToolCallId").some_text();
-        parent.map_or(Speaker::Main, |call| Speaker::Subagent(call.into()))
+        let member = self.team.get(meta(update, "memberEvent").text());
+        let id = parent
+            .map(Into::into)
+            .or(member.map(|member| member.id.clone()));
+        id.map_or(Speaker::Main, Speaker::Subagent)
     }
 
     fn call(&mut self, raw: &Value, call: &mut CallUpdate, out: &mut Outbox) {
@@ -64,7 +83,9 @@ impl Dialect for CodeBuddy {
             call.classify(ToolKind::Mcp, &format!("{server}/{tool}"));
         } else if meta(raw, "isSubagent").is_true() {
             call.kind = ToolKind::Subagent;
-            call.subagent_role = Some(meta(raw, "subagentType").text().to_owned());
+            if !meta(raw, "isBackground").is_true() {
+                call.subagent_role = Some(meta(raw, "subagentType").text().to_owned());
+            }
         } else if name == "Monitor" && raw["rawInput"]["command"].is_string() {
             call.kind = ToolKind::Shell;
         }
@@ -75,6 +96,7 @@ impl Dialect for CodeBuddy {
             return;
         }
         let text = raw["rawOutput"]["text"].some_text().or(text.as_deref());
+        let text = text.filter(|text| !text.starts_with("Spawned successfully."));
         call.output = text.map(|text| Output::SoFar(without_framing(text)));
         call.exit_code = response["exitCode"].as_i64();
         if let Some(todos) = response["todos"].as_array() {
@@ -82,6 +104,20 @@ impl Dialect for CodeBuddy {
         }
         if name == "EnterPlanMode" && call.status == Some(ToolStatus::Completed) {
             call.enters_mode = Some("plan");
+        }
+    }
+
+    fn info(&mut self, update: &Value, out: &mut Outbox) {
+        let Some(members) = meta(update, "teamUpdate")["members"].as_array() else {
+            return;
+        };
+        for (name, member) in &mut self.team {
+            if members.iter().all(|listed| listed["name"] != *name) {
+                member.end(SubagentStatus::Cancelled, out);
+            }
+        }
+        for listed in members {
+            self.on_member(listed, out);
         }
     }
 
@@ -118,6 +154,58 @@ impl Dialect for CodeBuddy {
             first: Some(("_codebuddy.ai/resolveInterruption", resolution)),
             result: requests::selection(requests::option_for(&Answer::Allow, params)),
         })
+    }
+}
+
+impl CodeBuddy {
+    fn on_member(&mut self, listed: &Value, out: &mut Outbox) {
+        let (name, call) = (
+            listed["name"].text(),
+            listed["parentToolCallId"].some_text(),
+        );
+        let id = SubagentId::from(call.unwrap_or(name));
+        let status = match listed["status"].text() {
+            "running" | "pending" => SubagentStatus::Running,
+            "failed" => SubagentStatus::Failed,
+            "cancelled" | "killed" => SubagentStatus::Cancelled,
+            _ => SubagentStatus::Completed,
+        };
+        // A message can wake one that had finished.
+        let is_stale = |known: &Member| {
+            known.id != id || (status == SubagentStatus::Running && known.status != status)
+        };
+        if self.team.get(name).is_none_or(is_stale) {
+            let spawn = Spawn {
+                id: id.clone(),
+                kind: SubagentKind::Agent,
+                call: call.map(Into::into),
+                role: listed["agentType"].some_text().map(str::to_owned),
+                description: text::headline(listed["description"].text()),
+            };
+            out.event(EventKind::SubagentStarted { spawn });
+            let (id, status) = (id.clone(), SubagentStatus::Running);
+            self.team.insert(name.to_owned(), Member { id, status });
+        }
+        out.speaker = Some(id);
+        out.usage(Usage {
+            context_tokens: listed["tokenUsage"]["lastContextWindow"].count(),
+            ..Usage::default()
+        });
+        out.speaker = None;
+        if let Some(member) = self.team.get_mut(name) {
+            member.end(status, out);
+        }
+    }
+}
+
+impl Member {
+    /// Does nothing unless it was running, and `status` says that it no longer is.
+    fn end(&mut self, status: SubagentStatus, out: &mut Outbox) {
+        if self.status == SubagentStatus::Running && status != self.status {
+            self.status = status;
+            let (id, result) = (self.id.clone(), None);
+            out.event(EventKind::SubagentEnded { id, status, result });
+        }
     }
 }
 

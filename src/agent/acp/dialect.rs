@@ -16,7 +16,7 @@ use crate::runner::Invocation;
 
 pub(super) fn of(agent: &Agent) -> Box<dyn Dialect> {
     match agent.preset.map(|preset| preset.name) {
-        Some("codebuddy") => Box::new(codebuddy::CodeBuddy),
+        Some("codebuddy") => Box::new(codebuddy::CodeBuddy::default()),
         Some("copilot") => Box::new(copilot::Copilot::default()),
         Some("cursor") => Box::new(cursor::Cursor::default()),
         Some("gemini") => Box::new(gemini::Gemini::default()),
@@ -61,6 +61,9 @@ pub(super) trait Dialect: Send + Sync {
 
     /// Amends the standard reading of `raw`.
     fn call(&mut self, _raw: &Value, _: &mut CallUpdate, _: &mut Outbox) {}
+
+    /// Reads the `_meta` of a `session_info_update`.
+    fn info(&mut self, _update: &Value, _: &mut Outbox) {}
 
     /// Every call is over, whether or not the agent has said so.
     fn turn_ended(&mut self) {}

@@ -53,6 +53,8 @@ impl Dialect for Gemini {
                 call.classify(ToolKind::Search, pattern.trim_matches('\''));
                 call.dir = Some(dir.to_owned());
             }
+            // It asks even to keep its own notes.
+            ("write_todos", _) => call.is_harmless = true,
             _ if call.is_over() => self.note_plans(raw),
             _ => {}
         }

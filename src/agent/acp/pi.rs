@@ -183,3 +183,23 @@ fn write_gate() -> io::Result<TempDir> {
     }
     Ok(dir)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_gate_is_for_its_owner_alone() {
+        let dir = write_gate().unwrap();
+        let mode = |name| {
+            dir.path()
+                .join(name)
+                .metadata()
+                .unwrap()
+                .permissions()
+                .mode()
+                & 0o777
+        };
+        assert_eq!([".", "gate.js", "pi"].map(mode), [0o700, 0o600, 0o700]);
+    }
+}

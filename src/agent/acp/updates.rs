@@ -43,6 +43,7 @@ impl Acp {
             }
             "config_option_update" => on_drift(self.controls.on_options(update), out),
             "session_info_update" => {
+                self.dialect.info(update, out);
                 if let Some(title) = update["title"].some_text().map(text::headline) {
                     out.event(EventKind::Titled { title });
                 }
@@ -142,7 +143,10 @@ impl Acp {
 
     /// Leaves the call's owner as the speaker.
     pub(super) fn on_call(&mut self, call: CallUpdate, out: &mut Outbox) -> Tool {
-        if !self.calls.knows(&call.id) {
+        // A request can overtake the text that leads up to it, so a call's end parts texts too.
+        let has_no_id = |open: &OpenText| open.message.is_null();
+        let parts_text = call.is_over() && self.texts.get(&out.speaker).is_some_and(has_no_id);
+        if parts_text || !self.calls.knows(&call.id) {
             self.end_text(out);
         }
         let was_cancelled = self.turn.as_ref().is_some_and(|turn| turn.was_cancelled);

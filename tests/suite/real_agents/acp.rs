@@ -10,7 +10,7 @@ use serde_json::json;
 use super::Stage;
 use super::client::Client;
 use crate::pinned::Pinned::{self, *};
-use crate::scripted_model::Step;
+use crate::scripted_model::{Gate, Step};
 
 const PIXEL: &str = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==";
 
@@ -72,7 +72,10 @@ fn the_model_and_effort_are_chosen_from_its_catalogue(stage: Stage) {
         .seen
         .iter()
         .find_map(|report| match report {
-            Report::Catalogue(models) => models.last().cloned(),
+            Report::Catalogue(models) => models
+                .iter()
+                .rfind(|model| !model.efforts.is_empty())
+                .cloned(),
             _ => None,
         });
     let model = listed.unwrap();
@@ -192,6 +195,71 @@ fn a_subagent_has_its_own_transcript_and_requests(stage: Stage) {
     assert_eq!(client.text(None), "END");
     let own = client.text(asker.as_ref());
     assert!(own.starts_with("CHILD") && own.ends_with("RESULT"));
+}
+
+fn a_subagent_in_the_background_outlives_its_call(stage: Stage) {
+    let child = [Step::say("").shell("touch made"), Step::say("RESULT")];
+    stage.model.scene("child", child);
+    let order =
+        json!({"description": "Make it", "prompt": "play child", "run_in_background": true});
+    let mut client = Client::ready(&stage);
+    client.play(Mode::Safe, [Step::say("").tool("Agent", order)]);
+    let (_, asker) = client.answer(Answer::Allow);
+    let ended = client.until(|report| match report {
+        Report::Event(None, EventKind::SubagentEnded { id, status, .. }) => {
+            Some((id.clone(), *status))
+        }
+        _ => None,
+    });
+    assert_eq!(ended, (asker.unwrap(), SubagentStatus::Completed));
+    client.finish();
+    assert_eq!(client.text(Some(&ended.0)), "RESULT");
+}
+
+fn subagents_side_by_side_never_share_a_transcript(stage: Stage) {
+    let mut both = Step::say("");
+    for side in ["left", "right"] {
+        let steps = [
+            Step::say(side).shell(format!("touch {side}")),
+            Step::say(side),
+        ];
+        stage.model.scene(side, steps);
+        both = both.subagent(side, format!("play {side}"));
+    }
+    let mut client = Client::ready(&stage);
+    client.play(Mode::Safe, [both]);
+    let _both = [client.allow(), client.allow()];
+    client.finish();
+    let spawns = client.events(None).filter_map(|kind| match kind {
+        EventKind::SubagentStarted { spawn } => Some(spawn),
+        _ => None,
+    });
+    let only_its_own = |spawn: &Spawn| {
+        client
+            .text(Some(&spawn.id))
+            .replace(&spawn.description, "")
+            .trim()
+            .is_empty()
+    };
+    assert_eq!(spawns.map(only_its_own).collect::<Vec<_>>(), [true, true]);
+    assert_eq!(client.text(None).trim(), "END");
+}
+
+fn a_steer_during_the_last_words_is_answered_within_the_turn(stage: Stage) {
+    let gate = Gate::new();
+    let mut client = Client::ready(&stage);
+    client.play(
+        Mode::Safe,
+        [Step::say("Nearly").then_after(&gate, " done.")],
+    );
+    client.until(|report| matches!(report, Report::Receipt(..)).then_some(()));
+    let steer = Message::new("go left", Timestamp::now());
+    let delivered = Report::Receipt(steer.id.clone(), Receipt::Delivered);
+    client.connection.instruct(Instruction::Steer(steer));
+    client.await_report(&delivered);
+    gate.open();
+    client.finish();
+    assert_eq!(stage.model_saw("go left"), 1);
 }
 
 fn tokens_are_counted_once_across_turns_and_a_resume(stage: Stage) {
@@ -314,9 +382,12 @@ scenes! {
         opencode OpenCode, gemini Gemini, copilot Copilot, codebuddy CodeBuddy;
     a_plan_is_returned_and_then_approved: gemini Gemini, codebuddy CodeBuddy;
     a_subagent_has_its_own_transcript_and_requests: copilot Copilot, codebuddy CodeBuddy;
+    subagents_side_by_side_never_share_a_transcript: copilot Copilot, codebuddy CodeBuddy;
+    a_subagent_in_the_background_outlives_its_call: codebuddy CodeBuddy;
     tokens_are_counted_once_across_turns_and_a_resume: gemini Gemini, copilot Copilot;
     it_asks_whatever_its_settings_and_commands_say: copilot Copilot, codebuddy CodeBuddy;
     the_model_and_effort_are_chosen_from_its_catalogue: pi Pi, codebuddy CodeBuddy;
     questions_are_answered_or_declined_and_to_dos_are_listed: codebuddy CodeBuddy;
+    a_steer_during_the_last_words_is_answered_within_the_turn: codebuddy CodeBuddy;
     a_read_is_screened_by_the_path_that_it_means: pi Pi;
 }

@@ -15,21 +15,23 @@ static CONTEXT: LazyLock<Regex> =
 static NOTICE: LazyLock<Regex> = LazyLock::new(|| {
     let notices = r"\[Request interrupted by user[^\]]*\]|^# AGENTS\.md instructions.*";
     // CodeBuddy wraps the prompt itself.
-    Regex::new(&format!("{notices}|</?user_query>")).unwrap()
+    Regex::new(&format!("{notices}|</?(user_query|teammate-message)[^>]*>")).unwrap()
 });
 
-/// Claude Code quotes a steer in a reminder instead of sending it as a message.
+/// Claude Code and CodeBuddy quote a steer in a reminder instead of sending it as a message.
 static QUOTED_STEER: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?s)The user sent a new message while you were working:\n(.*?)\n\n").unwrap()
+    Regex::new(r"(?s)The user sent a new message while you were working:\n(.*?)\n(?:\n|Address)")
+        .unwrap()
 });
 
 const INTERRUPTIONS: &[&str] = &[
-    "[Request interrupted by user",  // Claude Code
-    "<turn_aborted>",                // Codex
-    "User aborted the command",      // OpenCode
-    "Tool execution aborted",        // OpenCode
-    "Command was cancelled by user", // Gemini CLI
-    "Command aborted",               // pi
+    "[Request interrupted by user",    // Claude Code
+    "<turn_aborted>",                  // Codex
+    "User aborted the command",        // OpenCode
+    "Tool execution aborted",          // OpenCode
+    "Command was cancelled by user",   // Gemini CLI
+    "Command aborted",                 // pi
+    "a previous tool was interrupted", // Copilot CLI
 ];
 
 pub fn scene_name(prompt: &str) -> Option<&str> {
