@@ -2,8 +2,10 @@
 
 mod agents;
 mod file;
+mod permissions;
 mod places;
 
 pub use agents::{Agent, Agents, Preset};
 pub use file::{Config, ThemeChoice};
+pub use permissions::{Permissions, remove_rule, save_rules};
 pub use places::Places;
