@@ -8,11 +8,13 @@ mod actor;
 mod catalogue;
 mod machine;
 mod manager;
+mod permissions;
 mod trust;
 mod waiting;
 
 pub use machine::{Effect, Machine};
 pub use manager::{Batch, Manager, Snapshot};
+pub use permissions::{Finding, Judge};
 pub use trust::Consent;
 pub use waiting::{StopSignals, until};
 
