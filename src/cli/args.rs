@@ -1,7 +1,7 @@
 use clap::Parser;
 
 use super::Context;
-use crate::model::{Mode, NewTask, Refusal, Settings};
+use crate::model::{Mode, NewTask, Refusal, Settings, Stage, State};
 
 const EXIT_STATUS: &str =
     "Exit status: 0 done, 1 failed, 2 wrong usage or config, 4 cancelled or interrupted.";
@@ -31,6 +31,49 @@ pub enum Subcommand {
     Log(Log),
     /// Show the code that a repository brings for agents, and let it run
     Trust(super::trust::Args),
+    /// Give a task another name
+    Rename { name: String, new_name: String },
+    /// Keep a task at the top of lists
+    Pin { name: String },
+    /// Undo a pin
+    Unpin { name: String },
+    /// Mark a task done and end its agent
+    Settle { name: String },
+    /// Make a settled task active again
+    Reopen { name: String },
+    /// Put a task away for good; it can still be read
+    Archive { name: String },
+    /// Delete a task's record and transcript, never your files
+    Rm {
+        name: String,
+        /// Stop and delete it even if it is not archived
+        #[arg(long)]
+        force: bool,
+    },
+    /// List, rename, clear or remove projects
+    #[command(subcommand)]
+    Project(Project),
+}
+
+#[derive(clap::Subcommand)]
+pub enum Project {
+    /// List projects, the oldest first
+    Ls {
+        /// Print a JSON array
+        #[arg(long)]
+        json: bool,
+    },
+    /// Name a project; an empty name restores the directory's
+    Rename { project: String, name: String },
+    /// Delete a project's tasks that are not busy
+    Clear {
+        project: String,
+        /// Do it; without this, only say what would go
+        #[arg(long)]
+        force: bool,
+    },
+    /// Forget a project whose tasks are all archived, and delete them
+    Rm { project: String },
 }
 
 #[derive(clap::Args)]
@@ -64,6 +107,18 @@ pub struct List {
     /// Include archived tasks
     #[arg(long)]
     pub all: bool,
+    /// Only those of this project, by name or directory
+    #[arg(long)]
+    pub project: Option<String>,
+    /// Only those that run on this agent
+    #[arg(long)]
+    pub agent: Option<String>,
+    /// Only those in this state, as --json spells it
+    #[arg(long, value_parser = by_name::<State>)]
+    pub state: Option<State>,
+    /// Only those in this stage: active, settled or archived
+    #[arg(long, value_parser = by_name::<Stage>)]
+    pub stage: Option<Stage>,
     /// Print a JSON array
     #[arg(long)]
     pub json: bool,
@@ -88,7 +143,7 @@ pub struct Choices {
     /// How hard the model thinks, as the agent names it
     #[arg(long)]
     pub effort: Option<String>,
-    /// safe asks before the agent acts; yolo allows everything
+    /// safe (the default), edits, auto, plan or yolo
     #[arg(long)]
     mode: Option<Mode>,
     /// Short for --mode yolo
@@ -108,19 +163,32 @@ impl Choices {
         topic: &str,
     ) -> Result<NewTask, Refusal> {
         let dir = context.project_root()?;
+        let (usual, mut last) = context.manager.defaults(&dir);
+        if self.model.is_some() || self.agent.as_ref().is_some_and(|agent| *agent != usual) {
+            last = Settings::default();
+        }
         Ok(NewTask {
-            agent: self
-                .agent
-                .clone()
-                .unwrap_or_else(|| context.manager.default_agent(&dir)),
+            agent: self.agent.clone().unwrap_or(usual),
             dir,
             name,
             topic: topic.to_owned(),
             settings: Settings {
                 mode: self.mode().unwrap_or_default(),
-                model: self.model.clone(),
-                effort: self.effort.clone(),
+                model: self
+                    .model
+                    .clone()
+                    .or(last.model)
+                    .filter(|model| model != Settings::DEFAULT),
+                effort: self
+                    .effort
+                    .clone()
+                    .or(last.effort)
+                    .filter(|effort| effort != Settings::DEFAULT),
             },
         })
     }
+}
+
+fn by_name<T: serde::de::DeserializeOwned>(name: &str) -> Result<T, serde_json::Error> {
+    serde_json::from_value(name.to_lowercase().into())
 }

@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::{Context, Exit, args, console};
-use crate::model::{Mode, Stage, State, Task, TaskId};
-use crate::tui::{duration, width_of};
+use crate::model::{Process, ProjectId, Settings, Stage, State, Task, TaskId, Tokens, Usage};
+use crate::tui::duration;
 
 #[derive(Serialize)]
 struct Summary<'a> {
@@ -21,19 +21,53 @@ struct Summary<'a> {
     requests: usize,
     id: &'a TaskId,
     detail: Option<String>,
-    mode: Mode,
+    project: &'a ProjectId,
+    title: Option<&'a str>,
+    conversation: Option<&'a str>,
+    open: bool,
+    pinned: bool,
+    #[serde(flatten)]
+    settings: &'a Settings,
+    usage: Usage,
+    tokens: Tokens,
+    subagents: usize,
+    created: Timestamp,
     updated: Timestamp,
+    put_away: Option<Timestamp>,
 }
 
 pub fn list(context: &Context, args: &args::List) -> anyhow::Result<Exit> {
     context.report_config_warnings();
     let mut tasks = context.tasks()?;
-    tasks.retain(|task| args.all || task.stage != Stage::Archived);
+    let has_any = !tasks.is_empty();
+    let project = args
+        .project
+        .as_deref()
+        .map(|project| super::project::find(context, project))
+        .transpose()?;
+    tasks.retain(|task| {
+        args.stage
+            .map_or(args.all || task.stage != Stage::Archived, |stage| {
+                stage == task.stage
+            })
+            && args.state.is_none_or(|state| state == task.state())
+            && args
+                .agent
+                .as_ref()
+                .is_none_or(|agent| *agent == task.identity.agent)
+            && project
+                .as_ref()
+                .is_none_or(|project| project.id == task.identity.project)
+    });
     let mut out = BufWriter::new(io::stdout().lock());
     if args.json {
         console::json(&mut out, &tasks.iter().map(summary).collect::<Vec<_>>())?;
     } else if tasks.is_empty() {
-        console::note("No tasks yet. Start one with `agent-tui`.");
+        console::note(if has_any {
+            "No task matches. --all includes archived ones."
+        } else {
+            "No tasks yet. Start one with `agent-tui`."
+        });
     } else {
         table(context, &tasks, &mut out)?;
     }
@@ -52,8 +86,21 @@ fn summary(task: &Task) -> Summary<'_> {
         requests: task.requests.len(),
         id: &task.id,
         detail: task.detail(),
-        mode: task.settings.mode,
+        project: &task.identity.project,
+        title: task.title.as_deref(),
+        conversation: task
+            .checkpoint
+            .as_ref()
+            .map(|checkpoint| checkpoint.conversation.as_str()),
+        open: task.process != Process::Absent,
+        pinned: task.pinned,
+        settings: &task.settings,
+        usage: task.usage,
+        tokens: task.tokens,
+        subagents: task.running_subagents(),
+        created: task.created,
         updated: task.updated,
+        put_away: task.put_away,
     }
 }
 
@@ -63,7 +110,7 @@ fn table(context: &Context, tasks: &[Task], out: &mut impl Write) -> io::Result<
         [
             task.name().to_owned(),
             match task.queue.len() {
-                0 => task.state().to_string(),
+                0 => task.standing(),
                 queued => format!("{}, {queued} queued", task.state()),
             },
             task.identity.agent.clone(),
@@ -72,33 +119,14 @@ fn table(context: &Context, tasks: &[Task], out: &mut impl Write) -> io::Result<
                 .manager
                 .config()
                 .places
-                .abbreviate(&task.identity.dir)
-                .replace('\n', " "),
+                .abbreviate(&task.identity.dir),
         ]
     };
     let head = ["NAME", "STATE", "AGENT", "ACTIVE", "DIRECTORY"].map(str::to_owned);
-    let rows: Vec<_> = std::iter::once(head)
-        .chain(tasks.iter().map(cells))
-        .collect();
-    let widest = |column: usize| {
-        rows.iter()
-            .map(|row| width_of(&row[column]))
-            .max()
-            .unwrap_or(0)
-    };
-    let widths: [usize; 5] = std::array::from_fn(widest);
-    for row in &rows {
-        let pad = |(cell, width): (&String, usize)| {
-            format!("{cell}{}", " ".repeat(width + 2 - width_of(cell)))
-        };
-        console::line(
-            out,
-            row.iter()
-                .zip(widths)
-                .map(pad)
-                .collect::<String>()
-                .trim_end(),
-        )?;
-    }
-    Ok(())
+    console::table(
+        out,
+        std::iter::once(head)
+            .chain(tasks.iter().map(cells))
+            .collect(),
+    )
 }

@@ -79,7 +79,18 @@ fn plain(body: &Body, workspace: &Path) -> String {
         Body::TurnEnd { outcome, .. } if *outcome == Outcome::DONE => String::new(),
         Body::TurnEnd { outcome, .. } => format!("[{outcome}]"),
         Body::Notice { text, .. } => format!("[{text}]"),
-        Body::Request { ask, .. } => format!("[{}]", ask.headline(workspace)),
+        Body::Request {
+            ask, resolution, ..
+        } => {
+            let answer = resolution
+                .as_ref()
+                .map_or("Waits for you".to_owned(), ToString::to_string);
+            format!(
+                "{}\n{}",
+                super::asking::describe(ask, workspace),
+                prefixed("> ", &answer)
+            )
+        }
         Body::FreshStart => "[The agent's memory begins here.]".to_owned(),
     }
 }

@@ -1,10 +1,13 @@
 //! The command line: one file for each group of commands.
 
 mod args;
+mod asking;
 mod console;
+mod life;
 mod list;
 mod log;
 mod open;
+mod project;
 mod run;
 mod trust;
 
@@ -14,7 +17,7 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use crate::config::{Config, Places};
-use crate::model::{Project, Refusal, RefusalCode, Task, name};
+use crate::model::{Command, Project, Refusal, RefusalCode, Stage, Task, name};
 use crate::session::Manager;
 use crate::workspace;
 use args::{Args, Subcommand};
@@ -48,7 +51,7 @@ fn exit_for(refusal: &Refusal) -> Exit {
     match refusal.code {
         NotFound | Ambiguous | AlreadyExists | InvalidInput | InvalidConfiguration
         | Unsupported => Exit::Usage,
-        Busy | AgentUnavailable | Storage => Exit::Failed,
+        Busy | WrongStage | AgentUnavailable | Storage => Exit::Failed,
     }
 }
 
@@ -70,6 +73,22 @@ fn dispatch(args: Args) -> anyhow::Result<Exit> {
         Some(Subcommand::Ls(args)) => list::list(&context, &args),
         Some(Subcommand::Log(args)) => log::log(&context, &args),
         Some(Subcommand::Trust(args)) => trust::trust(&context, &args),
+        Some(Subcommand::Rename { name, new_name }) => {
+            life::send(&context, &name, Command::Rename { name: new_name })
+        }
+        Some(Subcommand::Pin { name }) => {
+            life::send(&context, &name, Command::Pin { pinned: true })
+        }
+        Some(Subcommand::Unpin { name }) => {
+            life::send(&context, &name, Command::Pin { pinned: false })
+        }
+        Some(Subcommand::Settle { name }) => life::set_stage(&context, &name, Stage::Settled),
+        Some(Subcommand::Reopen { name }) => life::set_stage(&context, &name, Stage::Active),
+        Some(Subcommand::Archive { name }) => life::set_stage(&context, &name, Stage::Archived),
+        Some(Subcommand::Rm { name, force }) => {
+            life::send(&context, &name, Command::Delete { force })
+        }
+        Some(Subcommand::Project(command)) => project::run(&context, command),
     }
 }
 
@@ -103,6 +122,10 @@ impl Context {
     fn find(&self, reference: &str) -> Result<Task, Refusal> {
         let here = self.project_root().ok().map(|root| Project::id_of(&root));
         name::find(&self.tasks()?, reference, here.as_ref()).cloned()
+    }
+
+    fn send(&self, task: &crate::model::TaskId, command: Command) -> Result<(), Refusal> {
+        self.runtime.block_on(self.manager.send(task, command))
     }
 
     /// The TUI shows them itself.

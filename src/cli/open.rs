@@ -23,9 +23,7 @@ pub fn new(context: &Context, args: args::New) -> anyhow::Result<Exit> {
         args.name,
         args.prompt.as_deref().unwrap_or_default(),
     )?;
-    context
-        .runtime
-        .block_on(context.manager.send(&id, Command::Create(new)))?;
+    context.send(&id, Command::Create(new))?;
     let task = context.manager.snapshot(&id, Reach::After(u64::MAX))?.task;
     let first = args.prompt.map(|prompt| Command::Submit {
         message: Message::new(prompt, Timestamp::now()),
@@ -63,7 +61,7 @@ fn show(
     let setup = Setup {
         config: manager.config().clone(),
         agents: manager.agents(&project_root),
-        default_agent: manager.default_agent(&project_root),
+        defaults: manager.defaults(&project_root),
         project_root,
         opening,
         first_command,

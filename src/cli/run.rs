@@ -6,11 +6,11 @@ use jiff::Timestamp;
 use tokio::signal::unix::SignalKind;
 use tokio::sync::{broadcast, mpsc};
 
-use super::{Context, Exit, args, console};
-use crate::model::text::reveal;
+use super::{Context, Exit, args, asking, console};
+
 use crate::model::{
-    Answer, Ask, Command, Decider, Event, EventKind, History, Message, Outcome, Progress, Project,
-    Refusal, RefusalCode, Request, RequestId, Submit, Task, TaskId, name,
+    Answer, Command, Decider, Event, EventKind, History, Message, Outcome, Progress, Project,
+    Refusal, RefusalCode, RequestId, Settings, Submit, Task, TaskId, name,
 };
 use crate::session::{Manager, StopSignals};
 use crate::workspace;
@@ -73,8 +73,11 @@ pub fn run(context: &Context, args: args::Run) -> anyhow::Result<Exit> {
                 line = next_line(&mut watcher.typed) => watcher.on_typed(line).await,
             }
         }
-        watcher.finish()
-    })
+        let exit = watcher.finish()?;
+// Whoever ran this has the answer in front of them.
+context.manager.send(&watcher.id, Command::MarkSeen).await.ok();
+Ok(exit)
+})
 }
 
 fn read_prompt() -> anyhow::Result<String> {
@@ -121,8 +124,12 @@ fn changes_to(task: &Task, args: &args::Run) -> Result<Vec<Command>, Refusal> {
         return Err(RefusalCode::InvalidInput.because(message));
     }
     let set_model = Command::SetModel {
-        model: choices.model.clone().or(task.settings.model.clone()),
-        effort: choices.effort.clone().or(task.settings.effort.clone()),
+        model: choices
+            .model
+            .clone()
+            .or(task.settings.model.clone())
+            .filter(|model| model != Settings::DEFAULT),
+        effort: choices.effort.clone(),
     };
     let changes = [
         choices.mode().map(|mode| Command::SetMode { mode }),
@@ -175,7 +182,7 @@ impl Watcher<'_> {
     }
 
     fn is_done(&self) -> bool {
-        let is_quiet = |task: &Task| task.phase().is_none() && task.in_flight.is_empty();
+        let is_quiet = |task: &Task| !task.is_busy() && task.in_flight.is_empty();
         self.has_started && self.task.as_ref().is_some_and(is_quiet)
     }
 
@@ -233,16 +240,10 @@ impl Watcher<'_> {
             Some(typed) => {
                 // What was typed before the question was shown is no answer to it.
                 while typed.try_recv().is_ok() {}
-                console::note(&format!(
-                    "{}\nAllow? y allows, n denies, and other words deny and say why.",
-                    describe(task, request)
-                ));
+                console::note(&asking::prompt(task, request));
             }
             None => {
-                let denied = request.ask.headline(&task.identity.dir);
-                console::note(&format!(
-                    "Denied, with no terminal to ask on (--yolo allows all): {denied}"
-                ));
+                console::note(&asking::unanswered(task, request));
                 self.answer(Answer::Deny { reason: None }, Decider::Policy)
                     .await;
             }
@@ -254,15 +255,16 @@ impl Watcher<'_> {
             (self.typed, self.asked) = (None, None);
             return;
         };
-        let answer = match line.trim().to_lowercase().as_str() {
-            "" => return,
-            "y" | "yes" => Answer::Allow,
-            "n" | "no" => Answer::Deny { reason: None },
-            _ => Answer::Deny {
-                reason: Some(line.trim().to_owned()),
-            },
-        };
-        self.answer(answer, Decider::User).await;
+        let request = self
+            .task
+            .iter()
+            .flat_map(|task| &task.requests)
+            .find(|request| Some(&request.id) == self.asked.as_ref());
+        match request.map(|request| asking::answer(&request.ask, &line)) {
+            Some(Some(answer)) => self.answer(answer, Decider::User).await,
+            Some(None) => console::note("That is not an answer. Try again."),
+            None => {}
+        }
     }
 
     async fn answer(&self, answer: Answer, by: Decider) {
@@ -300,28 +302,4 @@ impl Watcher<'_> {
             Outcome::Cancelled | Outcome::Interrupted => Exit::Cancelled,
         })
     }
-}
-
-/// All of what is asked for, with nothing invisible.
-fn describe(task: &Task, request: &Request) -> String {
-    let Ask::Permission { tool, note } = &request.ask else {
-        return request.ask.headline(&task.identity.dir);
-    };
-    let dir = tool.dir.as_ref().unwrap_or(&task.identity.dir).display();
-    let head = format!(
-        "{} wants to {}, in {dir}:",
-        task.identity.agent,
-        tool.verb()
-    );
-    let subject = tool.subject_in(&task.identity.dir);
-    let patches = tool.edits.iter().map(|edit| &edit.patch);
-    let parts = [&head, &subject]
-        .into_iter()
-        .chain(&tool.arguments)
-        .chain(patches)
-        .chain(note);
-    let parts: Vec<_> = parts
-        .map(|part| reveal(part.trim_end_matches('\n')))
-        .collect();
-    parts.join("\n")
 }

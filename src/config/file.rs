@@ -1,16 +1,28 @@
 //! Reads `config.toml`.
 
 use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::Duration;
 use std::{fs, io};
 
 use serde::Deserialize;
 use toml::Spanned;
 
 use super::agents::Entry;
-use super::{Agents, Places};
-use crate::model::{Refusal, RefusalCode, Submit, name};
+use super::{Agents, Permissions, Places};
+use crate::model::{Refusal, RefusalCode, Submit, Tokens, name};
 
-const TOP_KEYS: &[&str] = &["default_agent", "theme", "enter_while_working", "agents"];
+const IDLE_MINUTES: f64 = 30.0;
+const TOP_KEYS: &[&str] = &[
+    "default_agent",
+    "theme",
+    "enter_while_working",
+    "notify",
+    "idle_minutes",
+    "agents",
+    "permissions",
+    "prices",
+];
 const AGENT_KEYS: &[&str] = &[
     "preset",
     "protocol",
@@ -28,8 +40,33 @@ pub struct Config {
     pub theme: ThemeChoice,
     pub enter_while_working: Submit,
     pub agents: Agents,
+    pub permissions: Permissions,
+    pub notify: bool,
+    /// How long an agent may sit idle before its process is ended. `None` is for ever.
+    pub idle_limit: Option<Duration>,
+    /// By model, for agents that report tokens and no cost.
+    pub prices: BTreeMap<String, Price>,
     /// Mistakes that did not stop it from loading.
     pub warnings: Vec<String>,
+}
+
+/// Dollars for a million tokens.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Price {
+    input: f64,
+    cached: Option<f64>,
+    output: f64,
+}
+
+impl Price {
+    pub fn of(&self, tokens: &Tokens) -> Option<f64> {
+        let cached = tokens.cached.unwrap_or(0) as f64 * self.cached.unwrap_or(self.input);
+        Some(
+            (tokens.input? as f64 * self.input + cached + tokens.output? as f64 * self.output)
+                / 1e6,
+        )
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -49,6 +86,10 @@ struct File {
     theme: ThemeChoice,
     enter_while_working: WhileWorking,
     agents: BTreeMap<String, Spanned<Entry>>,
+    permissions: Permissions,
+    notify: Option<bool>,
+    idle_minutes: Option<f64>,
+    prices: BTreeMap<String, Price>,
 }
 
 #[derive(Default, Deserialize)]
@@ -61,31 +102,33 @@ enum WhileWorking {
 
 impl Config {
     pub fn load(places: Places) -> Result<Self, Refusal> {
-        let path = places.config_file();
-        match fs::read_to_string(&path) {
-            Ok(text) => Self::parse(&text, places),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Self::parse("", places),
-            Err(error) => Err(RefusalCode::InvalidConfiguration.because(format!(
-                "Cannot read {}: {error}. It must be a readable UTF-8 file.",
-                path.display()
-            ))),
-        }
+        Self::parse(&read_text(&places.config_file())?, places)
     }
 
     pub fn parse(text: &str, places: Places) -> Result<Self, Refusal> {
         let path = places.config_file().display().to_string();
         let mut warnings = Vec::new();
+        let mut misplaced_rules = None;
         let file: File = toml::Deserializer::parse(text)
             .and_then(|document| {
                 serde_ignored::deserialize(document, |key| {
-                    warnings.push(format!("{path}: {}", unknown_key(&key.to_string())));
+                    let key = key.to_string();
+                    let warning = format!("{path}: {}", unknown_key(&key));
+                    if is_about_permissions(&key) {
+                        misplaced_rules = Some(warning.clone());
+                    }
+                    warnings.push(warning);
                 })
             })
             .map_err(|mut error| {
                 error.set_input(Some(text));
-                let message = format!("{path}: {}", error.to_string().trim_end());
-                RefusalCode::InvalidConfiguration.because(message)
+                invalid(&places.config_file(), &error)
             })?;
+        if let Some(mistake) = misplaced_rules {
+            let message =
+                format!("{mistake} Rules go in `allow`, `ask` and `deny` under [permissions].");
+            return Err(RefusalCode::InvalidConfiguration.because(message));
+        }
 
         let placed = file.agents.into_iter().map(|(name, entry)| {
             let line = text[..entry.span().start].matches('\n').count() + 1;
@@ -97,6 +140,14 @@ impl Config {
             places,
             default_agent: file.default_agent,
             theme: file.theme,
+            permissions: file.permissions,
+            notify: file.notify.unwrap_or(true),
+            prices: file.prices,
+            idle_limit: Duration::try_from_secs_f64(
+                60.0 * file.idle_minutes.unwrap_or(IDLE_MINUTES),
+            )
+            .ok()
+            .filter(|limit| !limit.is_zero()),
             enter_while_working: match file.enter_while_working {
                 WhileWorking::Steer => Submit::Steer,
                 WhileWorking::Queue => Submit::Queue,
@@ -105,6 +156,36 @@ impl Config {
             warnings,
         })
     }
+}
+
+/// A file that is not there is an empty one.
+pub(super) fn read_text(path: &Path) -> Result<String, Refusal> {
+    let read = match fs::metadata(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(String::new()),
+        // A repository can make it a link to a device that never ends.
+        Ok(metadata) if !metadata.is_file() => Err(io::Error::other("not a regular file")),
+        _ => fs::read_to_string(path),
+    };
+    read.map_err(|error| {
+        RefusalCode::InvalidConfiguration.because(format!(
+            "Cannot read {}: {error}. It must be a readable UTF-8 file.",
+            path.display()
+        ))
+    })
+}
+
+pub(super) fn invalid(path: &Path, error: &toml::de::Error) -> Refusal {
+    RefusalCode::InvalidConfiguration.because(format!(
+        "{}: {}",
+        path.display(),
+        error.to_string().trim_end()
+    ))
+}
+
+/// Ignoring a misspelt or misplaced list of rules would leave the user unprotected.
+fn is_about_permissions(path: &str) -> bool {
+    let key = path.rsplit('.').next().unwrap_or(path);
+    name::likely_meant(key, ["permissions", "deny", "ask"]).is_some()
 }
 
 fn unknown_key(path: &str) -> String {
@@ -120,7 +201,7 @@ fn unknown_key(path: &str) -> String {
     } else {
         format!("The keys there are {}.", here.join(", "))
     };
-    format!("`{path}` is not a setting and is ignored. {advice}")
+    format!("`{path}` is not a setting. {advice}")
 }
 
 #[cfg(test)]
@@ -154,6 +235,25 @@ mod tests {
         assert!(warnings.contains("/c/config.toml: `defualt_agent`"));
         assert!(warnings.contains("Did you mean `default_agent`?"));
         assert!(warnings.contains("It belongs above the first table."));
+    }
+
+    #[test]
+    fn rules_that_would_be_ignored_are_an_error() {
+        for text in [
+            "[permission]\ndeny = ['shell']",
+            "deny = ['shell']",
+            "[agents.codex]\ndeny = ['shell']",
+            "[permissions]\ndenny = []",
+            "[permissions]\ndeny = ['shel(x)']",
+        ] {
+            assert!(
+                parse(text)
+                    .unwrap_err()
+                    .message
+                    .starts_with("/c/config.toml"),
+                "{text}"
+            );
+        }
     }
 
     #[test]

@@ -4,8 +4,10 @@ mod agents;
 mod file;
 mod permissions;
 mod places;
+mod project;
 
 pub use agents::{Agent, Agents, Preset};
-pub use file::{Config, ThemeChoice};
+pub use file::{Config, Price, ThemeChoice};
 pub use permissions::{Permissions, remove_rule, save_rules};
 pub use places::Places;
+pub use project::ProjectConfig;

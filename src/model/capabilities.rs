@@ -36,23 +36,27 @@ pub enum Oversight {
     WhatItAsks,
 }
 
-impl Capabilities {
-    pub fn offers(&self, mode: Mode) -> bool {
-        match mode {
-            Mode::Safe | Mode::Edits | Mode::Yolo => true,
-            Mode::Auto => self.auto_mode,
-            Mode::Plan => self.plan_mode,
+impl Oversight {
+    pub fn description(self) -> &'static str {
+        match self {
+            Self::EveryCall => "every call",
+            Self::CommandsAndEdits => "commands and edits",
+            Self::WhatItAsks => "only what it asks",
         }
     }
+}
 
-    pub fn check(&self, mode: Mode, agent: &str) -> Result<(), Refusal> {
-        match self.offers(mode) {
-            true => Ok(()),
-            false => Err(RefusalCode::Unsupported.because(format!(
-                "{agent} has no {} mode. Choose another.",
-                mode.name()
-            ))),
-        }
+impl Capabilities {
+    pub fn check(&self, mode: Mode, has_deny_rules: bool, agent: &str) -> Result<(), Refusal> {
+        let fault = match mode {
+            Mode::Auto if !self.auto_mode => "has no auto mode",
+            Mode::Plan if !self.plan_mode => "has no plan mode",
+            Mode::Auto if has_deny_rules && self.oversight != Oversight::EveryCall => {
+                "would get past your deny rules in auto mode"
+            }
+            Mode::Safe | Mode::Edits | Mode::Auto | Mode::Plan | Mode::Yolo => return Ok(()),
+        };
+        Err(RefusalCode::Unsupported.because(format!("{agent} {fault}. Choose another mode.")))
     }
 }
 
@@ -71,4 +75,10 @@ pub struct ModelInfo {
     /// Empty if it has no such setting.
     pub efforts: Vec<String>,
     pub takes_images: bool,
+}
+
+impl ModelInfo {
+    pub fn find<'a>(catalogue: &'a [Self], id: &str) -> Option<&'a Self> {
+        catalogue.iter().find(|model| model.id == id)
+    }
 }

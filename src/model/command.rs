@@ -4,7 +4,10 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Answer, Decider, Message, MessageId, Mode, RequestId, Settings, SubagentId};
+use super::{
+    Answer, Decider, GrantScope, Message, MessageId, Mode, RequestId, Rule, Settings, Stage,
+    SubagentId,
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "command", rename_all = "snake_case")]
@@ -20,15 +23,38 @@ pub enum Command {
         answer: Answer,
         by: Decider,
     },
+    /// Allows a request, and from now on all that the rules which it proposed allow.
+    Grant {
+        request: RequestId,
+        scope: GrantScope,
+    },
+    /// Takes back a grant for this task.
+    Revoke {
+        rule: Rule,
+    },
     Unqueue {
         message: MessageId,
     },
+    /// Replaces the queued message that has the same id.
+    EditQueued {
+        message: Message,
+    },
+    MoveQueued {
+        message: MessageId,
+        position: usize,
+    },
+    SendQueuedNow {
+        message: MessageId,
+    },
+    ClearQueue,
     ResumeQueue,
     SetMode {
         mode: Mode,
     },
     SetModel {
+        /// `None` is the agent's default.
         model: Option<String>,
+        /// `None` keeps the present one if the model has it.
         effort: Option<String>,
     },
     /// Or a background command.
@@ -41,6 +67,21 @@ pub enum Command {
     Close,
     /// Forgets the conversation; the next prompt begins a new one.
     StartFresh,
+    Rename {
+        name: String,
+    },
+    Pin {
+        pinned: bool,
+    },
+    SetStage {
+        stage: Stage,
+    },
+    /// The user has looked at how the last turn ended.
+    MarkSeen,
+    /// Only an archived task goes without `force`.
+    Delete {
+        force: bool,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -79,6 +120,7 @@ pub enum RefusalCode {
     Ambiguous,
     AlreadyExists,
     Busy,
+    WrongStage,
     InvalidInput,
     InvalidConfiguration,
     Unsupported,

@@ -7,9 +7,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Capabilities, Checkpoint, Delivery, Failure, Identity, ItemId, Message, MessageId, QuotaWindow,
-    Request, RequestId, Resolution, Settings, Spawn, Step, SubagentId, SubagentStatus, TaskId,
-    Tokens, Tool, ToolStatus, Usage,
+    Capabilities, Checkpoint, Delivery, Failure, GrantScope, Identity, ItemId, Message, MessageId,
+    QuotaWindow, Request, RequestId, Resolution, Rule, Settings, Spawn, Stage, Step, SubagentId,
+    SubagentStatus, TaskId, Tokens, Tool, ToolStatus, Usage,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -46,6 +46,22 @@ pub enum EventKind {
         settings: Settings,
     },
     Closed,
+    Pinned {
+        pinned: bool,
+    },
+    StageChanged {
+        stage: Stage,
+    },
+    Seen,
+    /// Only ever sent to viewers: the log is gone.
+    Deleted,
+    Granted {
+        rules: Vec<Rule>,
+        scope: GrantScope,
+    },
+    Revoked {
+        rule: Rule,
+    },
 
     AgentStarting,
     AgentLaunched {

@@ -1,6 +1,6 @@
 //! What the user says to an agent, and what becomes of it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -26,6 +26,58 @@ pub struct Image {
     /// The file in base64. Filled in only on the way to a driver.
     #[serde(skip)]
     pub data: String,
+}
+
+impl Image {
+    fn media_type_by_name(path: &str) -> Option<&'static str> {
+        match path.rsplit_once('.')?.1.to_ascii_lowercase().as_str() {
+            "png" => Some("image/png"),
+            "jpg" | "jpeg" => Some("image/jpeg"),
+            "gif" => Some("image/gif"),
+            "webp" => Some("image/webp"),
+            _ => None,
+        }
+    }
+
+    /// The words that attach the image at `path`, if that is the name of one.
+    pub fn mention(path: &str) -> Option<String> {
+        Self::media_type_by_name(path).filter(|_| !path.contains(['"', '\n']))?;
+        Some(match path.contains(char::is_whitespace) {
+            true => format!("@\"{path}\""),
+            false => format!("@{path}"),
+        })
+    }
+
+    /// Each `@shot.png` or `@"my shot.png"` that begins a word, with its path and media type.
+    pub fn mentions(text: &str) -> Vec<(&str, &Path, &'static str)> {
+        let begins_word = |&(at, _): &(usize, &str)| {
+            text[..at]
+                .chars()
+                .next_back()
+                .is_none_or(char::is_whitespace)
+        };
+        let mention = |(at, _): (usize, &str)| {
+            let rest = &text[at + 1..];
+            let (path, quotes) = match rest.strip_prefix('"') {
+                Some(quoted) => (quoted.split_once('"')?.0, 2),
+                None => (
+                    rest.split(char::is_whitespace)
+                        .next()?
+                        .trim_end_matches(|c: char| c.is_ascii_punctuation()),
+                    0,
+                ),
+            };
+            Some((
+                &text[at..=at + path.len() + quotes],
+                Path::new(path),
+                Self::media_type_by_name(path)?,
+            ))
+        };
+        text.match_indices('@')
+            .filter(begins_word)
+            .filter_map(mention)
+            .collect()
+    }
 }
 
 impl Message {
@@ -76,5 +128,21 @@ impl Delivery {
             Some(Self::Rejected { .. } | Self::Cancelled) => Some("not sent"),
             Some(Self::Uncertain) => Some("may not have arrived"),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_an_image_named_with_an_at_sign_is_attached() {
+        let text = "see @a.PNG, @\"b c.jpg\" and @é.gif. Not icon@2x.png, @main.rs, c.png or @";
+        let found: Vec<_> = Image::mentions(text)
+            .into_iter()
+            .map(|(words, ..)| words)
+            .collect();
+        assert_eq!(found, ["@a.PNG", "@\"b c.jpg\"", "@é.gif"]);
+        assert_eq!(Image::mention("b c.jpg").unwrap(), found[1]);
     }
 }

@@ -8,6 +8,7 @@ mod capabilities;
 mod command;
 mod event;
 mod failure;
+mod fold;
 mod id;
 mod message;
 pub mod name;
@@ -29,7 +30,9 @@ pub use failure::{Failure, FailureCode};
 pub use id::{ItemId, MessageId, ProjectId, RequestId, SubagentId, TaskId};
 pub use message::{Delivery, Image, Message};
 pub use project::Project;
-pub use request::{Answer, Ask, Choice, Decider, ProjectCode, Question, Request, Resolution};
+pub use request::{
+    Answer, Ask, Choice, Decider, GrantScope, ProjectCode, Question, Request, Resolution, Review,
+};
 pub use rule::{Pattern, Rule, RuleError, RuleKind, RuleList};
 pub use settings::{Mode, Settings};
 pub use subagent::{Spawn, Step, StepStatus, Subagent, SubagentKind, SubagentStatus};

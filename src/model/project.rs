@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::ProjectId;
+use super::{ProjectId, Settings};
 
 /// A directory that tasks have run in.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -14,8 +14,10 @@ pub struct Project {
     pub path: PathBuf,
     pub created: Timestamp,
     pub last_used: Timestamp,
-    /// The agent of its latest task, which is the default for the next.
+    /// The choices for its latest task, which the next one starts from.
     pub last_agent: Option<String>,
+    #[serde(default)]
+    pub last_settings: Settings,
 }
 
 impl Project {
@@ -28,6 +30,7 @@ impl Project {
             created: now,
             last_used: now,
             last_agent: None,
+            last_settings: Settings::default(),
         }
     }
 

@@ -1,8 +1,9 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use std::path::Path;
+use std::fmt;
+use std::path::{Path, PathBuf};
 
-use super::{ItemId, Mode, RequestId, SubagentId, Tool, text};
+use super::{ItemId, Mode, RequestId, Rule, SubagentId, Tool, text};
 
 /// Something that an agent waits for the user to decide.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -16,6 +17,31 @@ pub struct Request {
     pub subagent: Option<SubagentId>,
     #[serde(flatten)]
     pub ask: Ask,
+    #[serde(default)]
+    pub review: Review,
+}
+
+/// What the rules have to say about a permission that they leave to the user.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Review {
+    /// What a grant would allow. Empty if no rule can describe the call.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub proposal: Vec<Rule>,
+    /// Paths as given, and where symbolic links really lead them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub links: Vec<(PathBuf, PathBuf)>,
+    /// Why it is asked whatever the mode.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub insistence: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum GrantScope {
+    Task,
+    /// Saved in the user's configuration.
+    Always,
 }
 
 impl Request {
@@ -72,6 +98,20 @@ pub struct Question {
     pub multiple: bool,
     /// Words of the user's own are an answer too.
     pub free_text: bool,
+}
+
+impl Question {
+    pub fn are_answered_by(questions: &[Self], answers: &[Vec<String>]) -> bool {
+        let fits = |(question, answer): (&Self, &Vec<String>)| {
+            let is_allowed = |given: &String| match question.free_text {
+                true => !given.trim().is_empty(),
+                false => question.choices.iter().any(|choice| choice.label == *given),
+            };
+            (answer.len() == 1 || (question.multiple && !answer.is_empty()))
+                && answer.iter().all(is_allowed)
+        };
+        questions.len() == answers.len() && questions.iter().zip(answers).all(fits)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -136,7 +176,27 @@ pub enum Resolution {
 #[serde(rename_all = "snake_case")]
 pub enum Decider {
     User,
+    /// A rule, a grant or the read-only list.
+    Rule,
     Mode,
     /// A run with nobody to ask.
     Policy,
+}
+
+impl fmt::Display for Resolution {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Approved { .. } => f.write_str("Approved"),
+            Self::Answered { answers } => {
+                let answers: Vec<_> = answers.iter().map(|answer| answer.join(", ")).collect();
+                f.write_str(&answers.join("\n"))
+            }
+            Self::Rejected {
+                reason: Some(reason),
+                ..
+            } => write!(f, "Declined: {reason}"),
+            Self::Rejected { reason: None, .. } => f.write_str("Declined"),
+            Self::Aborted => f.write_str("Not answered"),
+        }
+    }
 }

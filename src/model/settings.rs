@@ -14,6 +14,11 @@ pub struct Settings {
     pub effort: Option<String>,
 }
 
+impl Settings {
+    /// What the user types for a model or an effort to leave the choice to the agent.
+    pub const DEFAULT: &str = "default";
+}
+
 /// Who answers the permissions that no rule does.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -7,9 +7,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Ask, Capabilities, Event, EventKind, Message, Outcome, ProjectId, Quota, Request, Settings,
-    Spawn, Step, Subagent, SubagentId, SubagentKind, SubagentStatus, TaskId, Tokens, Usage, Voice,
-    text,
+    Ask, Capabilities, Event, EventKind, Message, MessageId, Outcome, ProjectId, Quota, Request,
+    Rule, Settings, Step, Subagent, SubagentId, TaskId, Tokens, Usage, text,
 };
 
 /// The fold of a task's events up to `seq`. `task.toml` is a copy of it.
@@ -20,6 +19,11 @@ pub struct Task {
     pub identity: Identity,
     pub title: Option<String>,
     pub stage: Stage,
+    /// When it was settled or archived.
+    pub put_away: Option<Timestamp>,
+    pub pinned: bool,
+    /// A turn has ended since the user last looked.
+    pub unseen: bool,
     pub created: Timestamp,
     pub updated: Timestamp,
     pub seq: u64,
@@ -27,6 +31,10 @@ pub struct Task {
     pub process: Process,
     pub model_used: Option<String>,
     pub queue_paused: bool,
+    /// Allow rules for this task alone.
+    pub grants: Vec<Rule>,
+    /// The latest messages to be removed unsent, so that removing one again succeeds.
+    pub unqueued: Vec<MessageId>,
     pub settings: Settings,
     pub progress: Progress,
     pub checkpoint: Option<Checkpoint>,
@@ -43,7 +51,7 @@ pub struct Task {
     #[serde(default)]
     pub declined_code: Vec<String>,
     pub plan: Vec<Step>,
-    /// Those of the latest turn, and any that still run. A parent comes before its children.
+    /// Those since the latest prompt, and any that still run. A parent comes before its children.
     pub subagents: Vec<Subagent>,
 }
 
@@ -114,7 +122,7 @@ pub struct Checkpoint {
     pub conversation: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum State {
     Starting,
@@ -172,6 +180,9 @@ impl Task {
             identity: identity.clone(),
             title: None,
             stage: Stage::Active,
+            put_away: None,
+            pinned: false,
+            unseen: false,
             created: event.at,
             updated: event.at,
             seq: event.seq,
@@ -179,6 +190,8 @@ impl Task {
             process: Process::Absent,
             model_used: None,
             queue_paused: false,
+            grants: Vec::new(),
+            unqueued: Vec::new(),
             settings: settings.clone(),
             progress: Progress::Idle,
             checkpoint: None,
@@ -219,6 +232,15 @@ impl Task {
         }
     }
 
+    /// In a word: its state, or its stage once it has been put away.
+    pub fn standing(&self) -> String {
+        match self.stage {
+            Stage::Active => self.state().to_string(),
+            Stage::Settled => "settled".to_owned(),
+            Stage::Archived => "archived".to_owned(),
+        }
+    }
+
     /// One line that says more than the state.
     pub fn detail(&self) -> Option<String> {
         if let Some(request) = self.requests.first() {
@@ -248,6 +270,11 @@ impl Task {
         self.phase().is_some() || !self.requests.is_empty()
     }
 
+    /// Not busy, and with nothing going on in the background.
+    pub fn is_at_rest(&self) -> bool {
+        !self.is_busy() && self.running_subagents() == 0
+    }
+
     /// Whether it is in a state that only a live owner can get it out of.
     pub fn needs_owner(&self) -> bool {
         self.is_busy()
@@ -262,6 +289,24 @@ impl Task {
             .find(|subagent| subagent.spawn.id == *id)
     }
 
+    /// Each subagent with its depth, straight after its parent.
+    pub fn subagent_tree(&self) -> Vec<(usize, &Subagent)> {
+        let mut tree: Vec<(usize, &Subagent)> = Vec::new();
+        for subagent in &self.subagents {
+            let parent = tree
+                .iter()
+                .position(|(_, placed)| Some(&placed.spawn.id) == subagent.parent.as_ref());
+            let (depth, first) =
+                parent.map_or((0, tree.len()), |parent| (tree[parent].0 + 1, parent + 1));
+            let earlier_siblings = tree[first..]
+                .iter()
+                .take_while(|(other, _)| *other >= depth)
+                .count();
+            tree.insert(first + earlier_siblings, (depth, subagent));
+        }
+        tree
+    }
+
     /// Background commands count too.
     pub fn running_subagents(&self) -> usize {
         self.subagents
@@ -272,193 +317,5 @@ impl Task {
 
     pub fn can_steer(&self) -> bool {
         self.capabilities.steer && self.phase() == Some(Phase::Working)
-    }
-
-    pub fn apply(&mut self, event: &Event) {
-        use EventKind as Kind;
-        self.seq = event.seq;
-        // Tidying up a process is no activity: it must not reorder the most recent tasks.
-        if !matches!(event.kind, Kind::AgentStopping | Kind::AgentExited) {
-            self.updated = event.at;
-        }
-        if let (
-            Some(id),
-            Kind::TextStarted { .. } | Kind::ToolStarted { .. } | Kind::RequestRaised { .. },
-        ) = (&event.subagent, &event.kind)
-        {
-            self.ensure_subagent(id, event.at);
-        }
-        match &event.kind {
-            Kind::Renamed { name } => {
-                self.identity.name.clone_from(name);
-                self.identity.named = true;
-            }
-            Kind::Titled { title } => self.title = Some(title.clone()),
-            Kind::SettingsChanged { settings } => {
-                if settings.model != self.settings.model {
-                    self.model_used = None;
-                }
-                self.settings = settings.clone();
-            }
-            Kind::Closed => self.progress = Progress::Closed,
-
-            Kind::AgentStarting => self.process = Process::Starting,
-            Kind::AgentReady => {
-                self.process = Process::Ready;
-                self.enter(Phase::Working);
-            }
-            Kind::CapabilitiesKnown { capabilities } => self.capabilities = capabilities.clone(),
-            Kind::AgentStopping => self.process = Process::Stopping,
-            Kind::AgentExited => {
-                self.process = Process::Absent;
-                let running = self
-                    .subagents
-                    .iter_mut()
-                    .filter(|subagent| subagent.is_running());
-                running.for_each(|subagent| subagent.end(SubagentStatus::Interrupted, event.at));
-            }
-            Kind::CheckpointSaved { checkpoint } => self.checkpoint = Some(checkpoint.clone()),
-            Kind::StartedFresh => {
-                self.checkpoint = None;
-                self.usage = Usage::default();
-            }
-
-            Kind::MessageQueued { message, position } => {
-                self.forget_message(&message.id);
-                let index = position.saturating_sub(1).min(self.queue.len());
-                self.queue.insert(index, message.clone());
-            }
-            Kind::MessageSending { message, .. } => {
-                self.forget_message(&message.id);
-                self.in_flight.push(message.clone());
-            }
-            Kind::MessageSettled { id, .. } => self.forget_message(id),
-            Kind::QueuePaused => self.queue_paused = true,
-            Kind::QueueResumed => self.queue_paused = false,
-
-            Kind::TurnStarted => {
-                self.turns += 1;
-                self.turn_tokens = Tokens::default();
-                self.subagents.retain(Subagent::is_running);
-                self.progress = Progress::Running {
-                    since: event.at,
-                    phase: match self.process {
-                        Process::Ready => Phase::Working,
-                        _ => Phase::Starting,
-                    },
-                    activity: None,
-                };
-            }
-            Kind::TurnCancelling => self.enter(Phase::Cancelling),
-            Kind::TurnFinished { outcome } => self.progress = Progress::Finished(outcome.clone()),
-
-            Kind::TextStarted { voice, .. } if event.subagent.is_none() => {
-                self.set_activity(match voice {
-                    Voice::Reply => "writing".to_owned(),
-                    Voice::Reasoning => "thinking".to_owned(),
-                });
-            }
-            Kind::ToolStarted { tool, .. } | Kind::ToolUpdated { tool, .. }
-                if event.subagent.is_none() =>
-            {
-                self.set_activity(tool.headline(&self.identity.dir));
-            }
-
-            Kind::RequestRaised { request } => self.requests.push(request.clone()),
-            Kind::RequestResolved { id, resolution, .. } => {
-                let resolved = self.requests.extract_if(.., |open| open.id == *id);
-                let declined = resolved.flat_map(|request| request.declined_code(resolution));
-                self.declined_code.extend(declined);
-            }
-            Kind::Usage { usage } => match &event.subagent {
-                None => self.usage.update(usage),
-                Some(id) => self.change_subagent(id, |subagent| subagent.usage.update(usage)),
-            },
-            Kind::TokensUsed { tokens } => {
-                self.tokens.add(tokens);
-                self.turn_tokens.add(tokens);
-            }
-            Kind::QuotaKnown { windows } => {
-                let (read_at, windows) = (event.at, windows.clone());
-                self.quota = Some(Quota { read_at, windows });
-            }
-            Kind::PlanUpdated { steps } if event.subagent.is_none() => self.plan.clone_from(steps),
-
-            Kind::SubagentStarted { spawn } => {
-                let started = Subagent::new(spawn.clone(), event.subagent.clone(), event.at);
-                match self
-                    .subagents
-                    .iter_mut()
-                    .find(|known| known.spawn.id == spawn.id)
-                {
-                    Some(known) => {
-                        *known = Subagent {
-                            started: known.started,
-                            usage: known.usage,
-                            ..started
-                        }
-                    }
-                    None => self.subagents.push(started),
-                }
-            }
-            Kind::SubagentStopping { id } => {
-                self.change_subagent(id, |subagent| subagent.stopping = true)
-            }
-            Kind::SubagentEnded { id, status, .. } => {
-                self.change_subagent(id, |subagent| subagent.end(*status, event.at))
-            }
-            Kind::ModelUsed { model } => self.model_used = Some(model.clone()),
-
-            Kind::Created { .. }
-            | Kind::AgentLaunched { .. }
-            | Kind::TextStarted { .. }
-            | Kind::TextDelta { .. }
-            | Kind::TextReplaced { .. }
-            | Kind::TextEnded { .. }
-            | Kind::ToolStarted { .. }
-            | Kind::ToolUpdated { .. }
-            | Kind::ToolStatus { .. }
-            | Kind::PlanUpdated { .. }
-            | Kind::Notice { .. } => {}
-        }
-        self.queue_paused &= !self.queue.is_empty();
-    }
-
-    /// Output can come before the news of whose it is, or with none at all.
-    fn ensure_subagent(&mut self, id: &SubagentId, now: Timestamp) {
-        if self.subagent(id).is_none() {
-            let spawn = Spawn {
-                id: id.clone(),
-                kind: SubagentKind::Agent,
-                call: None,
-                role: None,
-                description: "subagent".to_owned(),
-            };
-            self.subagents.push(Subagent::new(spawn, None, now));
-        }
-    }
-
-    fn change_subagent(&mut self, id: &SubagentId, change: impl FnOnce(&mut Subagent)) {
-        self.subagents
-            .iter_mut()
-            .find(|subagent| subagent.spawn.id == *id)
-            .map(change);
-    }
-
-    fn forget_message(&mut self, id: &super::MessageId) {
-        self.queue.retain(|message| message.id != *id);
-        self.in_flight.retain(|message| message.id != *id);
-    }
-
-    fn enter(&mut self, next: Phase) {
-        if let Progress::Running { phase, .. } = &mut self.progress {
-            *phase = next;
-        }
-    }
-
-    fn set_activity(&mut self, now: String) {
-        if let Progress::Running { activity, .. } = &mut self.progress {
-            *activity = Some(now);
-        }
     }
 }

@@ -40,6 +40,13 @@ impl History {
         }
     }
 
+    /// The call that stands for a subagent, in whichever transcript started it.
+    pub fn call_for(&self, subagent: &SubagentId) -> Option<&Item> {
+        let transcripts = [&self.main].into_iter().chain(self.subagents.values());
+        let mut items = transcripts.flat_map(|transcript| transcript.items.iter().rev());
+        items.find(|item| matches!(&item.body, Body::Tool(call) if call.subagent.as_ref() == Some(subagent)))
+    }
+
     /// Forgets all but the latest `limit` items of each transcript.
     pub fn trim(&mut self, limit: usize) {
         for transcript in self.subagents.values_mut().chain([&mut self.main]) {
@@ -115,6 +122,15 @@ pub struct ToolCall {
     /// Restarts on approval: the time a person takes to answer is not the tool's.
     pub started: Timestamp,
     pub took: Option<SignedDuration>,
+}
+
+impl From<Item> for Transcript {
+    fn from(item: Item) -> Self {
+        Self {
+            items: [item].into(),
+            ..Self::default()
+        }
+    }
 }
 
 impl Transcript {
@@ -244,6 +260,12 @@ impl Transcript {
             | Kind::Titled { .. }
             | Kind::SettingsChanged { .. }
             | Kind::Closed
+            | Kind::Pinned { .. }
+            | Kind::StageChanged { .. }
+            | Kind::Seen
+            | Kind::Deleted
+            | Kind::Granted { .. }
+            | Kind::Revoked { .. }
             | Kind::AgentStarting
             | Kind::AgentLaunched { .. }
             | Kind::AgentReady

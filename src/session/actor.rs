@@ -12,11 +12,14 @@ use tokio::task::block_in_place;
 use tokio::time::{Instant, sleep};
 
 use super::manager::Shared;
+use super::registry::Names;
 use super::trust::{self, Clearance, Consent};
-use super::{Effect, Machine, catalogue, until};
-use crate::agent::{self, Connection, Launch, Report};
+use super::{Effect, Machine, images, models, registry, rulebook, until};
+use crate::agent::{self, Connection, Instruction, Launch, Receipt, Report};
+use crate::config;
 use crate::model::{
-    Command, Event, Failure, FailureCode, Phase, Process, Refusal, RefusalCode, TaskId,
+    Command, Event, EventKind, Failure, FailureCode, GrantScope, Level, Phase, Process, Refusal,
+    RefusalCode, TaskId,
 };
 use crate::store::{Lock, LogWriter, Reach, StoreError, TaskDir};
 
@@ -29,9 +32,12 @@ const LOCK_ATTEMPTS: u32 = 10;
 const LOCK_RETRY: Duration = Duration::from_millis(20);
 
 pub(super) enum Letter {
-    Command(Command, oneshot::Sender<Result<(), Refusal>>),
+    Command(Command, Reply),
+    RulesChanged,
     ShutDown,
 }
+
+type Reply = oneshot::Sender<Result<(), Refusal>>;
 
 pub(super) type Inbox = mpsc::UnboundedReceiver<Letter>;
 
@@ -42,7 +48,7 @@ pub(super) async fn run(shared: Arc<Shared>, id: TaskId, mut inbox: Inbox) {
         };
         if let Command::Create(new) = command {
             let created =
-                block_in_place(|| catalogue::create(&shared.store, &shared.config, &id, new));
+                block_in_place(|| registry::create(&shared.store, &shared.config, &id, new));
             reply
                 .send(created.map(|event| shared.publish(Vec::from_iter(event))))
                 .ok();
@@ -66,7 +72,12 @@ pub(super) struct Actor<'a> {
     agent: Option<Connection>,
     flush_at: Option<Instant>,
     force_at: Option<Instant>,
-    _lock: Lock,
+    reap_at: Option<Instant>,
+    /// `None` until the rules have once been read whole; then the last fault reported, if any.
+    rules_fault: Option<Option<Refusal>>,
+    /// Answered once the agent is gone and the files are.
+    deleting: Option<Reply>,
+    lock: Lock,
 }
 
 impl<'a> Actor<'a> {
@@ -101,7 +112,10 @@ impl<'a> Actor<'a> {
             agent: None,
             flush_at: None,
             force_at: None,
-            _lock: lock,
+            reap_at: None,
+            rules_fault: None,
+            deleting: None,
+            lock,
         };
         let (events, _) = actor.machine.take();
         actor.record(events, true)?;
@@ -118,10 +132,32 @@ impl<'a> Actor<'a> {
                     self.machine().on_grace_expired();
                     self.flush().ok();
                 }
+                () = until(self.reap_at) => {
+                    self.machine().reap();
+                    self.flush().ok();
+                }
                 () = until(self.flush_at) => drop(self.flush()),
                 reports = next_reports(&mut self.agent) => self.on_reports(reports),
             }
         }
+        if let Some(reply) = self.deleting.take() {
+            reply.send(block_in_place(|| self.delete())).ok();
+        }
+    }
+
+    fn delete(&self) -> Result<(), Refusal> {
+        let task = self.machine.task();
+        self.shared.store.delete(task, &self.lock)?;
+        let event = Event {
+            seq: task.seq + 1,
+            at: Timestamp::now(),
+            task: task.id.clone(),
+            turn: None,
+            subagent: None,
+            kind: EventKind::Deleted,
+        };
+        self.shared.publish(vec![event]);
+        Ok(())
     }
 
     fn machine(&mut self) -> &mut Machine {
@@ -130,9 +166,24 @@ impl<'a> Actor<'a> {
 
     fn on_letter(&mut self, letter: Letter) {
         match letter {
+            Letter::Command(Command::Delete { force }, reply) => {
+                match self.machine.check_deletion(force) {
+                    Ok(()) => {
+                        self.deleting = Some(reply);
+                        self.on_letter(Letter::ShutDown);
+                    }
+                    Err(refusal) => drop(reply.send(Err(refusal))),
+                }
+            }
             Letter::Command(command, reply) => {
                 // The caller may have left; the command stands all the same.
-                reply.send(self.on_command(command)).ok();
+                reply.send(block_in_place(|| self.on_command(command))).ok();
+            }
+            Letter::RulesChanged => {
+                if self.read_rules().is_ok() {
+                    self.machine().on_rules_changed();
+                }
+                self.flush().ok();
             }
             Letter::ShutDown => {
                 self.machine().shut_down();
@@ -141,24 +192,115 @@ impl<'a> Actor<'a> {
         }
     }
 
-    fn on_command(&mut self, command: Command) -> Result<(), Refusal> {
-        let task = self.machine.task();
-        let naming = match &command {
-            Command::Submit { message, .. } if !task.identity.named => {
-                Some(block_in_place(|| {
-                    catalogue::name_from_prompt(&self.shared.store, task, &message.text)
-                })?)
+    fn on_command(&mut self, mut command: Command) -> Result<(), Refusal> {
+        let result = self.prepare(&mut command).and_then(|names| {
+            let first_prompt = match &command {
+                Command::Submit { message, .. } => {
+                    names.as_ref().map(|names| names.made_from(&message.text))
+                }
+                _ => None,
+            };
+            self.machine().on_command(command)?;
+            if let Some(name) = first_prompt {
+                self.machine().on_command(Command::Rename { name })?;
             }
-            _ => None,
-        };
-        self.machine().on_command(command)?;
-        if let Some((name, _reserved)) = &naming {
-            self.machine().rename(name.clone());
+            Ok(names)
+        });
+        // A name stays reserved until it is in the record.
+        let flushed = self.flush();
+        result.and(flushed.map_err(Into::into))
+    }
+
+    /// Does the I/O that the machine needs done before it can take the command.
+    fn prepare(&mut self, command: &mut Command) -> Result<Option<Names>, Refusal> {
+        let Shared { store, config, .. } = self.shared;
+        let (id, task) = (
+            self.machine.task().id.clone(),
+            self.machine.task().identity.clone(),
+        );
+        let names = || Names::lock(store, &task.project, &id);
+        match command {
+            Command::Rename { name } => {
+                let names = names()?;
+                *name = names.given(name)?;
+                return Ok(Some(names));
+            }
+            Command::Submit { .. } if !task.dir.is_dir() => {
+                let message = format!(
+                    "{} is gone. Put it back, or start a new task.",
+                    task.dir.display()
+                );
+                return Err(RefusalCode::NotFound.because(message));
+            }
+            Command::Submit { message, .. } | Command::EditQueued { message } => {
+                images::attach(message, &task.dir, &config.places, &self.files)?;
+                self.read_rules()?;
+                return (!task.named).then(names).transpose();
+            }
+            Command::Grant {
+                request,
+                scope: GrantScope::Always,
+            } => {
+                config::save_rules(
+                    &config.places.config_file(),
+                    &self.machine.proposal(request)?,
+                )?;
+                self.shared.announce_new_rules();
+                self.read_rules()?;
+            }
+            Command::SetModel { .. } => {
+                let models = models::cached(store, &task.agent);
+                self.machine()
+                    .surround(|surroundings| surroundings.models = models);
+            }
+            Command::SetMode { .. }
+            | Command::Answer { .. }
+            | Command::ResumeQueue
+            | Command::SendQueuedNow { .. } => self.read_rules()?,
+            _ => {}
         }
-        Ok(self.flush()?)
+        Ok(None)
+    }
+
+    /// Rules that cannot be understood never fail open: the last good ones stay, and with none
+    /// the task goes no further.
+    fn read_rules(&mut self) -> Result<(), Refusal> {
+        let Shared { store, config, .. } = self.shared;
+        match (
+            rulebook::read(config, store, &self.machine.task().identity.dir),
+            &self.rules_fault,
+        ) {
+            (Ok(rules), _) => {
+                self.rules_fault = Some(None);
+                self.machine().surround(|surroundings| {
+                    surroundings.rules = rulebook::in_force(&rules);
+                    surroundings.home.clone_from(&config.places.home);
+                });
+            }
+            (Err(fault), None) => return Err(fault),
+            (Err(fault), Some(Some(reported))) if fault == *reported => {}
+            (Err(fault), Some(_)) => {
+                self.machine().notice(
+                    Level::Warning,
+                    format!("The last good rules stay in force. {fault}"),
+                );
+                self.rules_fault = Some(Some(fault));
+            }
+        }
+        Ok(())
     }
 
     fn on_reports(&mut self, reports: Option<Vec<Report>>) {
+        let needs_rules = |report: &Report| {
+            matches!(
+                report,
+                Report::Asked { .. } | Report::Screen { .. } | Report::Ready
+            )
+        };
+        if reports.iter().flatten().any(needs_rules) {
+            // An agent is launched only after a good read, so this cannot fail.
+            self.read_rules().ok();
+        }
         let machine = self.machine();
         match reports {
             Some(reports) => reports
@@ -194,6 +336,12 @@ impl<'a> Actor<'a> {
             Some(Phase::Cancelling) => self.force_at.or(Some(Instant::now() + CANCEL_GRACE)),
             _ => None,
         };
+        let idle_limit = self
+            .shared
+            .config
+            .idle_limit
+            .filter(|_| self.machine.can_be_reaped());
+        self.reap_at = idle_limit.and_then(|limit| Instant::now().checked_add(limit));
         recorded
     }
 
@@ -225,7 +373,21 @@ impl<'a> Actor<'a> {
         match (effect, &mut self.agent) {
             (Effect::Launch, _) => self.launch(None),
             (Effect::LaunchWith(consent), _) => self.launch(Some(consent)),
-            (Effect::Instruct(instruction), Some(agent)) => agent.instruct(instruction),
+            (Effect::Instruct(mut instruction), Some(agent)) => {
+                if let Instruction::Prompt { message, .. } | Instruction::Steer(message) =
+                    &mut instruction
+                    && let Err(fault) = images::load(message)
+                {
+                    let failure =
+                        Failure::new(FailureCode::Storage, format!("An image is lost: {fault}."));
+                    let rejection = Report::Receipt(
+                        message.id.clone(),
+                        Receipt::Rejected(failure.message.clone()),
+                    );
+                    return self.on_reports(Some(vec![rejection, Report::Lost(failure)]));
+                }
+                agent.instruct(instruction);
+            }
             (Effect::Stop, Some(agent)) => agent.stop(),
             (Effect::Stop, None) if self.machine.task().process == Process::Stopping => {
                 self.on_reports(None)
@@ -233,6 +395,11 @@ impl<'a> Actor<'a> {
             (Effect::Instruct(_) | Effect::Stop, None) => {}
             // Not worth stopping a turn for; a disk that is really full fails the log next.
             (Effect::SaveDiagnostics(text), _) => drop(self.files.save_diagnostics(&text)),
+            (Effect::SaveCatalogue(models), _) => drop(
+                self.shared
+                    .store
+                    .save_models(&self.machine.task().identity.agent, &models),
+            ),
         }
     }
 
@@ -263,7 +430,7 @@ impl<'a> Actor<'a> {
         self.agent = Some(agent::connect(Launch {
             agent: agent.clone(),
             dir: task.identity.dir.clone(),
-            settings: task.settings.clone(),
+            settings: self.machine.launch_settings(),
             trusted,
             conversation: task
                 .checkpoint

@@ -1,7 +1,7 @@
 //! The one handle through which the TUI and the CLI reach tasks.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use tokio::runtime::Handle;
@@ -9,10 +9,13 @@ use tokio::sync::{broadcast, mpsc, oneshot};
 use tokio::task::JoinHandle;
 
 use super::actor::{self, Actor, Inbox, Letter};
-use super::catalogue;
+use super::{ProjectStatus, SourcedRule, images, models, registry, rulebook};
 use crate::agent;
 use crate::config::Config;
-use crate::model::{Command, Event, History, Refusal, RefusalCode, Task, TaskId};
+use crate::model::{
+    Capabilities, Command, Event, History, ModelInfo, Project, ProjectId, Refusal, RefusalCode,
+    Settings, Task, TaskId,
+};
 use crate::store::{DraftOf, Listing, Reach, Store, StoreError};
 
 /// A subscriber that falls further behind is told so, and catches up from the log.
@@ -28,6 +31,15 @@ pub struct Snapshot {
     pub history: History,
     /// Another process is running it, so no events will come for it here.
     pub runs_elsewhere: bool,
+}
+
+/// An agent that a new task could be given.
+#[derive(Clone, Debug)]
+pub struct AgentChoice {
+    pub name: String,
+    pub capabilities: Capabilities,
+    /// What stands in the way of using it.
+    pub obstacle: Option<String>,
 }
 
 /// Methods that return no future read the disk and block.
@@ -89,8 +101,7 @@ impl Manager {
             Address { inbox, finished }
         });
         address.inbox.send(Letter::Command(command, reply)).ok();
-        let crashed =
-            || RefusalCode::Busy.because("The task stopped unexpectedly. Restart agent-tui.");
+
         async move { result.await.unwrap_or_else(|_| Err(crashed())) }
     }
 
@@ -104,7 +115,7 @@ impl Manager {
         futures_util::future::join_all(running).await;
     }
 
-    /// Every task, the most recently active first. Reads no log, unless a task's owner has died.
+    /// Every task: the pinned, then the most recently active. Reads no log, unless a task's owner has died.
     pub fn tasks(&self) -> Result<Listing, Refusal> {
         let mut listing = self.shared.store.tasks()?;
         for task in listing.tasks.iter_mut().filter(|task| task.needs_owner()) {
@@ -115,7 +126,7 @@ impl Manager {
         }
         listing
             .tasks
-            .sort_by_key(|task| std::cmp::Reverse(task.updated));
+            .sort_by_key(|task| std::cmp::Reverse((task.pinned, task.updated)));
         Ok(listing)
     }
 
@@ -159,26 +170,106 @@ impl Manager {
         Ok(self.shared.store.save_draft(owner, text)?)
     }
 
-    pub fn default_agent(&self, project_root: &Path) -> String {
-        catalogue::default_agent(&self.shared.store, self.config(), project_root)
+    /// The agent and settings that a new task in this project starts from.
+    pub fn defaults(&self, project_root: &Path) -> (String, Settings) {
+        registry::defaults(&self.shared.store, self.config(), project_root)
     }
 
-    /// Each agent's name, and what stands in the way of using it.
-    pub fn agents(&self, project_root: &Path) -> Vec<(String, Option<String>)> {
-        let check = |agent: &crate::config::Agent| {
-            let obstacle = agent::locate(agent, project_root.to_owned()).err();
-            (
-                agent.name.clone(),
-                obstacle.map(|failure| failure.to_string()),
-            )
+    pub fn agents(&self, project_root: &Path) -> Vec<AgentChoice> {
+        let check = |agent: &crate::config::Agent| AgentChoice {
+            name: agent.name.clone(),
+            capabilities: agent::capabilities(agent),
+            obstacle: agent::locate(agent, project_root.to_owned())
+                .err()
+                .map(|failure| failure.to_string()),
         };
         self.config().agents.usable().map(check).collect()
     }
+
+    /// Oldest first.
+    pub fn projects(&self) -> Result<Vec<ProjectStatus>, Refusal> {
+        registry::projects(&self.shared.store)
+    }
+
+    /// A blank name restores the directory's.
+    pub fn rename_project(&self, id: &ProjectId, name: &str) -> Result<(), Refusal> {
+        let name = (!name.trim().is_empty())
+            .then(|| crate::model::name::checked(name))
+            .transpose()?;
+        registry::change_projects(&self.shared.store, |projects| {
+            if let Some(project) = projects.iter_mut().find(|project| project.id == *id) {
+                project.name = name.unwrap_or_else(|| Project::default_name(&project.path));
+            }
+        })
+    }
+
+    /// Its directory is left alone.
+    pub fn forget_project(&self, id: &ProjectId) -> Result<(), Refusal> {
+        registry::change_projects(&self.shared.store, |projects| {
+            projects.retain(|project| project.id != *id)
+        })
+    }
+
+    /// Those in the user's configuration and the repository's. A task's grants are in the task.
+    pub fn rules(&self, dir: &Path) -> Result<Vec<SourcedRule>, Refusal> {
+        rulebook::read(self.config(), &self.shared.store, dir)
+    }
+
+    pub fn remove_rule(&self, dir: &Path, rule: &SourcedRule) -> Result<(), Refusal> {
+        rulebook::remove(self.config(), dir, rule)?;
+        self.shared.announce_new_rules();
+        Ok(())
+    }
+
+    /// The agent's models as last heard, and whether it is time to ask again.
+    pub fn models(&self, agent: &str) -> (Vec<ModelInfo>, bool) {
+        (
+            models::cached(&self.shared.store, agent),
+            models::is_stale(&self.shared.store, agent),
+        )
+    }
+
+    /// Launches the agent to ask, and sends it no prompt.
+    pub fn refresh_models(
+        &self,
+        agent: &str,
+    ) -> impl Future<Output = Result<Vec<ModelInfo>, Refusal>> + use<> {
+        let (shared, agent) = (self.shared.clone(), agent.to_owned());
+        self.spawn(async move {
+            models::refresh(&shared.store, shared.config.agents.get(&agent)?).await
+        })
+    }
+
+    pub fn paste_image(&self) -> impl Future<Output = Result<PathBuf, Refusal>> + use<> {
+        let shared = self.shared.clone();
+        self.spawn(async move { images::from_clipboard(&shared.store).await })
+    }
+
+    fn spawn<T: Send + 'static, F>(
+        &self,
+        work: F,
+    ) -> impl Future<Output = Result<T, Refusal>> + use<T, F>
+    where
+        F: Future<Output = Result<T, Refusal>> + Send + 'static,
+    {
+        let running = self.runtime.spawn(work);
+        async move { running.await.unwrap_or_else(|_| Err(crashed())) }
+    }
+}
+
+fn crashed() -> Refusal {
+    RefusalCode::Busy.because("That stopped unexpectedly. Restart agent-tui.")
 }
 
 impl Shared {
     fn actors(&self) -> MutexGuard<'_, HashMap<TaskId, Address>> {
         self.actors.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn announce_new_rules(&self) {
+        for address in self.actors().values() {
+            address.inbox.send(Letter::RulesChanged).ok();
+        }
     }
 
     pub fn publish(&self, events: Vec<Event>) {

@@ -5,16 +5,20 @@
 //! [`Machine`], which does no I/O.
 
 mod actor;
-mod catalogue;
+mod images;
 mod machine;
 mod manager;
+mod models;
 mod permissions;
+mod registry;
+mod rulebook;
 mod trust;
 mod waiting;
 
-pub use machine::{Effect, Machine};
-pub use manager::{Batch, Manager, Snapshot};
-pub use permissions::{Finding, Judge};
+pub use machine::{Effect, Machine, Surroundings};
+pub use manager::{AgentChoice, Batch, Manager, Snapshot};
+pub use registry::ProjectStatus;
+pub use rulebook::{Origin, SourcedRule, grants};
 pub use trust::Consent;
 pub use waiting::{StopSignals, until};
 

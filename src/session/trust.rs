@@ -55,7 +55,6 @@ impl Manager {
 }
 
 /// Whether our own file in the project at `dir` may be obeyed in full, given this content.
-#[allow(dead_code)]
 pub(super) fn is_trusted(store: &Store, dir: &Path, path: &str, content: &[u8]) -> bool {
     project_code::for_us_in(dir, path, content).is_none_or(|code| {
         let trusted = store.trusted_files();

@@ -68,3 +68,13 @@ pub(super) fn replace(path: &Path, content: &[u8]) -> Result<()> {
     };
     attempt().at(path)
 }
+
+/// Saves `content` under a new name in `dir`.
+pub(super) fn save_anew(dir: &Path, extension: &str, content: &[u8]) -> Result<PathBuf> {
+    create_dir(dir)?;
+    let path = dir.join(format!(
+        "{:.8}.{extension}",
+        uuid::Uuid::new_v4().to_string()
+    ));
+    replace(&path, content).map(|()| path)
+}

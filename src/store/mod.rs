@@ -10,9 +10,12 @@ mod record;
 mod task_dir;
 mod trust;
 
+use std::collections::BTreeMap;
 use std::fs;
+use std::io::Write;
 use std::path::PathBuf;
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 pub use files::StoreError;
@@ -21,8 +24,11 @@ pub use log::{LogWriter, Reach};
 pub use task_dir::TaskDir;
 pub use trust::TrustedFile;
 
-use crate::model::{Project, ProjectId, Task, TaskId};
+use crate::model::{ModelInfo, Project, ProjectId, Task, TaskId};
 use files::{At, Result};
+
+/// A message takes its own copy, so a pasted image need only outlast its draft.
+const PASTED_KEPT: std::time::Duration = std::time::Duration::from_hours(30 * 24);
 
 #[derive(Clone, Debug)]
 pub struct Store {
@@ -47,6 +53,18 @@ pub enum DraftOf {
 struct Projects {
     #[serde(default)]
     project: Vec<Project>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Models {
+    #[serde(default)]
+    agent: BTreeMap<String, Catalogue>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Catalogue {
+    checked: Timestamp,
+    model: Vec<ModelInfo>,
 }
 
 impl Store {
@@ -75,7 +93,7 @@ impl Store {
     }
 
     /// Held while a name is chosen or the projects change, so that of two racers one wins.
-    pub fn lock_catalogue(&self) -> Result<Lock> {
+    pub fn lock_registry(&self) -> Result<Lock> {
         files::create_dir(&self.root)?;
         Lock::wait_for(&self.root.join("lock"))
     }
@@ -86,8 +104,48 @@ impl Store {
         Ok(projects.unwrap_or_default().project)
     }
 
-    pub fn save_projects(&self, project: Vec<Project>, _catalogue: &Lock) -> Result<()> {
+    pub fn save_projects(&self, project: Vec<Project>, _registry: &Lock) -> Result<()> {
         record::write(&self.root.join("projects.toml"), &Projects { project })
+    }
+
+    /// An agent's models, and when they were last checked.
+    pub fn models(&self, agent: &str) -> Result<Option<(Timestamp, Vec<ModelInfo>)>> {
+        let models: Option<Models> = record::read(&self.root.join("models.toml"))?;
+        let catalogue = models.and_then(|mut models| models.agent.remove(agent));
+        Ok(catalogue.map(|catalogue| (catalogue.checked, catalogue.model)))
+    }
+
+    pub fn save_models(&self, agent: &str, model: &[ModelInfo]) -> Result<()> {
+        let (_registry, path) = (self.lock_registry()?, self.root.join("models.toml"));
+        let mut models: Models = record::read(&path)?.unwrap_or_default();
+        let catalogue = Catalogue {
+            checked: Timestamp::now(),
+            model: model.to_vec(),
+        };
+        models.agent.insert(agent.to_owned(), catalogue);
+        record::write(&path, &models)
+    }
+
+    /// Leaves one line in `deleted.jsonl`.
+    pub fn delete(&self, task: &Task, _held: &Lock) -> Result<()> {
+        self.task(&task.id).remove()?;
+        self.save_draft(&DraftOf::Task(task.id.clone()), "")?;
+        let path = self.root.join("deleted.jsonl");
+        let line = serde_json::json!({"id": task.id, "name": task.name(), "at": Timestamp::now()});
+        files::open_to_append(&path)?
+            .write_all(format!("{line}\n").as_bytes())
+            .at(&path)
+    }
+
+    pub fn save_pasted_image(&self, png: &[u8]) -> Result<PathBuf> {
+        let dir = self.root.join("pasted");
+        for entry in fs::read_dir(&dir).into_iter().flatten().flatten() {
+            let modified = entry.metadata().and_then(|metadata| metadata.modified());
+            if modified.is_ok_and(|time| time.elapsed().is_ok_and(|age| age > PASTED_KEPT)) {
+                fs::remove_file(entry.path()).at(&entry.path())?;
+            }
+        }
+        files::save_anew(&dir, "png", png)
     }
 
     pub fn draft(&self, owner: &DraftOf) -> Result<String> {

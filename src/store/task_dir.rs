@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::files::{self, Result};
+use super::files::{self, At, Result};
 use super::{Lock, LogWriter, Reach, StoreError, log, record};
 use crate::model::{Event, History, Task};
 
@@ -70,6 +70,16 @@ impl TaskDir {
     pub fn open_log(&self, _held: &Lock) -> Result<LogWriter> {
         record::ensure_writable(&self.record_path())?;
         LogWriter::open(self.log_path())
+    }
+
+    pub fn save_blob(&self, extension: &str, content: &[u8]) -> Result<PathBuf> {
+        files::save_anew(&self.0.join("blobs"), extension, content)
+    }
+
+    /// The record goes first, so that a failure leaves no half of a task to be listed.
+    pub(super) fn remove(&self) -> Result<()> {
+        std::fs::remove_file(self.record_path()).at(&self.0)?;
+        std::fs::remove_dir_all(&self.0).at(&self.0)
     }
 
     pub fn save_diagnostics(&self, text: &str) -> Result<()> {

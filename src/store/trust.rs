@@ -36,7 +36,7 @@ impl Store {
         &self,
         change: impl FnOnce(&mut Vec<TrustedFile>) -> T,
     ) -> Result<T> {
-        let _catalogue = self.lock_catalogue()?;
+        let _registry = self.lock_registry()?;
         let mut file = self.trusted_files()?;
         let result = change(&mut file);
         record::write(&self.root.join(FILE), &Trust { file })?;

@@ -11,15 +11,16 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::{broadcast, mpsc};
 use tokio::time::Instant;
 
-use super::app::{App, Damage, Effect, Setup, Update};
+use super::app::{App, Catalogue, Damage, Effect, Setup, Update};
 use super::render::highlight::{Highlighter, Job};
 use super::terminal::{Keyboard, Modes, Screen};
 use super::view;
 use crate::config::ThemeChoice;
+use crate::model::Refusal;
 use crate::session::{Batch, DraftOf, Manager, StopSignals, until};
 
 const FRAME: Duration = Duration::from_millis(33);
-const TICK: Duration = Duration::from_secs(1);
+
 /// The most typing that a crash can cost.
 const DRAFT_DELAY: Duration = Duration::from_millis(200);
 
@@ -56,7 +57,7 @@ async fn show(manager: &Manager, setup: Setup) -> io::Result<Ending> {
     window.resize()?;
 
     loop {
-        if !window.perform_effects() {
+        if !window.perform_effects(&modes) {
             let task = window.app.current_name().map(str::to_owned);
             return Ok(Ending::Quit { task });
         }
@@ -102,6 +103,7 @@ struct Window {
     app: App,
     manager: Manager,
     screen: Screen,
+    title: String,
     results: mpsc::UnboundedSender<Update>,
     damage: Damage,
     /// The earliest that streamed output may be drawn again.
@@ -120,6 +122,7 @@ impl Window {
             app,
             manager,
             screen: Screen::default(),
+            title: String::new(),
             results,
             damage: Damage::All,
             next_frame: Instant::now(),
@@ -174,8 +177,8 @@ impl Window {
         let now = Instant::now();
         self.tick_at = self
             .app
-            .needs_ticks()
-            .then(|| self.tick_at.unwrap_or(now + TICK));
+            .next_tick()
+            .map(|wait| self.tick_at.map_or(now + wait, |due| due.min(now + wait)));
         self.save_at = self
             .app
             .has_unsaved_drafts()
@@ -196,6 +199,11 @@ impl Window {
         });
         modes.write(&self.screen.encode(&frame)?)?;
         self.highlight();
+        let title = self.app.title();
+        if title != self.title {
+            modes.set_title(&title)?;
+            self.title = title;
+        }
         Ok(())
     }
 
@@ -232,7 +240,7 @@ impl Window {
     }
 
     /// False when it is time to quit.
-    fn perform_effects(&mut self) -> bool {
+    fn perform_effects(&mut self, modes: &Modes) -> bool {
         for effect in self.app.take_effects() {
             match effect {
                 Effect::Send(task, command) => {
@@ -254,6 +262,38 @@ impl Window {
                     let draft = self.manager.draft(&owner);
                     self.app.on_update(Update::Draft(owner, draft));
                 }
+                Effect::LoadProjects => {
+                    self.read(|manager| or_failed(manager.projects().map(Update::Projects)))
+                }
+                Effect::LoadRules(dir) => {
+                    self.read(move |manager| or_failed(manager.rules(&dir).map(Update::Rules)))
+                }
+                Effect::RemoveRule(dir, rule) => self.read(move |manager| {
+                    or_failed(
+                        manager
+                            .remove_rule(&dir, &rule)
+                            .and_then(|()| manager.rules(&dir))
+                            .map(Update::Rules),
+                    )
+                }),
+                Effect::LoadModels { agent, refresh } => drop(tokio::spawn(load_models(
+                    self.manager.clone(),
+                    agent,
+                    refresh,
+                    self.results.clone(),
+                ))),
+                Effect::PasteImage(owner) => {
+                    let (image, results) = (self.manager.paste_image(), self.results.clone());
+                    tokio::spawn(async move {
+                        results
+                            .send(or_failed(
+                                image.await.map(|path| Update::PastedImage(owner, path)),
+                            ))
+                            .ok()
+                    });
+                }
+                // A terminal that has gone is noticed at the next frame.
+                Effect::Alert(text) => drop(modes.alert(&text)),
                 Effect::Quit => return false,
             }
         }
@@ -263,6 +303,36 @@ impl Window {
     fn read(&self, read: impl FnOnce(&Manager) -> Update + Send + 'static) {
         let (manager, results) = (self.manager.clone(), self.results.clone());
         tokio::task::spawn_blocking(move || results.send(read(&manager)).ok());
+    }
+}
+
+fn or_failed(update: Result<Update, Refusal>) -> Update {
+    update.unwrap_or_else(Update::Failed)
+}
+
+/// What is known shows at once, and is replaced if the agent has to be asked.
+async fn load_models(
+    manager: Manager,
+    agent: String,
+    refresh: bool,
+    results: mpsc::UnboundedSender<Update>,
+) {
+    let show = |models, remark| {
+        results
+            .send(Update::Models(agent.clone(), Catalogue { models, remark }))
+            .ok()
+    };
+    let (reader, name) = (manager.clone(), agent.clone());
+    let (known, is_stale) = tokio::task::spawn_blocking(move || reader.models(&name))
+        .await
+        .unwrap_or_default();
+    let asks = refresh || is_stale;
+    show(known.clone(), asks.then(|| format!("asking {agent}…")));
+    if asks {
+        match manager.refresh_models(&agent).await {
+            Ok(models) => show(models, None),
+            Err(refusal) => show(known, Some(refusal.message)),
+        };
     }
 }
 

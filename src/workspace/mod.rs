@@ -1,5 +1,6 @@
 //! The directories that agents work in.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::model::{Refusal, RefusalCode};
@@ -30,10 +31,26 @@ pub fn is_repository(dir: &Path) -> bool {
     git.is_file() || git.join("HEAD").is_file()
 }
 
+/// The branch that is checked out at `root`, or the start of the commit when there is none.
+///
+/// Read from the file, as the list of projects must not wait for a git process each.
+pub fn branch(root: &Path) -> Option<String> {
+    let git = root.join(".git");
+    let pointer = fs::read_to_string(&git).unwrap_or_default();
+    let git = pointer
+        .strip_prefix("gitdir:")
+        .map_or(git, |elsewhere| root.join(elsewhere.trim()));
+    let head = fs::read_to_string(git.join("HEAD")).ok()?;
+    match head.trim().strip_prefix("ref: refs/heads/") {
+        // A repository that keeps its references in a table leaves this here.
+        Some(".invalid") => None,
+        Some(branch) => Some(branch.to_owned()),
+        None => head.get(..7).map(str::to_owned),
+    }
+}
+
 #[cfg(test)]
 mod tests {
-    use std::fs;
-
     use super::*;
 
     #[test]
@@ -47,5 +64,20 @@ mod tests {
         assert_eq!(project_root(&top.path().join("link")).unwrap(), repository);
         assert!(project_root(&repository.join(".git")).is_err());
         assert!(project_root(&repository.join("missing")).is_err());
+    }
+
+    #[test]
+    fn the_branch_of_a_worktree_is_its_own() {
+        let top = tempfile::tempdir().unwrap();
+        assert_eq!(branch(top.path()), None);
+        fs::create_dir(top.path().join("data")).unwrap();
+        fs::write(top.path().join(".git"), "gitdir: data\n").unwrap();
+        for (head, shown) in [
+            ("ref: refs/heads/fix/a\n", "fix/a"),
+            ("0123456789abcdef\n", "0123456"),
+        ] {
+            fs::write(top.path().join("data/HEAD"), head).unwrap();
+            assert_eq!(branch(top.path()).as_deref(), Some(shown));
+        }
     }
 }

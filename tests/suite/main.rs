@@ -2,7 +2,10 @@
 
 mod acp;
 mod cli;
+mod docs;
+mod inbox;
 mod layers;
+mod life;
 mod machine;
 mod pinned;
 mod processes;

@@ -277,7 +277,9 @@ impl Replay {
                     Effect::Instruct(instruction) => {
                         self.driver.instruct(instruction, &mut self.out)
                     }
-                    Effect::SaveDiagnostics(_) | Effect::LaunchWith(_) => {}
+                    Effect::SaveDiagnostics(_)
+                    | Effect::SaveCatalogue(_)
+                    | Effect::LaunchWith(_) => {}
                 }
             }
             if is_quiet {

@@ -3,36 +3,57 @@
 use super::Machine;
 use crate::agent::{Instruction, Receipt};
 use crate::model::{
-    Delivery, EventKind, Message, MessageId, Process, Refusal, RefusalCode, Submit,
+    Delivery, EventKind, Failure, FailureCode, Message, MessageId, ModelInfo, Process, Refusal,
+    RefusalCode, Submit,
 };
-
-const QUEUE_LENGTH: usize = 100;
 
 impl Machine {
     pub(super) fn submit(&mut self, message: Message, how: Submit) -> Result<(), Refusal> {
-        Message::check(&message.text)?;
-        if self.leaving.is_some() {
-            let reason = format!(
-                "`{}` is closing. Send it again in a moment.",
-                self.task.name()
-            );
-            return Err(RefusalCode::Busy.because(reason));
-        }
+        self.check_message(&message)?;
         match how {
             _ if self.task.phase().is_none() => self.start_turn(message),
             Submit::Send => self.ensure_no_turn("send again")?,
             Submit::Steer if self.task.can_steer() => self.steer(message),
-            Submit::Steer | Submit::Queue if self.task.queue.len() >= QUEUE_LENGTH => {
-                let reason =
-                    format!("The queue is full at {QUEUE_LENGTH} messages. Wait for it to drain.");
-                return Err(RefusalCode::Busy.because(reason));
-            }
-            Submit::Steer | Submit::Queue => {
-                let position = self.task.queue.len() + 1;
-                self.emit(EventKind::MessageQueued { message, position });
-            }
+            Submit::Steer | Submit::Queue => self.enqueue(message)?,
         }
         Ok(())
+    }
+
+    pub(super) fn check_message(&self, message: &Message) -> Result<(), Refusal> {
+        Message::check(&message.text)?;
+        self.ensure_active()?;
+        if self.leaving.is_some() {
+            return Err(RefusalCode::Busy.because(format!(
+                "`{}` is closing. Send it again in a moment.",
+                self.task.name()
+            )));
+        }
+        // Until an agent has been heard from, it may yet turn out to take images.
+        match self
+            .image_obstacle(message)
+            .filter(|_| self.task.checkpoint.is_some())
+        {
+            Some(obstacle) => Err(RefusalCode::Unsupported.because(obstacle)),
+            None => Ok(()),
+        }
+    }
+
+    fn image_obstacle(&self, message: &Message) -> Option<String> {
+        let model = self
+            .task
+            .settings
+            .model
+            .as_ref()
+            .or(self.task.model_used.as_ref());
+        let blind = match model.and_then(|id| ModelInfo::find(&self.surroundings.models, id)) {
+            _ if message.images.is_empty() => return None,
+            _ if !self.task.capabilities.images => &self.task.identity.agent,
+            Some(model) if !model.takes_images => &model.name,
+            _ => return None,
+        };
+        Some(format!(
+            "{blind} takes no images. Without the @, a path is only text."
+        ))
     }
 
     /// For an agent that cannot be steered, the message waits to start the very next turn.
@@ -45,14 +66,6 @@ impl Machine {
             true => self.instruct(Instruction::Steer(message)),
             false => self.unsent.push(message.id),
         }
-    }
-
-    pub(super) fn unqueue(&mut self, id: &MessageId) -> Result<(), Refusal> {
-        if !self.task.queue.iter().any(|queued| queued.id == *id) {
-            return Err(RefusalCode::NotFound.because("That message has already left the queue."));
-        }
-        self.settle(id.clone(), Delivery::Cancelled);
-        Ok(())
     }
 
     pub(super) fn on_receipt(&mut self, id: MessageId, receipt: Receipt) {
@@ -91,12 +104,6 @@ impl Machine {
         self.unsent.clear();
     }
 
-    pub(super) fn pause_queue(&mut self) {
-        if !self.task.queue.is_empty() && !self.task.queue_paused {
-            self.emit(EventKind::QueuePaused);
-        }
-    }
-
     /// Gives the agent the prompt that waited for it, starting the agent if need be.
     pub(super) fn deliver_prompt(&mut self) {
         let Some(id) = &self.prompt else { return };
@@ -110,6 +117,12 @@ impl Machine {
                     .iter()
                     .find(|message| message.id == *id)
                     .cloned();
+                if let Some(obstacle) = message
+                    .as_ref()
+                    .and_then(|message| self.image_obstacle(message))
+                {
+                    return self.abandon(Failure::new(FailureCode::Rejected, obstacle).into());
+                }
                 self.prompt = None;
                 if let Some(message) = message {
                     let mode = self.task.settings.mode;

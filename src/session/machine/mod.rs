@@ -1,21 +1,29 @@
-//! The rules of a task's life, with no I/O: commands and reports in, events and effects out.
+//! The rules of a task's life: commands and reports in, events and effects out. Its only look at
+//! the outside is to follow symbolic links when it judges a permission.
 //!
 //! The task changes only by applying the events emitted here, so replaying them gives the same
 //! state. Each input is followed by [`Machine::advance`], the one place that starts anything.
 
+mod life;
 mod messages;
+mod permissions;
+mod queue;
 mod requests;
 mod settings;
 mod trust;
 mod turns;
 
+use std::path::PathBuf;
+
 use jiff::Timestamp;
 
 use super::Consent;
-use crate::agent::{Instruction, Report, Verdict};
+use crate::agent::{Instruction, Report};
+use crate::config::Permissions;
 use crate::model::{
-    Checkpoint, Command, Delivery, Event, EventKind, MessageId, Outcome, Process, Protocol,
-    Refusal, RefusalCode, Request, Resolution, SubagentId, Task,
+    Ask, Checkpoint, Command, Delivery, Event, EventKind, Level, MessageId, ModelInfo, Outcome,
+    Process, Protocol, Refusal, RefusalCode, Request, Resolution, Review, Settings, SubagentId,
+    Task,
 };
 
 /// What must be done once the events emitted with it are on disk.
@@ -27,6 +35,15 @@ pub enum Effect {
     Instruct(Instruction),
     Stop,
     SaveDiagnostics(String),
+    SaveCatalogue(Vec<ModelInfo>),
+}
+
+/// What a task's decisions depend on that is not in its log.
+#[derive(Clone, Debug, Default)]
+pub struct Surroundings {
+    pub rules: Permissions,
+    pub models: Vec<ModelInfo>,
+    pub home: PathBuf,
 }
 
 pub struct Machine {
@@ -41,6 +58,9 @@ pub struct Machine {
     /// Steers in flight that the agent has handed back or cannot take.
     unsent: Vec<MessageId>,
     leaving: Option<Leaving>,
+    /// Settings that are stored once the agent has been relaunched with them.
+    trial: Option<Settings>,
+    surroundings: Surroundings,
 }
 
 /// Why the agent is being wound down.
@@ -62,6 +82,8 @@ impl Machine {
             prompt: None,
             unsent: Vec::new(),
             leaving: None,
+            trial: None,
+            surroundings: Surroundings::default(),
         };
         machine.recover();
         machine
@@ -75,6 +97,21 @@ impl Machine {
     pub fn at(&mut self, now: Timestamp) -> &mut Self {
         self.now = now;
         self
+    }
+
+    pub fn surround(&mut self, change: impl FnOnce(&mut Surroundings)) {
+        change(&mut self.surroundings);
+        self.leave_unsound_mode();
+    }
+
+    /// The rules have changed outside this task, and may now answer what it asks.
+    pub fn on_rules_changed(&mut self) {
+        self.reconsider_requests();
+        self.advance();
+    }
+
+    pub fn notice(&mut self, level: Level, text: String) {
+        self.emit(EventKind::Notice { level, text });
     }
 
     /// Whether all that waits to be taken is streamed output, which can wait a little longer.
@@ -91,7 +128,8 @@ impl Machine {
 
     pub fn on_command(&mut self, command: Command) -> Result<(), Refusal> {
         match command {
-            Command::Create(_) => {}
+            // The actor's business, as they concern the task's files.
+            Command::Create(_) | Command::Delete { .. } => {}
             Command::Submit { message, how } => self.submit(message, how)?,
             Command::Answer {
                 request,
@@ -99,6 +137,17 @@ impl Machine {
                 by,
             } => self.answer(&request, answer, by)?,
             Command::Unqueue { message } => self.unqueue(&message)?,
+            Command::EditQueued { message } => self.edit_queued(message)?,
+            Command::MoveQueued { message, position } => self.move_queued(&message, position)?,
+            Command::SendQueuedNow { message } => self.send_queued_now(&message)?,
+            Command::ClearQueue => self.clear_queue(),
+            Command::Grant { request, scope } => self.grant(&request, scope)?,
+            Command::Revoke { rule } => self.emit(EventKind::Revoked { rule }),
+            Command::Rename { name } => self.emit(EventKind::Renamed { name }),
+            Command::Pin { pinned } => self.emit(EventKind::Pinned { pinned }),
+            Command::SetStage { stage } => self.set_stage(stage)?,
+            Command::MarkSeen if self.task.unseen => self.emit(EventKind::Seen),
+            Command::MarkSeen => {}
             Command::ResumeQueue if self.task.queue_paused => self.emit(EventKind::QueueResumed),
             Command::ResumeQueue => {}
             Command::SetMode { mode } => self.set_mode(mode)?,
@@ -110,7 +159,7 @@ impl Machine {
                 self.cancel();
             }
             Command::StartFresh => {
-                self.ensure_no_turn("start afresh")?;
+                self.ensure_at_rest("start afresh")?;
                 self.stop_agent();
                 self.emit(EventKind::StartedFresh);
             }
@@ -124,7 +173,7 @@ impl Machine {
             Report::Diagnostics(text) => self.effects.push(Effect::SaveDiagnostics(text)),
             // Its turn has been given an end, which nothing it says now can change.
             _ if self.task.process == Process::Stopping => {}
-            Report::Ready => self.emit(EventKind::AgentReady),
+            Report::Ready => self.on_agent_ready(),
             Report::Conversation(conversation) => self.save_checkpoint(conversation),
             Report::Receipt(message, receipt) => self.on_receipt(message, receipt),
             Report::TurnStarted if self.task.phase().is_none() => self.emit(EventKind::TurnStarted),
@@ -136,21 +185,44 @@ impl Machine {
                 subagent,
                 ask,
             } => {
-                let at = self.now;
+                let (at, review) = (self.now, Review::default());
                 self.raise(Request {
                     id,
                     at,
                     call,
                     subagent,
                     ask,
+                    review,
                 });
             }
-            Report::Screen { id, .. } => self.instruct(Instruction::Screened {
-                request: id,
-                verdict: Verdict::Pass,
-            }),
+            Report::Screen {
+                id,
+                call,
+                subagent,
+                tool,
+            } => {
+                let ask = Ask::Permission {
+                    tool: tool.clone(),
+                    note: None,
+                };
+                let (at, review) = (self.now, Review::default());
+                self.screen(
+                    Request {
+                        id,
+                        at,
+                        call,
+                        subagent,
+                        ask,
+                        review,
+                    },
+                    &tool,
+                );
+            }
             Report::ModeChanged(mode) => drop(self.adopt_mode(mode)),
-            Report::Catalogue(_) => {}
+            Report::Catalogue(models) => {
+                self.surroundings.models.clone_from(&models);
+                self.effects.push(Effect::SaveCatalogue(models));
+            }
             Report::Withdrawn(request) => self.resolve(&request, Resolution::Aborted),
             Report::Event(subagent, kind) => self.emit_for(subagent, kind),
             Report::Lost(failure) => self.abandon(failure.into()),
@@ -172,10 +244,6 @@ impl Machine {
         self.leaving = Some(Leaving::Shutdown);
         self.cancel();
         self.advance();
-    }
-
-    pub fn rename(&mut self, name: String) {
-        self.emit(EventKind::Renamed { name });
     }
 
     fn recover(&mut self) {
@@ -227,15 +295,6 @@ impl Machine {
         self.emit(EventKind::SubagentStopping { id: id.clone() });
         self.instruct(Instruction::StopSubagent(id));
         Ok(())
-    }
-
-    fn ensure_no_turn(&self, wish: &str) -> Result<(), Refusal> {
-        if !self.task.is_busy() {
-            return Ok(());
-        }
-        let name = self.task.name();
-        let message = format!("`{name}` is working. Wait for it or stop it, then {wish}.");
-        Err(RefusalCode::Busy.because(message))
     }
 
     fn settle(&mut self, id: MessageId, delivery: Delivery) {

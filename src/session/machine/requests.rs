@@ -3,14 +3,17 @@
 use super::Machine;
 use crate::agent::Instruction;
 use crate::model::{
-    Answer, Ask, Decider, EventKind, Message, Mode, Phase, Question, Refusal, RefusalCode, Request,
+    Answer, Ask, Decider, EventKind, Message, Phase, Question, Refusal, RefusalCode, Request,
     RequestId, Resolution,
 };
 
 const GO_AHEAD: &str = "The plan is approved. Carry it out.";
 
 impl Machine {
-    pub(super) fn raise(&mut self, request: Request) {
+    pub(super) fn raise(&mut self, mut request: Request) {
+        if let Ask::Permission { tool, .. } = &request.ask {
+            request.review = self.review(tool);
+        }
         let id = request.id.clone();
         self.emit_for(
             request.subagent.clone(),
@@ -29,15 +32,11 @@ impl Machine {
         }
     }
 
-    /// Answers the permissions that need no person. Nothing else is ever answered for the user.
-    pub(super) fn reconsider_requests(&mut self) {
-        for request in self.task.requests.clone() {
-            if matches!(request.ask, Ask::Permission { .. })
-                && self.task.settings.mode == Mode::Yolo
-            {
-                self.decide(request, Answer::Allow, Decider::Mode);
-            }
-        }
+    pub(super) fn request(&self, id: &RequestId) -> Result<Request, Refusal> {
+        let request = self.task.requests.iter().find(|request| request.id == *id);
+        request.cloned().ok_or_else(|| {
+            RefusalCode::NotFound.because("That request was already answered or withdrawn.")
+        })
     }
 
     pub(super) fn answer(
@@ -46,28 +45,23 @@ impl Machine {
         answer: Answer,
         by: Decider,
     ) -> Result<(), Refusal> {
-        let request = self.task.requests.iter().find(|request| request.id == *id);
-        let request = request.cloned().ok_or_else(|| {
-            RefusalCode::NotFound.because("That request was already answered or withdrawn.")
-        })?;
+        let request = self.request(id)?;
         match (&request.ask, &answer) {
             (_, Answer::Deny { .. })
             | (Ask::Permission { .. } | Ask::Trust { .. }, Answer::Allow) => {}
-            (Ask::Question { questions, .. }, Answer::Choose { answers }) => {
-                check_answers(questions, answers)?
-            }
+            (Ask::Question { questions, .. }, Answer::Choose { answers })
+                if Question::are_answered_by(questions, answers) => {}
             (Ask::Plan { .. }, Answer::Proceed { mode }) => self.set_mode(*mode)?,
             _ => {
-                return Err(
-                    RefusalCode::InvalidInput.because("That answer does not fit the request.")
-                );
+                return Err(RefusalCode::InvalidInput
+                    .because("That answer is not one that the request allows. It still waits."));
             }
         }
         self.decide(request, answer, by);
         Ok(())
     }
 
-    fn decide(&mut self, request: Request, answer: Answer, by: Decider) {
+    pub(super) fn decide(&mut self, request: Request, answer: Answer, by: Decider) {
         let resolution = match answer.clone() {
             Answer::Allow | Answer::Proceed { .. } => Resolution::Approved { by },
             Answer::Choose { answers } => Resolution::Answered { answers },
@@ -77,7 +71,10 @@ impl Machine {
         if let Ask::Trust { code } = request.ask {
             return self.on_trust_answered(code, &answer);
         }
-        let follow_up = self.follow_up(&request.ask, &answer);
+        // A rule's reason as a message would start a turn, which could meet the rule again.
+        let follow_up = self
+            .follow_up(&request.ask, &answer)
+            .filter(|_| by == Decider::User);
         self.instruct(Instruction::Answer {
             request: request.id,
             answer,
@@ -146,19 +143,4 @@ impl Machine {
             self.resolve(&request.id.clone(), Resolution::Aborted);
         }
     }
-}
-
-fn check_answers(questions: &[Question], answers: &[Vec<String>]) -> Result<(), Refusal> {
-    let fits = |(question, answer): (&Question, &Vec<String>)| {
-        let is_allowed = |given: &String| match question.free_text {
-            true => !given.trim().is_empty(),
-            false => question.choices.iter().any(|choice| choice.label == *given),
-        };
-        (answer.len() == 1 || (question.multiple && !answer.is_empty()))
-            && answer.iter().all(is_allowed)
-    };
-    if questions.len() == answers.len() && questions.iter().zip(answers).all(fits) {
-        return Ok(());
-    }
-    Err(RefusalCode::InvalidInput.because("Answer each question with one of its choices."))
 }

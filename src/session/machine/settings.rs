@@ -2,13 +2,11 @@
 
 use super::Machine;
 use crate::agent::Instruction;
-use crate::model::{EventKind, Mode, Process, Refusal, Settings};
+use crate::model::{EventKind, Level, Mode, ModelInfo, Process, Refusal, RefusalCode, Settings};
 
 impl Machine {
     pub(super) fn set_mode(&mut self, mode: Mode) -> Result<(), Refusal> {
-        self.task
-            .capabilities
-            .check(mode, &self.task.identity.agent)?;
+        self.check_mode(mode)?;
         if self.adopt_mode(mode) && self.task.process == Process::Ready {
             self.instruct(Instruction::SetMode(mode));
         }
@@ -18,35 +16,103 @@ impl Machine {
 
     /// Whether that was a change.
     pub(super) fn adopt_mode(&mut self, mode: Mode) -> bool {
-        self.change_settings(Settings {
-            mode,
-            ..self.task.settings.clone()
-        })
+        let differs = mode != self.task.settings.mode;
+        if differs {
+            let settings = Settings {
+                mode,
+                ..self.task.settings.clone()
+            };
+            self.emit(EventKind::SettingsChanged { settings });
+        }
+        differs
     }
 
+    /// New deny rules, or the handshake, can rule out the mode that a task is in.
+    pub(super) fn leave_unsound_mode(&mut self) {
+        if let Err(refusal) = self.check_mode(self.task.settings.mode)
+            && self.set_mode(Mode::Safe).is_ok()
+        {
+            self.notice(Level::Warning, format!("The mode is now safe. {refusal}"));
+        }
+    }
+
+    /// An open agent is relaunched with the new choice, which is stored once it has accepted it.
     pub(super) fn set_model(
         &mut self,
         model: Option<String>,
         effort: Option<String>,
     ) -> Result<(), Refusal> {
-        self.ensure_no_turn("change the model")?;
-        let mode = self.task.settings.mode;
-        // The next prompt resumes the conversation under the new settings.
-        if self.change_settings(Settings {
-            mode,
+        self.ensure_at_rest("change the model")?;
+        let catalogue = &self.surroundings.models;
+        let info = model
+            .as_deref()
+            .and_then(|id| ModelInfo::find(catalogue, id));
+        let is_unlisted = model.is_some() && info.is_none() && !catalogue.is_empty();
+        let lacks = |effort: &String| info.is_some_and(|info| !info.efforts.contains(effort));
+        let (effort, dropped) = match (effort, self.task.settings.effort.clone()) {
+            (Some(effort), _) if effort == Settings::DEFAULT => (None, None),
+            (Some(effort), _) if lacks(&effort) => {
+                let offered = info
+                    .map(|info| info.efforts.join(", "))
+                    .filter(|offered| !offered.is_empty());
+                let offered = offered.unwrap_or_else(|| "none".to_owned());
+                return Err(RefusalCode::Unsupported.because(format!(
+                    "That model has no effort `{effort}`. It has: {offered}."
+                )));
+            }
+            (None, Some(before)) if lacks(&before) => (None, Some(before)),
+            (effort, before) => (effort.or(before), None),
+        };
+        if let Some(effort) = dropped {
+            self.notice(
+                Level::Info,
+                format!("That model has no effort `{effort}`, so it uses its default."),
+            );
+        }
+        if is_unlisted && model != self.task.settings.model {
+            self.notice(
+                Level::Warning,
+                "The agent does not list that model. It is passed on as it is.".to_owned(),
+            );
+        }
+        let settings = Settings {
             model,
             effort,
-        }) {
-            self.stop_agent();
+            mode: self.task.settings.mode,
+        };
+        if settings == self.launch_settings() {
+            return Ok(());
         }
+        match self.task.process == Process::Ready || self.trial.is_some() {
+            true => self.trial = Some(settings),
+            false => self.emit(EventKind::SettingsChanged { settings }),
+        }
+        self.stop_agent();
         Ok(())
     }
 
-    fn change_settings(&mut self, settings: Settings) -> bool {
-        let differs = settings != self.task.settings;
-        if differs {
+    pub fn launch_settings(&self) -> Settings {
+        let chosen = self.trial.as_ref().unwrap_or(&self.task.settings);
+        Settings {
+            mode: self.task.settings.mode,
+            ..chosen.clone()
+        }
+    }
+
+    pub(super) fn on_agent_ready(&mut self) {
+        let settings = self.launch_settings();
+        self.trial = None;
+        if settings != self.task.settings {
             self.emit(EventKind::SettingsChanged { settings });
         }
-        differs
+        self.emit(EventKind::AgentReady);
+        self.leave_unsound_mode();
+        self.disclose_blind_spots();
+    }
+
+    pub(super) fn give_up_trial(&mut self, why: &impl std::fmt::Display) {
+        if self.trial.take().is_some() {
+            self.notice(Level::Warning, format!("The model is unchanged. {why}"));
+        }
     }
 }

@@ -22,6 +22,7 @@ impl Machine {
             at: self.now,
             call: None,
             subagent: None,
+            review: Default::default(),
             ask: Ask::Trust {
                 code: code.to_vec(),
             },

@@ -15,6 +15,9 @@ impl Machine {
         if let Some(leaving) = self.leaving {
             return self.leave(leaving);
         }
+        if self.trial.is_some() && self.task.process == Process::Absent {
+            self.launch();
+        }
         // A steer that crossed the turn's end is still to be delivered or handed back.
         if self.task.in_flight.len() > self.unsent.len() {
             return;
@@ -106,6 +109,7 @@ impl Machine {
 
     /// Ends the turn without the agent's help, and the agent with it.
     pub(super) fn abandon(&mut self, outcome: Outcome) {
+        self.give_up_trial(&outcome);
         if let Some(prompt) = self.prompt.take() {
             let delivery = match &outcome {
                 Outcome::Failed { failure } => Delivery::Rejected {
@@ -161,6 +165,7 @@ impl Machine {
     }
 
     fn leave(&mut self, leaving: Leaving) {
+        self.trial = None;
         self.stop_agent();
         self.requeue_unsent();
         self.pause_queue();

@@ -1,7 +1,12 @@
 //! The tasks that a window knows, each kept current by folding its events.
 
+use std::collections::{HashMap, HashSet};
+
 use super::Effect;
-use crate::model::{Event, History, ProjectId, Request, Task, TaskId};
+use crate::model::{
+    Event, EventKind, History, Mode, ProjectId, Request, RequestId, Stage, State, SubagentId, Task,
+    TaskId,
+};
 use crate::session::{Reach, Snapshot};
 use crate::tui::view::Viewport;
 
@@ -11,17 +16,25 @@ const ITEMS_KEPT: usize = 2000;
 pub struct Board {
     /// The project of the directory that the window was opened in.
     pub here: ProjectId,
-    /// A task's number is its place here, counting from 1.
     entries: Vec<Entry>,
+    /// Requests whose answer is on its way to the manager, so that none is shown or answered twice.
+    pub answered: HashSet<RequestId>,
     is_listed: bool,
 }
 
 pub struct Entry {
     pub task: Task,
+    /// An active task's, from 1. It keeps it until it is settled.
+    pub number: Option<usize>,
     /// Read when the task is first looked at.
     pub history: Option<History>,
     pub runs_elsewhere: bool,
     pub viewport: Viewport,
+    pub subagent_viewports: HashMap<SubagentId, Viewport>,
+    /// The mode last asked for, which the next press of the key goes on from.
+    pub wanted_mode: Option<Mode>,
+    /// The turn whose end has been reported as seen.
+    pub marked_turn: Option<u32>,
     loading: Option<Loading>,
 }
 
@@ -36,6 +49,7 @@ impl Board {
         Self {
             here,
             entries: Vec::new(),
+            answered: HashSet::new(),
             is_listed: false,
         }
     }
@@ -56,14 +70,67 @@ impl Board {
         self.entries_mut().find(|entry| entry.task.id == *id)
     }
 
-    /// Each task with its number, in the order shown: project by project.
-    pub fn grouped(&self) -> Vec<(usize, &Entry)> {
-        let mut groups = std::collections::HashMap::from([(&self.here, 0)]);
-        let mut numbered: Vec<_> = (1..).zip(&self.entries).collect();
-        numbered.sort_by_cached_key(|&(number, entry)| {
-            *groups.entry(&entry.task.identity.project).or_insert(number)
+    /// The active tasks in the order shown: project by project, the pinned first.
+    pub fn grouped(&self) -> Vec<&Entry> {
+        let mut active: Vec<_> = self
+            .entries()
+            .filter(|entry| entry.number.is_some())
+            .collect();
+        let mut groups = HashMap::from([(&self.here, 0)]);
+        for entry in &active {
+            let next = groups.len();
+            groups.entry(&entry.task.identity.project).or_insert(next);
+        }
+        active.sort_by_key(|entry| {
+            (
+                groups[&entry.task.identity.project],
+                !entry.task.pinned,
+                entry.number,
+            )
         });
-        numbered
+        active
+    }
+
+    pub fn count(&self, which: fn(State) -> bool) -> usize {
+        self.entries()
+            .filter(|entry| which(entry.task.state()))
+            .count()
+    }
+
+    pub fn who_needs_you(&self) -> Option<String> {
+        match self.count(State::needs_you) {
+            0 => None,
+            1 => Some("◆ 1 needs you".to_owned()),
+            count => Some(format!("◆ {count} need you")),
+        }
+    }
+
+    pub fn request(&self, id: &RequestId) -> Option<&Request> {
+        self.entries()
+            .flat_map(|entry| &entry.task.requests)
+            .find(|request| request.id == *id)
+    }
+
+    /// Takes numbers from tasks that are put away, and gives each active one without the lowest free.
+    fn deal_numbers(&mut self) {
+        let is_active = |entry: &Entry| entry.task.stage == Stage::Active;
+        if self
+            .entries()
+            .all(|entry| is_active(entry) == entry.number.is_some())
+        {
+            return;
+        }
+        let taken: HashSet<_> = self
+            .entries()
+            .filter(|entry| is_active(entry))
+            .filter_map(|entry| entry.number)
+            .collect();
+        let mut free = (1..).filter(|number| !taken.contains(number));
+        for entry in &mut self.entries {
+            entry.number = is_active(entry)
+                .then(|| entry.number.or_else(|| free.next()))
+                .flatten();
+        }
     }
 
     /// Every open request, oldest first.
@@ -72,6 +139,7 @@ impl Board {
         let mut requests: Vec<_> = tasks
             .flat_map(|task| task.requests.iter().map(move |r| (task, r)))
             .collect();
+        requests.retain(|(_, request)| !self.answered.contains(&request.id));
         requests.sort_by_key(|(_, request)| request.at);
         requests
     }
@@ -82,19 +150,40 @@ impl Board {
             history: None,
             runs_elsewhere: false,
             viewport: Viewport::default(),
+            subagent_viewports: HashMap::new(),
+            number: None,
+            wanted_mode: None,
+            marked_turn: None,
             loading: None,
         })
     }
 
-    /// Adds the tasks that are new to it, and returns their ids.
+    /// Takes in a listing, and returns the tasks to read again: those that may be running elsewhere,
+    /// and those that have changed there.
     pub fn merge(&mut self, mut tasks: Vec<Task>) -> Vec<TaskId> {
-        tasks.retain(|task| self.get(&task.id).is_none());
+        let known: HashMap<_, _> = self
+            .entries()
+            .map(|entry| (entry.task.id.clone(), entry.task.seq))
+            .collect();
+        let is_stale = |task: &&Task| {
+            known
+                .get(&task.id)
+                .map_or(task.needs_owner(), |&seq| task.seq > seq)
+        };
+        let stale = tasks
+            .iter()
+            .filter(is_stale)
+            .map(|task| task.id.clone())
+            .collect();
+        let listed: HashSet<_> = tasks.iter().map(|task| &task.id).collect();
+        // One that is open here may be newer than the listing.
+        self.entries
+            .retain(|entry| listed.contains(&entry.task.id) || entry.history.is_some());
+        tasks.retain(|task| !known.contains_key(&task.id));
         tasks.sort_by_key(|task| task.created);
-        let ids = tasks.iter().map(|task| task.id.clone()).collect();
         for task in tasks {
             self.add(task);
         }
-        // Numbers are dealt once. After that, a task keeps its own.
         if !std::mem::replace(&mut self.is_listed, true) {
             self.entries.sort_by_cached_key(|Entry { task, .. }| {
                 (
@@ -103,8 +192,10 @@ impl Board {
                     task.created,
                 )
             });
+            self.entries_mut().for_each(|entry| entry.number = None);
         }
-        ids
+        self.deal_numbers();
+        stale
     }
 
     /// False if events are missing before these, so the task must be read again.
@@ -117,8 +208,19 @@ impl Board {
         {
             self.add(task).history = Some(History::default());
         }
-        self.get_mut(&first.task)
-            .is_none_or(|entry| entry.apply(events))
+        if first.kind == EventKind::Deleted {
+            self.entries.retain(|entry| entry.task.id != first.task);
+        }
+        let is_whole = self
+            .get_mut(&first.task)
+            .is_none_or(|entry| entry.apply(events));
+        for event in events {
+            if let EventKind::RequestResolved { id, .. } = &event.kind {
+                self.answered.remove(id);
+            }
+        }
+        self.deal_numbers();
+        is_whole
     }
 
     pub fn loaded(&mut self, id: &TaskId, snapshot: Option<Snapshot>) {
@@ -141,6 +243,7 @@ impl Board {
             (None, None) => {}
         }
         entry.apply(&loading.since);
+        self.deal_numbers();
     }
 }
 
@@ -162,12 +265,21 @@ impl Entry {
                     .for_each(|history| history.apply(event));
             }
         }
+        self.subagent_viewports
+            .retain(|id, _| self.task.subagent(id).is_some());
         if self.viewport.is_following() {
             self.history
                 .iter_mut()
                 .for_each(|history| history.trim(ITEMS_KEPT));
         }
         true
+    }
+
+    pub fn forget_layout(&mut self) {
+        self.subagent_viewports
+            .values_mut()
+            .chain([&mut self.viewport])
+            .for_each(Viewport::forget_layout);
     }
 
     pub fn load_end(&mut self) -> Option<Effect> {

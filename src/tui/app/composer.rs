@@ -42,6 +42,15 @@ impl Composer {
         self.area.is_empty()
     }
 
+    pub fn is_at_start_of_word(&self) -> bool {
+        let (row, column) = self.area.cursor();
+        self.area.lines()[row]
+            .chars()
+            .take(column)
+            .last()
+            .is_none_or(char::is_whitespace)
+    }
+
     pub fn load(&mut self, saved: &str) {
         let was_unsaved = self.is_unsaved;
         self.prepend(saved);
@@ -66,7 +75,12 @@ impl Composer {
 
     pub fn clear(&mut self) {
         let text = self.take();
-        self.cleared.push(text);
+        self.set_aside(text);
+    }
+
+    /// Keeps text that was dropped somewhere else, for the next recall.
+    pub fn set_aside(&mut self, text: String) {
+        self.cleared.extend((!text.is_empty()).then_some(text));
     }
 
     /// False if nothing was cleared.
@@ -86,6 +100,7 @@ impl Composer {
             (KeyModifiers::CONTROL, KeyCode::Char('u')) => self.area.delete_line_by_head(),
             (KeyModifiers::CONTROL, KeyCode::Char('7' | '_' | '/')) => self.area.undo(),
             (_, KeyCode::BackTab) => false,
+            (KeyModifiers::CONTROL, KeyCode::Char('j')) => self.area.insert_str("\n"),
             _ => self.area.input(key),
         };
     }

@@ -3,8 +3,8 @@
 use crossterm::event::KeyEvent;
 
 use super::slash::{self, Typed};
-use super::{App, Armed, Effect};
-use crate::model::{Body, Command, Message, NewTask, Refusal, Submit, TaskId};
+use super::{App, Armed, Effect, Topic};
+use crate::model::{Body, Command, Image, Message, Refusal, Stage, Submit, TaskId};
 use crate::session::DraftOf;
 use crate::tui::keymap::Action;
 
@@ -21,18 +21,25 @@ impl App {
         let is_empty = self.draft_is_empty();
         match action {
             Action::Send if is_empty => {
+                self.reopen();
                 if self.entry().is_some_and(|entry| entry.task.queue_paused) {
                     self.command(Command::ResumeQueue);
                 }
             }
             Action::Send => self.send(self.config.enter_while_working, armed),
+            Action::StartAndStay if self.current.is_none() => {
+                self.send(Submit::Send, armed);
+                self.form.creating = None;
+            }
+            Action::NextMode => self.next_mode(),
+            Action::PasteImage => self.effects.push(Effect::PasteImage(self.draft_owner())),
             Action::Queue if is_running => self.send(Submit::Queue, armed),
-            Action::Queue if self.current.is_none() => self.next_agent(),
-            Action::Queue => {}
+            Action::Queue if self.current.is_none() => self.form.next_agent(),
+            Action::Queue | Action::StartAndStay => {}
             Action::NewLine => self.composer().insert("\n"),
             Action::Earlier => self.recall(),
             Action::Later => self.composer().later(),
-            Action::LeaveComposer if is_empty => self.open_task_list(),
+            Action::LeaveComposer if is_empty => self.overlay = self.open_menu(Topic::TaskList),
             _ => self.composer().edit(key),
         }
     }
@@ -66,43 +73,48 @@ impl App {
 
     fn submit(&mut self, how: Submit) {
         let message = Message::new(self.composer().take(), self.now);
+        self.reopen();
         let known = self.current.clone().or_else(|| self.form.creating.clone());
         let id = known.unwrap_or_else(|| self.create(&message.text));
         self.effects
             .push(Effect::Send(id, Command::Submit { message, how }));
         if let Some(entry) = self.entry_mut() {
             entry.viewport.follow();
+            entry.viewport.last_seen = None;
         }
     }
 
     fn create(&mut self, topic: &str) -> TaskId {
         let id = self.form.creating.insert(TaskId::random()).clone();
-        let new = NewTask {
-            dir: self.project_root.clone(),
-            agent: self.form.agent.clone(),
-            name: None,
-            topic: topic.to_owned(),
-            settings: self.form.settings.clone(),
-        };
+        let new = self.form.submit(topic);
         self.effects
             .push(Effect::Send(id.clone(), Command::Create(new)));
         id
     }
 
-    /// Skips agents that are not installed, unless none is.
-    fn next_agent(&mut self) {
-        let any_installed = self.agents.iter().any(|(_, obstacle)| obstacle.is_none());
-        let from_current = self
-            .agents
-            .iter()
-            .skip_while(|(name, _)| *name != self.form.agent);
-        let mut following = from_current.skip(1).chain(&self.agents);
-        if let Some((name, _)) =
-            following.find(|(_, obstacle)| obstacle.is_none() || !any_installed)
+    fn reopen(&mut self) {
+        if self
+            .entry()
+            .is_some_and(|entry| entry.task.stage == Stage::Settled)
         {
-            self.form.agent.clone_from(name);
-            self.form.settings.model = None;
+            self.command(Command::SetStage {
+                stage: Stage::Active,
+            });
         }
+    }
+
+    /// An attachment is words in the draft, so it is saved, recalled and removed like any other.
+    pub(super) fn attach(&mut self, owner: DraftOf, path: &str) {
+        let composer = self.composers.entry(owner).or_default();
+        let gap = if composer.is_at_start_of_word() {
+            ""
+        } else {
+            " "
+        };
+        composer.insert(&format!(
+            "{gap}{} ",
+            Image::mention(path).unwrap_or_default()
+        ));
     }
 
     fn recall(&mut self) {
@@ -138,8 +150,21 @@ impl App {
     /// Text that the manager refused, or gave back, returns to the draft that it came from.
     pub(super) fn on_done(&mut self, task: TaskId, command: Command, result: Result<(), Refusal>) {
         let exists = self.board.get(&task).is_some();
+        match (&command, &result, self.board.get_mut(&task)) {
+            // The other window will mark it when it is looked at there.
+            (Command::MarkSeen, ..) => return,
+            (Command::SetMode { mode }, Ok(()), Some(entry)) => {
+                entry.wanted_mode.take_if(|wanted| wanted == mode);
+            }
+            (Command::Answer { request, .. } | Command::Grant { request, .. }, Err(_), _) => {
+                self.board.answered.remove(request);
+            }
+            _ => {}
+        }
         let returned = match (&command, &result) {
-            (Command::Submit { message, .. }, Err(_)) => Some(message.text.clone()),
+            (Command::Submit { message, .. } | Command::EditQueued { message }, Err(_)) => {
+                Some(message.text.clone())
+            }
             (Command::Unqueue { message }, _) => {
                 self.taken_back.remove(message).filter(|_| result.is_ok())
             }

@@ -2,9 +2,10 @@
 
 use crossterm::event::KeyEvent;
 
-use super::{App, Armed, Damage, Effect, Overlay, Picker};
-use crate::model::{Command, Phase};
+use super::{App, Armed, Choice, Damage, Effect, Menu, Overlay, Page, Topic};
+use crate::model::{Command, Image, Phase};
 use crate::tui::keymap::{Action, Scope};
+use crate::tui::render::plural;
 use crate::tui::terminal::Input;
 use crate::tui::theme::Theme;
 
@@ -16,11 +17,15 @@ impl App {
             Input::Key(key) => return self.on_key(key),
             Input::Paste(text) => self.on_paste(&text),
             Input::Wheel(notches) => self.scroll(notches * WHEEL_ROWS),
+            Input::Focus(has_focus) => {
+                self.has_focus = has_focus;
+                self.mark_seen();
+            }
             Input::Background { is_light } => {
                 self.theme = Theme::pick(self.config.theme, is_light);
                 self.board
                     .entries_mut()
-                    .for_each(|entry| entry.viewport.forget_layout());
+                    .for_each(super::Entry::forget_layout);
                 self.drawn.forget_layout();
             }
         }
@@ -31,10 +36,15 @@ impl App {
     fn on_paste(&mut self, text: &str) {
         self.armed = None;
         match self.overlay.as_mut().and_then(Overlay::field) {
-            Some(field) => field.insert(text),
+            Some((field, _)) => field.insert(text),
             None => {
                 self.overlay = None;
-                self.composer().insert(text);
+                match dropped_images(text) {
+                    Some(paths) => paths
+                        .iter()
+                        .for_each(|path| self.attach(self.draft_owner(), path)),
+                    None => self.composer().insert(text),
+                }
             }
         }
     }
@@ -52,10 +62,7 @@ impl App {
             }
             // An Esc that closes something does not count towards an interrupt.
             None | Some((Action::Escape, _)) if self.overlay.is_some() => {
-                self.overlay = self
-                    .overlay
-                    .take()
-                    .and_then(|overlay| self.on_overlay_key(overlay, key));
+                self.on_overlay_key(key);
             }
             Some((action, index)) => self.act(action, index, armed),
             None => match Scope::Composer.action(key) {
@@ -80,20 +87,34 @@ impl App {
             Action::PageUp => return self.scroll(-page),
             Action::PageDown => return self.scroll(page),
             Action::Abort if self.overlay.is_some() && armed.is_none() => {
-                if matches!(self.overlay, Some(Overlay::ConfirmQuit)) {
+                if matches!(&self.overlay, Some(Overlay::Confirm { effect, .. }) if **effect == Effect::Quit)
+                {
                     self.effects.push(Effect::Quit);
                 }
                 return self.close_overlay();
             }
-            Action::OpenRequest if matches!(self.overlay, Some(Overlay::Request(_))) => return,
-            _ => self.close_overlay(),
+            // The menu stays, so that the key after the leader can act on its selection.
+            Action::Leader => return self.armed = Some(Armed::Leader),
+            Action::Zoom
+                if let Some(Overlay::Menu(Menu {
+                    topic: Topic::Subagents { is_zoomed },
+                    ..
+                })) = &mut self.overlay =>
+            {
+                return *is_zoomed ^= true;
+            }
+            _ => {}
         }
+        let open_request = match &self.overlay {
+            Some(Overlay::Request(open)) => Some(open.id.clone()),
+            _ => None,
+        };
+        self.close_overlay();
         let until = self.repeat_deadline();
         let phase = self.entry().and_then(|entry| entry.task.phase());
         let can_interrupt = phase.is_some_and(|phase| phase != Phase::Cancelling);
         match (action, armed) {
-            (Action::Leader, _) => self.armed = Some(Armed::Leader),
-            (Action::OpenRequest, _) => self.unfolded ^= !self.open_request(),
+            (Action::OpenRequest, _) => self.unfolded ^= !self.open_request(open_request.as_ref()),
             (Action::Escape, Some(Armed::Interrupt { .. })) => self.command(Command::Cancel),
             (Action::Escape, _) if can_interrupt => self.armed = Some(Armed::Interrupt { until }),
             (Action::Abort, _) if !self.draft_is_empty() => self.composer().clear(),
@@ -104,7 +125,7 @@ impl App {
                 let id = self
                     .board
                     .entries()
-                    .nth(index)
+                    .find(|entry| entry.number == Some(index + 1))
                     .map(|entry| entry.task.id.clone());
                 self.show(id.or_else(|| self.current.clone()));
             }
@@ -112,20 +133,50 @@ impl App {
             (Action::PreviousTask, _) => self.go_on(true, |_| true),
             (Action::NextNeedingYou, _) => self.go_on(false, |task| task.state().needs_you()),
             (Action::NewTask, _) => self.show(None),
-            (Action::ResumeByName, _) => {
-                self.effects.push(Effect::List);
-                self.overlay = Some(Overlay::Picker(Picker::default()));
+            (Action::ResumeByName, _) => self.overlay = self.open_menu(Topic::AllTasks),
+            (Action::TaskList, _) => self.overlay = self.open_menu(Topic::TaskList),
+            (Action::Subagents | Action::Zoom, _) => {
+                self.overlay = self.open_menu(Topic::Subagents {
+                    is_zoomed: action == Action::Zoom,
+                })
             }
-            (Action::TaskList, _) => self.open_task_list(),
-            (Action::Help, _) => self.overlay = Some(Overlay::Help { scroll: 0 }),
+            (Action::QueuePane, _) => self.overlay = self.open_menu(Topic::Queue),
+            (Action::Rules, _) => self.overlay = self.open_menu(Topic::Rules),
+            (Action::Model, _) => self.overlay = self.open_menu(Topic::Models),
+            (Action::Project, _) => {
+                self.show(None);
+                self.overlay = self.open_menu(Topic::Projects);
+            }
+            (Action::Help, _) => {
+                self.overlay = Some(Overlay::Page {
+                    page: Page::Help,
+                    scroll: 0,
+                })
+            }
             _ => {}
         }
     }
 
     fn quit(&mut self) {
-        match self.busy_here() {
-            0 => self.effects.push(Effect::Quit),
-            _ => self.overlay = Some(Overlay::ConfirmQuit),
+        let ours = self
+            .board
+            .entries()
+            .filter(|entry| !entry.runs_elsewhere)
+            .map(|entry| &entry.task);
+        let busy = ours.clone().filter(|task| task.is_busy()).count();
+        let in_background = ours.map(|task| task.running_subagents()).sum();
+        let counts = [(busy, "working task"), (in_background, "background job")]
+            .into_iter()
+            .filter(|&(count, _)| count > 0);
+        match counts
+            .map(|(count, noun)| plural(count, noun))
+            .reduce(|a, b| format!("{a} and {b}"))
+        {
+            None => self.effects.push(Effect::Quit),
+            Some(work) => {
+                let warning = format!("Quitting stops {work}. Tasks can be resumed.");
+                self.overlay = self.confirm(warning, "stop all and quit", Effect::Quit);
+            }
         }
     }
 
@@ -135,7 +186,7 @@ impl App {
             .board
             .grouped()
             .into_iter()
-            .map(|(_, entry)| &entry.task)
+            .map(|entry| &entry.task)
             .collect();
         if backwards {
             tasks.reverse();
@@ -154,10 +205,38 @@ impl App {
     }
 
     fn scroll(&mut self, rows: isize) {
-        if let Some(overlay) = &mut self.overlay {
+        let zoomed = self
+            .menu()
+            .filter(|menu| menu.topic == Topic::Subagents { is_zoomed: true });
+        if let (Some(Choice::Subagent(id)), Some(entry)) = (
+            zoomed.and_then(|menu| self.selection(menu)),
+            self.entry_mut(),
+        ) {
+            entry.subagent_viewports.entry(id).or_default().scroll(rows);
+        } else if let Some(overlay) = &mut self.overlay {
             overlay.scroll(rows);
         } else if let Some(entry) = self.entry_mut() {
             entry.viewport.scroll(rows);
         }
     }
+}
+
+/// The paths in a paste that is nothing but absolute paths of images, as a terminal writes a drop.
+fn dropped_images(text: &str) -> Option<Vec<String>> {
+    let text = text.trim();
+    let is_image = |path: &String| {
+        (path.starts_with('/') || path.starts_with("~/")) && Image::mention(path).is_some()
+    };
+    let readings = [
+        shlex::split(text).unwrap_or_default(),
+        vec![text.to_owned()],
+    ];
+    let local = |path: String| {
+        path.strip_prefix("file://")
+            .map_or(path.clone(), |path| path.replace("%20", " "))
+    };
+    let mut readings = readings
+        .into_iter()
+        .map(|paths| paths.into_iter().map(local).collect::<Vec<_>>());
+    readings.find(|paths| !paths.is_empty() && paths.iter().all(is_image))
 }

@@ -1,37 +1,48 @@
 //! The state of one window.
 
+mod answering;
+mod attention;
 mod board;
 mod composer;
 mod composing;
+mod form;
 mod keys;
+mod menu;
 mod overlay;
 pub mod slash;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 
+pub use answering::{OpenRequest, Progress, applies};
 pub use board::{Board, Entry};
 pub use composer::Composer;
-pub use overlay::{OpenRequest, Overlay, Picker};
+pub use form::Form;
+pub use menu::{Choice, Menu, Topic};
+pub use overlay::{Overlay, Page, Purpose};
 
 use super::render::highlight::{Highlighted, Highlights, Job};
 use super::theme::Theme;
 use super::view::Drawn;
 use crate::config::Config;
-use crate::model::{Command, Project, Refusal, Settings, TaskId};
-use crate::session::{Batch, DraftOf, Listing, Reach, Snapshot};
+use crate::model::{Command, EventKind, ModelInfo, Project, Refusal, Settings, Task, TaskId};
+use crate::session::{
+    AgentChoice, Batch, DraftOf, Listing, ProjectStatus, Reach, Snapshot, SourcedRule,
+};
 
+const TICK: Duration = Duration::from_secs(1);
 /// How long the first of two presses counts.
 const REPEAT_WINDOW: SignedDuration = SignedDuration::from_secs(2);
 
 pub struct Setup {
     pub config: Config,
     pub project_root: PathBuf,
-    /// Each agent's name, and what stands in the way of using it.
-    pub agents: Vec<(String, Option<String>)>,
-    pub default_agent: String,
+    pub agents: Vec<AgentChoice>,
+    /// The agent and settings that a new task starts from.
+    pub defaults: (String, Settings),
     pub opening: Opening,
     /// For the task that it opens on.
     pub first_command: Option<Command>,
@@ -40,7 +51,7 @@ pub struct Setup {
 /// What the window shows first.
 pub enum Opening {
     NewTask,
-    Task(Box<crate::model::Task>),
+    Task(Box<Task>),
     Picker,
 }
 
@@ -49,8 +60,14 @@ pub enum Opening {
 pub enum Effect {
     Send(TaskId, Command),
     List,
+    LoadProjects,
     Load(TaskId, Reach),
     LoadDraft(DraftOf),
+    LoadRules(PathBuf),
+    RemoveRule(PathBuf, SourcedRule),
+    LoadModels { agent: String, refresh: bool },
+    PasteImage(DraftOf),
+    Alert(String),
     Quit,
 }
 
@@ -64,6 +81,10 @@ pub enum Update {
     Loaded(TaskId, Result<Box<Snapshot>, Refusal>),
     Draft(DraftOf, Result<String, Refusal>),
     Highlighted(Highlighted),
+    Projects(Vec<ProjectStatus>),
+    Rules(Vec<SourcedRule>),
+    Models(String, Catalogue),
+    PastedImage(DraftOf, PathBuf),
     Failed(Refusal),
 }
 
@@ -89,24 +110,29 @@ pub enum Armed {
     SendAnyway,
 }
 
-/// The choices for a task that has not been started yet.
-pub struct NewTaskForm {
-    pub agent: String,
-    pub settings: Settings,
-    /// Enter has been pressed, and the manager has not answered.
-    creating: Option<TaskId>,
+#[derive(Debug)]
+pub struct Catalogue {
+    pub models: Vec<ModelInfo>,
+    /// That the agent is being asked, or why that failed.
+    pub remark: Option<String>,
 }
 
 pub struct App {
     pub(super) config: Config,
-    pub(super) project_root: PathBuf,
-    pub(super) agents: Vec<(String, Option<String>)>,
+
     pub(super) theme: Theme,
     pub(super) now: Timestamp,
     pub(super) board: Board,
     /// `None` while a new task is being composed.
     pub(super) current: Option<TaskId>,
-    pub(super) form: NewTaskForm,
+    pub(super) form: Form,
+    pub(super) projects: Vec<ProjectStatus>,
+    pub(super) rules: Vec<SourcedRule>,
+    /// By agent.
+    pub(super) models: HashMap<String, Catalogue>,
+    pub(super) shows_settled: bool,
+    /// Whether the terminal's window is in front, as far as it says.
+    has_focus: bool,
     pub(super) composers: HashMap<DraftOf, Composer>,
     pub(super) overlay: Option<Overlay>,
     pub(super) armed: Option<Armed>,
@@ -127,15 +153,21 @@ impl App {
             notices: setup.config.warnings.clone(),
             board: Board::new(Project::id_of(&setup.project_root)),
             config: setup.config,
-            project_root: setup.project_root,
-            agents: setup.agents,
+
             now,
             current: None,
-            form: NewTaskForm {
-                agent: setup.default_agent,
-                settings: Settings::default(),
+            form: Form {
+                agents: setup.agents,
+                dir: setup.project_root,
+                agent: setup.defaults.0,
+                settings: setup.defaults.1,
                 creating: None,
             },
+            projects: Vec::new(),
+            rules: Vec::new(),
+            models: HashMap::new(),
+            shows_settled: false,
+            has_focus: true,
             composers: HashMap::new(),
             overlay: None,
             armed: None,
@@ -158,10 +190,11 @@ impl App {
             }
             Opening::Picker => {
                 app.show(None);
-                app.overlay = Some(Overlay::Picker(Picker::default()));
+                app.overlay = app.open_menu(Topic::AllTasks);
             }
         }
         app.effects.push(Effect::List);
+        app.effects.push(Effect::LoadProjects);
         app
     }
 
@@ -193,13 +226,20 @@ impl App {
         self.now = now;
     }
 
-    /// Whether anything on screen changes with time alone. If not, no timer runs.
-    pub(super) fn needs_ticks(&self) -> bool {
-        matches!(
+    /// How soon something on screen changes with time alone. With `None`, no timer runs.
+    pub(super) fn next_tick(&self) -> Option<Duration> {
+        let guard = self
+            .overlay
+            .as_ref()
+            .and_then(|overlay| overlay.guarded_until(self.now));
+        let shows_a_clock = matches!(
             self.armed,
             Some(Armed::Interrupt { .. } | Armed::Quit { .. })
-        ) || self.board.entries().any(|entry| entry.task.is_busy())
-            || self.entry().is_some_and(|entry| entry.runs_elsewhere)
+        ) || self.board.entries().any(|entry| !entry.task.is_at_rest())
+            || self.entry().is_some_and(|entry| entry.runs_elsewhere);
+        guard
+            .map(|end| end.duration_since(self.now).unsigned_abs())
+            .or(shows_a_clock.then_some(TICK))
     }
 
     pub(super) fn on_tick(&mut self) {
@@ -209,6 +249,7 @@ impl App {
     }
 
     pub fn on_update(&mut self, update: Update) {
+        let selection = self.menu().and_then(|menu| self.selection(menu));
         match update {
             Update::Events(batch) => self.on_events(&batch),
             Update::Lagged => {
@@ -218,10 +259,14 @@ impl App {
             Update::Done(task, command, result) => self.on_done(task, command, result),
             Update::Listed(Ok(listing)) => {
                 self.notices.extend(listing.problems);
-                let added = self.board.merge(listing.tasks);
-                self.reload_where(|entry| {
-                    entry.task.needs_owner() && added.contains(&entry.task.id)
-                });
+                let stale = self.board.merge(listing.tasks);
+                self.reload_where(|entry| stale.contains(&entry.task.id));
+            }
+            Update::Projects(projects) => self.projects = projects,
+            Update::Rules(rules) => self.rules = rules,
+            Update::Models(agent, catalogue) => drop(self.models.insert(agent, catalogue)),
+            Update::PastedImage(owner, path) => {
+                self.attach(owner, &self.config.places.abbreviate(&path))
             }
             Update::Loaded(id, Ok(snapshot)) => self.board.loaded(&id, Some(*snapshot)),
             Update::Loaded(id, Err(refusal)) => {
@@ -238,6 +283,17 @@ impl App {
         }
         self.notices.dedup();
         self.close_stale_request();
+        if self.entry().is_none() && self.current.is_some() {
+            self.show(None);
+        }
+        if let Some(Overlay::Menu(mut menu)) = self
+            .overlay
+            .take_if(|overlay| matches!(overlay, Overlay::Menu(_)))
+        {
+            self.select(&mut menu, selection.as_ref());
+            self.overlay = Some(Overlay::Menu(menu));
+        }
+        self.mark_seen();
     }
 
     fn on_events(&mut self, batch: &Batch) {
@@ -246,6 +302,16 @@ impl App {
         };
         if !self.board.apply(batch) {
             self.reload_where(|entry| entry.task.id == *id);
+        }
+        self.alert_about(batch);
+        // A new task can add a project, and a turn can change its branch.
+        if batch.iter().any(|event| {
+            matches!(
+                event.kind,
+                EventKind::Created { .. } | EventKind::TurnFinished { .. }
+            )
+        }) {
+            self.effects.push(Effect::LoadProjects);
         }
         if self
             .form
@@ -260,7 +326,7 @@ impl App {
                 .entry(DraftOf::Task(id.clone()))
                 .or_default()
                 .prepend(&typed);
-            self.form.settings = Settings::default();
+
             self.show(Some(id.clone()));
         }
     }
@@ -277,7 +343,13 @@ impl App {
     }
 
     fn show(&mut self, task: Option<TaskId>) {
+        if self.current != task
+            && let Some(left) = self.entry_mut()
+        {
+            left.viewport.last_seen = Some(left.task.seq);
+        }
         self.current = task;
+        self.mark_seen();
         let owner = self.draft_owner();
         if !self.composers.contains_key(&owner) {
             self.effects.push(Effect::LoadDraft(owner));
@@ -318,12 +390,17 @@ impl App {
             .extend(self.current.clone().map(|id| Effect::Send(id, command)));
     }
 
-    /// Tasks whose turns would end if this process did.
-    pub(super) fn busy_here(&self) -> usize {
-        let entries = self.board.entries();
-        entries
-            .filter(|entry| entry.task.is_busy() && !entry.runs_elsewhere)
-            .count()
+    pub(super) fn project(&self, task: &Task) -> Option<&ProjectStatus> {
+        self.projects
+            .iter()
+            .find(|status| status.project.id == task.identity.project)
+    }
+
+    pub(super) fn project_name(&self, task: &Task) -> String {
+        self.project(task).map_or_else(
+            || Project::default_name(&task.identity.dir),
+            |status| status.project.name.clone(),
+        )
     }
 
     pub fn current_name(&self) -> Option<&str> {

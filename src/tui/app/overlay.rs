@@ -1,68 +1,72 @@
 //! What can take the keys from the composer. Only the user's own key opens one.
 
-use crossterm::event::{KeyCode, KeyEvent};
-use jiff::{SignedDuration, Timestamp};
+use crossterm::event::KeyEvent;
+use jiff::Timestamp;
 
-use super::{App, Board, Composer, Effect, Entry};
-use crate::model::{Answer, Command, Decider, RequestId, TaskId};
+use super::answering::UNSEEN_GUARD;
+use super::{App, Composer, Effect, Menu, OpenRequest};
+use crate::model::{Command, Message, TaskId};
 use crate::tui::keymap::{Action, Scope};
-
-/// A request that was not on screen ignores answers for this long.
-const UNSEEN_GUARD: SignedDuration = SignedDuration::from_millis(300);
 
 pub enum Overlay {
     Request(OpenRequest),
-    TaskList { selected: usize },
-    Picker(Picker),
-    Help { scroll: usize },
-    ConfirmQuit,
+    Menu(Menu),
+    Page {
+        page: Page,
+        scroll: usize,
+    },
+    Field {
+        purpose: Purpose,
+        text: Box<Composer>,
+    },
+    Confirm {
+        warning: String,
+        verb: &'static str,
+        effect: Box<Effect>,
+        /// A word typed in the wrong place must not both ask for something and confirm it.
+        answerable_from: Timestamp,
+    },
 }
 
-pub struct OpenRequest {
-    pub task: TaskId,
-    pub id: RequestId,
-    pub scroll: usize,
-    /// The reason for a denial, while it is typed.
-    pub reason: Option<Box<Composer>>,
-    answerable_from: Timestamp,
+#[derive(Clone, Copy, PartialEq)]
+pub enum Page {
+    Help,
+    Status,
 }
 
-#[derive(Default)]
-pub struct Picker {
-    pub query: Box<Composer>,
-    pub selected: usize,
-}
-
-impl Picker {
-    /// The best matches first, and among equals the most recent.
-    pub fn matches<'a>(&self, board: &'a Board) -> Vec<&'a Entry> {
-        let mut entries: Vec<_> = board.entries().collect();
-        entries.sort_by_key(|entry| std::cmp::Reverse(entry.task.updated));
-        let text = |entry: &&Entry| {
-            format!(
-                "{} {}",
-                entry.task.name(),
-                entry.task.title.as_deref().unwrap_or_default()
-            )
-        };
-        let texts: Vec<_> = entries.iter().map(text).collect();
-        let mut matcher =
-            frizbee::Matcher::new(self.query.text().trim(), &frizbee::Config::default());
-        let matches = matcher.match_list(&texts).into_iter();
-        matches.map(|found| entries[found.index as usize]).collect()
-    }
+/// What the text in a field is for.
+pub enum Purpose {
+    Rename(TaskId),
+    EditQueued(TaskId, Message),
 }
 
 impl Overlay {
-    /// The text field that typing and pasting go to.
-    pub fn field(&mut self) -> Option<&mut Composer> {
+    pub fn field_with(purpose: Purpose, initial: &str) -> Self {
+        let mut text = Box::<Composer>::default();
+        text.insert(initial);
+        Self::Field { purpose, text }
+    }
+
+    /// The text that typing and pasting go to, and what to show while it is empty.
+    pub fn field(&mut self) -> Option<(&mut Composer, &'static str)> {
         match self {
-            Self::Request(open) => open.reason.as_deref_mut(),
-            Self::Picker(picker) => {
-                picker.selected = 0;
-                Some(&mut picker.query)
-            }
-            Self::TaskList { .. } | Self::Help { .. } | Self::ConfirmQuit => None,
+            Self::Request(open) => Some((open.words.as_deref_mut()?, "The agent will read this")),
+            Self::Menu(menu) => Some((menu.query.as_deref_mut()?, "Type to filter")),
+            Self::Field { text, .. } => Some((text, "")),
+            Self::Page { .. } | Self::Confirm { .. } => None,
+        }
+    }
+
+    /// When it starts to take answers, if that is still to come.
+    pub fn guarded_until(&self, now: Timestamp) -> Option<Timestamp> {
+        match *self {
+            Self::Request(OpenRequest {
+                answerable_from, ..
+            })
+            | Self::Confirm {
+                answerable_from, ..
+            } => Some(answerable_from).filter(|&from| from > now),
+            _ => None,
         }
     }
 
@@ -70,161 +74,93 @@ impl Overlay {
     pub fn scroll(&mut self, by: isize) {
         match self {
             Self::Request(OpenRequest { scroll: place, .. })
-            | Self::TaskList { selected: place }
-            | Self::Picker(Picker {
+            | Self::Menu(Menu {
                 selected: place, ..
             })
-            | Self::Help { scroll: place } => *place = place.saturating_add_signed(by),
-            Self::ConfirmQuit => {}
+            | Self::Page { scroll: place, .. } => *place = place.saturating_add_signed(by),
+            Self::Field { .. } | Self::Confirm { .. } => {}
         }
     }
 }
 
 impl App {
-    /// This task's first request, else the oldest of any. False if there is none.
-    pub(super) fn open_request(&mut self) -> bool {
-        let requests = self.board.requests();
-        let own = requests
-            .iter()
-            .find(|(task, _)| Some(&task.id) == self.current.as_ref());
-        let Some((task, request)) = own.or(requests.first()) else {
-            return false;
-        };
-        let was_seen = self.drawn.request.as_ref() == Some(&request.id);
-        self.overlay = Some(Overlay::Request(OpenRequest {
-            task: task.id.clone(),
-            id: request.id.clone(),
-            scroll: 0,
-            reason: None,
-            answerable_from: if was_seen {
-                Timestamp::MIN
-            } else {
-                self.now + UNSEEN_GUARD
-            },
-        }));
-        true
-    }
-
-    pub(super) fn open_task_list(&mut self) {
-        let mut shown = self.board.grouped().into_iter();
-        let selected = shown.position(|(_, entry)| Some(&entry.task.id) == self.current.as_ref());
-        self.overlay = Some(Overlay::TaskList {
-            selected: selected.unwrap_or(0),
-        });
-    }
-
-    /// A request can be withdrawn, or answered elsewhere, while it is open.
-    pub(super) fn close_stale_request(&mut self) {
-        if let Some(Overlay::Request(open)) = &self.overlay
-            && !self
-                .board
-                .requests()
-                .iter()
-                .any(|(_, request)| request.id == open.id)
-        {
-            self.close_overlay();
-        }
-    }
-
-    pub(super) fn close_overlay(&mut self) {
-        if let Some(Overlay::Request(OpenRequest {
-            reason: Some(reason),
-            ..
-        })) = self.overlay.take()
-        {
-            self.composer().insert(&reason.text());
-        }
-    }
-
-    /// Returns the overlay if it stays open.
-    pub(super) fn on_overlay_key(
-        &mut self,
-        mut overlay: Overlay,
-        key: KeyEvent,
+    pub(super) fn confirm(
+        &self,
+        warning: String,
+        verb: &'static str,
+        effect: Effect,
     ) -> Option<Overlay> {
-        let is_text = matches!(key.code, KeyCode::Char(_) | KeyCode::Right);
-        let (scope, is_typing) = match &overlay {
-            Overlay::Request(open) => (Scope::Request, open.reason.is_some()),
-            other => (Scope::List, matches!(other, Overlay::Picker(_))),
-        };
-        let action = scope.action(key).filter(|_| !(is_typing && is_text));
-        match (&mut overlay, action) {
-            (Overlay::Request(open), Some(Action::Back)) if is_typing => open.reason = None,
-            (_, Some(Action::Back)) => return None,
-            (_, Some(Action::Up)) => overlay.scroll(-1),
-            (_, Some(Action::Down)) => overlay.scroll(1),
-            (Overlay::Request(open), _) => {
-                return self.on_request_key(open, action, key).then_some(overlay);
-            }
-            (Overlay::TaskList { .. }, Some(Action::Filter)) => {
-                return Some(Overlay::Picker(Picker::default()));
-            }
-            (Overlay::TaskList { selected }, Some(action @ (Action::Open | Action::Stop))) => {
-                let tasks = self.board.grouped();
-                let id = tasks.get(*selected).or(tasks.last())?.1.task.id.clone();
-                if action == Action::Open {
-                    self.show(Some(id));
-                    return None;
-                }
-                self.effects.push(Effect::Send(id, Command::Cancel));
-            }
-            (Overlay::Picker(picker), Some(Action::Open)) => {
-                let matches = picker.matches(&self.board);
-                if let Some(entry) = matches.get(picker.selected).or(matches.last()) {
-                    self.show(Some(entry.task.id.clone()));
-                    return None;
-                }
-            }
-            (Overlay::ConfirmQuit, Some(Action::Stop)) => self.effects.push(Effect::Quit),
-            _ => overlay
-                .field()
-                .into_iter()
-                .for_each(|field| field.edit(key)),
-        }
-        Some(overlay)
+        Some(Overlay::Confirm {
+            warning,
+            verb,
+            effect: Box::new(effect),
+            answerable_from: self.now + UNSEEN_GUARD,
+        })
     }
 
-    /// Whether the request stays open.
-    fn on_request_key(
-        &mut self,
-        open: &mut OpenRequest,
-        action: Option<Action>,
-        key: KeyEvent,
-    ) -> bool {
-        let answer = match (&mut open.reason, action) {
-            (Some(reason), _) if Scope::Composer.action(key) == Some(Action::Send) => {
-                let reason = reason.text().trim().to_owned();
-                Answer::Deny {
-                    reason: Some(reason).filter(|reason| !reason.is_empty()),
-                }
+    /// Words typed into it are not lost with it.
+    pub(super) fn close_overlay(&mut self) {
+        match self.overlay.take() {
+            Some(Overlay::Request(OpenRequest {
+                words: Some(words), ..
+            })) => self.composer().insert(&words.text()),
+            Some(Overlay::Field {
+                purpose: Purpose::EditQueued(_, before),
+                text,
+            }) if text.text() != before.text => {
+                self.composer().set_aside(text.text());
             }
-            (Some(reason), _) => {
-                reason.edit(key);
-                return true;
+            _ => {}
+        }
+    }
+
+    pub(super) fn on_overlay_key(&mut self, key: KeyEvent) {
+        let action = Scope::List.action(key);
+        self.overlay = match self.overlay.take() {
+            Some(Overlay::Request(open)) => self.on_request_key(open, key).map(Overlay::Request),
+            Some(Overlay::Menu(menu)) => self.on_menu_key(menu, key),
+            Some(Overlay::Confirm {
+                effect,
+                answerable_from,
+                ..
+            }) => {
+                let is_confirmed = Scope::Request.action(key) == Some(Action::Allow)
+                    && self.now >= answerable_from;
+                self.effects.extend(is_confirmed.then_some(*effect));
+                None
             }
-            (None, Some(_)) if self.now < open.answerable_from => return true,
-            (None, Some(Action::Allow)) => Answer::Allow,
-            (None, Some(Action::Deny)) => Answer::Deny { reason: None },
-            (None, Some(Action::DenyWithReason)) => {
-                open.reason = Some(Box::default());
-                return true;
+            Some(Overlay::Field { purpose, text })
+                if Scope::Composer.action(key) == Some(Action::Send) =>
+            {
+                self.effects.push(match purpose {
+                    Purpose::Rename(task) => {
+                        Effect::Send(task, Command::Rename { name: text.text() })
+                    }
+                    Purpose::EditQueued(task, before) => {
+                        let message = Message {
+                            text: text.text(),
+                            ..before
+                        };
+                        Effect::Send(task, Command::EditQueued { message })
+                    }
+                });
+                None
             }
-            // Someone who goes on typing did not mean to be here.
-            (None, _) if matches!(key.code, KeyCode::Char(_)) => {
-                self.composer().edit(key);
-                return false;
+            Some(field @ Overlay::Field { .. })
+                if Scope::Anywhere.action(key) == Some(Action::Escape) =>
+            {
+                self.overlay = Some(field);
+                return self.close_overlay();
             }
-            (None, _) => return true,
+            Some(Overlay::Field { purpose, mut text }) => {
+                text.edit(key);
+                Some(Overlay::Field { purpose, text })
+            }
+            Some(mut page @ Overlay::Page { .. }) => {
+                page.scroll(action.map_or(0, Action::step));
+                Some(page).filter(|_| action != Some(Action::Back))
+            }
+            None => None,
         };
-        let (request, by) = (open.id.clone(), Decider::User);
-        self.effects.push(Effect::Send(
-            open.task.clone(),
-            Command::Answer {
-                request,
-                answer,
-                by,
-            },
-        ));
-        false
     }
 }

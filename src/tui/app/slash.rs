@@ -1,8 +1,10 @@
 //! Commands typed in the composer.
 
-use super::App;
-use crate::model::{Command, SlashCommand, name};
+use super::{App, Overlay, Page, Topic};
+use crate::model::{Command, Settings, SlashCommand, Stage, name};
 use crate::tui::keymap::Action;
+
+const NOT_STARTED: &str = "This task has not started yet.";
 
 /// An error keeps the draft.
 type Run = fn(&mut App, &str) -> Result<(), String>;
@@ -25,7 +27,38 @@ const fn slash(name: &'static str, argument: &'static str, help: &'static str, r
 
 pub const COMMANDS: &[Slash] = &[
     slash("mode", "MODE", "Set the permission mode", set_mode),
-    slash("model", "NAME", "Set the model, or `default`", set_model),
+    slash("model", "NAME", "Set the model, or pick one", set_model),
+    slash("effort", "NAME", "Set the effort", set_effort),
+    slash(
+        "status",
+        "",
+        "Settings, tokens, cost and quota",
+        show_status,
+    ),
+    slash("rules", "", "Rules and grants", |app, _| {
+        act(app, Action::Rules)
+    }),
+    slash("rename", "NAME", "Rename the task", |app, name| {
+        to_task(
+            app,
+            Command::Rename {
+                name: name.to_owned(),
+            },
+        )
+    }),
+    slash(
+        "settle",
+        "",
+        "Mark the task done and end its agent",
+        |app, _| {
+            to_task(
+                app,
+                Command::SetStage {
+                    stage: Stage::Settled,
+                },
+            )
+        },
+    ),
     slash("agent", "NAME", "Choose the agent of a new task", set_agent),
     slash("fresh", "", "Go on without the agent's memory", |app, _| {
         to_task(app, Command::StartFresh)
@@ -87,30 +120,38 @@ fn act(app: &mut App, action: Action) -> Result<(), String> {
 }
 
 fn to_task(app: &mut App, command: Command) -> Result<(), String> {
-    app.entry().ok_or("This task has not started yet.")?;
+    app.entry().ok_or(NOT_STARTED)?;
     app.command(command);
     Ok(())
 }
 
 fn set_mode(app: &mut App, name: &str) -> Result<(), String> {
-    let mode = name.parse()?;
-    match app.current {
-        Some(_) => app.command(Command::SetMode { mode }),
-        None => app.form.settings.mode = mode,
+    app.choose_mode(name.parse()?)
+}
+
+fn set_model(app: &mut App, name: &str) -> Result<(), String> {
+    match name {
+        "" => app.overlay = app.open_menu(Topic::Models),
+        Settings::DEFAULT => app.choose_model(None, None),
+        name => app.choose_model(Some(name.to_owned()), None),
     }
     Ok(())
 }
 
-fn set_model(app: &mut App, name: &str) -> Result<(), String> {
-    let model = match name {
-        "" => return Err("Name a model after /model, or `default`.".to_owned()),
-        "default" => None,
-        name => Some(name.to_owned()),
-    };
-    match app.entry().map(|entry| entry.task.settings.effort.clone()) {
-        Some(effort) => app.command(Command::SetModel { model, effort }),
-        None => app.form.settings.model = model,
+fn set_effort(app: &mut App, name: &str) -> Result<(), String> {
+    if name.is_empty() {
+        return set_model(app, "");
     }
+    app.choose_model(app.settings().model.clone(), Some(name.to_owned()));
+    Ok(())
+}
+
+fn show_status(app: &mut App, _: &str) -> Result<(), String> {
+    app.entry().ok_or(NOT_STARTED)?;
+    app.overlay = Some(Overlay::Page {
+        page: Page::Status,
+        scroll: 0,
+    });
     Ok(())
 }
 
@@ -123,7 +164,7 @@ fn set_agent(app: &mut App, name: &str) -> Result<(), String> {
         .agents
         .get(name)
         .map_err(|refusal| refusal.message)?;
-    app.form.agent.clone_from(&agent.name);
+    app.form.set_agent(agent.name.clone());
     Ok(())
 }
 

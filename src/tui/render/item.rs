@@ -3,7 +3,7 @@
 use ratatui::style::Style;
 use ratatui::text::Span;
 
-use super::{Breaks, Palette, Row, Styled, duration, indent, tool};
+use super::{Breaks, Palette, Row, Styled, duration, indent, request, tool};
 use crate::model::{Body, Delivery, Level, Outcome};
 
 /// A turn that took less than this ends without a word.
@@ -14,7 +14,7 @@ pub fn is_compact(body: &Body) -> bool {
     matches!(body, Body::Tool(_) | Body::Notice { .. })
 }
 
-pub fn item_rows(body: &Body, width: usize, palette: &Palette) -> Vec<Row> {
+pub fn item_rows(body: &Body, width: usize, palette: &mut Palette) -> Vec<Row> {
     let theme = palette.theme;
     let marked = |marker: &'static str, style: Style, text: Styled| {
         let rows = text.wrap(width.saturating_sub(2), Breaks::Words);
@@ -51,11 +51,9 @@ pub fn item_rows(body: &Body, width: usize, palette: &Palette) -> Vec<Row> {
             level: Level::Warning,
             text,
         } => marked("! ", theme.attention, Styled::of(text, theme.muted)),
-        Body::Request { ask, .. } => marked(
-            "◆ ",
-            theme.attention,
-            Styled::of(&ask.headline(palette.workspace), Style::new()),
-        ),
+        Body::Request {
+            ask, resolution, ..
+        } => request::record_rows(ask, resolution.as_ref(), width, palette),
         Body::FreshStart => marked(
             "─ ",
             theme.border,

@@ -28,7 +28,7 @@ pub fn part_rows(
     }
 }
 
-fn rows(source: &str, base: Style, width: usize, palette: &mut Palette) -> Vec<Row> {
+pub(super) fn rows(source: &str, base: Style, width: usize, palette: &mut Palette) -> Vec<Row> {
     let mut writer = Writer {
         palette,
         width,

@@ -6,6 +6,7 @@ mod diff;
 pub mod highlight;
 mod item;
 mod markdown;
+mod request;
 mod table;
 mod text;
 mod tool;
@@ -17,8 +18,8 @@ use ratatui::text::Line;
 pub use blocks::{Blocks, Part};
 pub use item::{is_compact, item_rows};
 pub use markdown::part_rows;
-pub use text::{Breaks, Styled, duration, fit, indent, plural, width_of};
-pub use tool::full_description;
+pub use request::request_rows;
+pub use text::{Breaks, Styled, duration, fit, indent, plural, tokens, width_of};
 
 use super::theme::Theme;
 use highlight::Highlights;

@@ -42,6 +42,11 @@ pub(super) fn rows(call: &ToolCall, width: usize, palette: &Palette) -> Vec<Row>
             ToolStatus::Running => {
                 body.extend(output_rows(&call.output, RUNNING_ROWS, room, theme))
             }
+            ToolStatus::Completed
+                if call.tool.kind == ToolKind::Subagent && !call.output.is_empty() =>
+            {
+                body.push(Styled::of(&headline(&call.output), theme.muted).cut(room));
+            }
             ToolStatus::Completed => {}
         }
     }
@@ -51,7 +56,12 @@ pub(super) fn rows(call: &ToolCall, width: usize, palette: &Palette) -> Vec<Row>
 }
 
 /// Everything that allowing the call would allow, with nothing cut and nothing invisible.
-pub fn full_description(tool: &Tool, width: usize, workspace: &Path, theme: &Theme) -> Vec<Row> {
+pub(super) fn full_description(
+    tool: &Tool,
+    width: usize,
+    workspace: &Path,
+    theme: &Theme,
+) -> Vec<Row> {
     let subject = subject_rows(tool, width, workspace).into_iter();
     subject
         .chain(detail_rows(tool, width, workspace, theme))

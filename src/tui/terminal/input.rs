@@ -21,6 +21,7 @@ pub enum Input {
     Paste(String),
     /// Notches of the wheel; up is negative.
     Wheel(isize),
+    Focus(bool),
     Background {
         is_light: bool,
     },
@@ -95,6 +96,8 @@ fn translate(event: termina::Event) -> Option<Input> {
         termina::Event::Key(key) if key.kind != KeyEventKind::Release => {
             key_of(key).map(Input::Key)
         }
+        termina::Event::FocusIn => Some(Input::Focus(true)),
+        termina::Event::FocusOut => Some(Input::Focus(false)),
         termina::Event::Paste(text) => Some(Input::Paste(text)),
         termina::Event::Mouse(mouse) => match mouse.kind {
             MouseEventKind::ScrollUp => Some(Input::Wheel(-1)),

@@ -1,12 +1,13 @@
 //! Takes the terminal over, and gives it back on every way out.
 
+use crate::model::text::headline;
 use std::io::{self, Write};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crossterm::event::{
-    DisableBracketedPaste, EnableBracketedPaste, KeyboardEnhancementFlags,
-    PopKeyboardEnhancementFlags, PushKeyboardEnhancementFlags,
+    DisableBracketedPaste, DisableFocusChange, EnableBracketedPaste, EnableFocusChange,
+    KeyboardEnhancementFlags, PopKeyboardEnhancementFlags, PushKeyboardEnhancementFlags,
 };
 use crossterm::style::Print;
 use crossterm::terminal::{self, EnterAlternateScreen, LeaveAlternateScreen};
@@ -17,6 +18,8 @@ use tokio::sync::Notify;
 // Buttons and the wheel only. crossterm's command also reports each movement, which would wake us.
 const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1006h";
 const MOUSE_OFF: &str = "\x1b[?1006l\x1b[?1000l";
+const SAVE_TITLE: &str = "\x1b[22;0t";
+const RESTORE_TITLE: &str = "\x1b[23;0t";
 /// The answer comes as input, if at all, so nothing waits for it.
 const ASK_BACKGROUND: &str = "\x1b]11;?\x1b\\";
 
@@ -45,6 +48,8 @@ impl Modes {
         execute!(
             io::stdout(),
             EnterAlternateScreen,
+            Print(SAVE_TITLE),
+            EnableFocusChange,
             EnableBracketedPaste,
             PushKeyboardEnhancementFlags(KeyboardEnhancementFlags::DISAMBIGUATE_ESCAPE_CODES),
             Print(MOUSE_ON),
@@ -56,6 +61,25 @@ impl Modes {
     /// Returns once any thread has panicked, by when the terminal has been given back.
     pub async fn panicked(&self) {
         self.0.panicked.notified().await;
+    }
+
+    pub fn set_title(&self, title: &str) -> io::Result<()> {
+        self.write(format!("\x1b]2;{}\x1b\\", headline(title)).as_bytes())
+    }
+
+    /// A bell, which tmux passes on, and a desktop notification where the terminal makes them.
+    pub fn alert(&self, text: &str) -> io::Result<()> {
+        let terminal = std::env::var("TERM").unwrap_or_default();
+        let wants_777 = terminal.starts_with("foot")
+            || terminal.starts_with("rxvt")
+            || std::env::var_os("VTE_VERSION").is_some();
+        // Our name goes first: a number there would select some other function.
+        let opening = if wants_777 {
+            "777;notify;agent-tui;"
+        } else {
+            "9;agent-tui: "
+        };
+        self.write(format!("\x07\x1b]{opening}{}\x1b\\", headline(text)).as_bytes())
     }
 
     pub fn write(&self, bytes: &[u8]) -> io::Result<()> {
@@ -78,6 +102,8 @@ impl Shared {
                 Print(MOUSE_OFF),
                 PopKeyboardEnhancementFlags,
                 DisableBracketedPaste,
+                DisableFocusChange,
+                Print(RESTORE_TITLE),
                 LeaveAlternateScreen,
                 cursor::Show,
             )

@@ -6,7 +6,7 @@ use ratatui::widgets::Widget;
 
 use super::paint::{self, BOX_COLUMNS, Labels};
 use super::{hints, tasks};
-use crate::tui::app::{App, Composer, OpenRequest, Overlay};
+use crate::tui::app::{App, Composer, Overlay};
 use crate::tui::keymap::{Action, Scope};
 use crate::tui::render::Styled;
 
@@ -19,12 +19,9 @@ pub fn height(app: &mut App, width: u16, most: u16) -> u16 {
 
 /// Returns where the cursor is, if typing goes here.
 pub fn draw(app: &mut App, area: Rect, cells: &mut Buffer) -> Option<Position> {
-    let (has_focus, placeholder) = match &app.overlay {
-        Some(Overlay::Request(OpenRequest {
-            reason: Some(_), ..
-        })) => (true, "Why not? The agent will read this"),
-        Some(Overlay::Picker(_)) => (true, "Find a task by name"),
-        Some(_) => (false, ""),
+    let (has_focus, placeholder) = match app.overlay.as_mut().map(Overlay::field) {
+        Some(Some((_, placeholder))) => (true, placeholder),
+        Some(None) => (false, ""),
         None if app.current.is_none() => (true, "What should the agent do?"),
         None => (true, ""),
     };
@@ -41,7 +38,6 @@ pub fn draw(app: &mut App, area: Rect, cells: &mut Buffer) -> Option<Position> {
             false => Styled::default(),
         },
         bottom_left: hints::for_composer(app, area.width.saturating_sub(BOX_COLUMNS).into()),
-        bottom_right: Styled::default(),
     };
     let inner = paint::boxed(&labels, app.theme.border, area, cells);
     if inner.is_empty() {
@@ -59,13 +55,9 @@ pub fn draw(app: &mut App, area: Rect, cells: &mut Buffer) -> Option<Position> {
 /// An overlay's text field borrows the box, so the cursor is always in one place.
 fn field(app: &mut App) -> &mut Composer {
     let owner = app.draft_owner();
-    match &mut app.overlay {
-        Some(Overlay::Request(OpenRequest {
-            reason: Some(reason),
-            ..
-        })) => reason,
-        Some(Overlay::Picker(picker)) => &mut picker.query,
-        _ => app.composers.entry(owner).or_default(),
+    match app.overlay.as_mut().and_then(Overlay::field) {
+        Some((field, _)) => field,
+        None => app.composers.entry(owner).or_default(),
     }
 }
 

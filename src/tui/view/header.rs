@@ -1,70 +1,152 @@
 //! The line above the transcript: which task this is, and what it has used.
 
+use jiff::Timestamp;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
 use super::paint;
-use crate::model::{Mode, Settings};
+use crate::config::Config;
+use crate::model::{Mode, Task};
 use crate::tui::app::App;
 use crate::tui::render::{Styled, fit};
 use crate::tui::theme::Theme;
 
+const QUOTA_WARNING_PERCENT: u32 = 90;
+/// The least of the name that the rest must leave room for.
+const NAME_CELLS: usize = 12;
+
 pub fn draw(app: &App, area: Rect, cells: &mut Buffer) {
-    let theme = &app.theme;
-    let Some(entry) = app.entry() else {
+    let (theme, width) = (&app.theme, usize::from(area.width));
+    let Some(task) = app.entry().map(|entry| &entry.task) else {
         return paint::rows(
-            [&Styled::of("New task", theme.strong).cut(area.width.into())],
+            [&Styled::of("New task", theme.strong).cut(width)],
             area,
             cells,
         );
     };
-    let task = &entry.task;
     let (glyph, style) = paint::glyph(task.state(), theme);
-    let mut right = Styled::default();
-    if let Some(percent) = task.usage.context_percent() {
-        right.push(&format!("ctx {percent}%  "), theme.muted);
-    }
-    if let Some(cost) = task.usage.cost_usd {
-        right.push(&format!("${cost:.2}  "), theme.muted);
-    }
-    right.push(&format!("{glyph} {}", task.state()), style);
-
-    // The name gives way before the mode does: yolo must never be out of sight.
-    let room = usize::from(area.width).saturating_sub(right.width() + 1);
-    let model = task.model_used.as_deref();
-    let choices = [model.or(task.settings.model.as_deref()), None]
-        .map(|model| settings(&task.identity.agent, model, &task.settings, theme));
     let name = Styled::of(task.name(), theme.strong);
-    let [full, short] = choices;
-    let chosen = if name.width() + 2 + full.width() <= room {
-        full
-    } else {
-        short
+    let (chosen, used) = (task.settings.model.as_deref(), task.model_used.as_deref());
+    let with_effort = |model: Option<String>| {
+        model
+            .into_iter()
+            .chain(task.settings.effort.clone())
+            .reduce(|a, b| format!("{a} {b}"))
     };
-    let name = name
-        .cut(room.saturating_sub(chosen.width() + 2))
-        .to_string();
-    let mut left = Styled::of(&name, theme.strong).and("  ", theme.muted);
-    left.append(chosen);
+    let both = chosen
+        .zip(used)
+        .filter(|(chosen, used)| chosen != used)
+        .map(|(chosen, used)| format!("{chosen} → {used}"));
+    let either = chosen.or(used).map(str::to_owned);
+
+    // Detail goes as room runs out, but never the mode: yolo must not be out of sight.
+    let levels = [
+        (with_effort(both.or(either.clone())), true),
+        (with_effort(either.clone()), false),
+        (None, false),
+    ];
+    let mut levels = levels.into_iter().map(|(model, all_quotas)| {
+        let middle = settings(
+            &task.identity.agent,
+            model.as_deref(),
+            task.settings.mode,
+            theme,
+        );
+        (
+            middle,
+            figures(task, all_quotas, app.now, &app.config, theme)
+                .and(&format!("{glyph} {}", task.standing()), style),
+        )
+    });
+    let least = levels.clone().next_back().unwrap_or_default();
+    let spare = |(middle, right): &(Styled, Styled)| {
+        width.saturating_sub(middle.width() + right.width() + 3)
+    };
+    let level = levels
+        .find(|level| spare(level) >= name.width().min(2 * NAME_CELLS))
+        .unwrap_or(least);
+    let mut left = Styled::of(
+        &name
+            .cut(spare(&level).max(NAME_CELLS.min(width / 4)))
+            .to_string(),
+        theme.strong,
+    )
+    .and("  ", theme.muted);
+    left.append(level.0);
     if let Some(title) = &task.title {
         left.push(&format!("  {title}"), theme.muted);
     }
-    paint::rows([&fit(&left, &right, area.width.into())], area, cells);
+    paint::rows([&fit(&left, &level.1, width)], area, cells);
+}
+
+fn figures(
+    task: &Task,
+    all_quotas: bool,
+    now: Timestamp,
+    config: &Config,
+    theme: &Theme,
+) -> Styled {
+    let mut figures = Styled::default();
+    if let Some(percent) = task.usage.context_percent() {
+        figures.push(&format!("ctx {percent}%  "), theme.muted);
+    }
+    if let Some(cost) = cost(task, config) {
+        figures.push(&format!("{cost}  "), theme.muted);
+    }
+    // A reading from before its window was reset says nothing of now.
+    let windows = task.quota.iter().flat_map(|quota| &quota.windows);
+    let mut windows: Vec<_> = windows
+        .filter(|window| window.resets_at.is_none_or(|reset| reset > now))
+        .collect();
+    if !all_quotas {
+        windows = windows
+            .into_iter()
+            .max_by_key(|window| window.used_percent)
+            .into_iter()
+            .collect();
+    }
+    for window in windows {
+        let style = if window.used_percent >= QUOTA_WARNING_PERCENT {
+            theme.attention.bold()
+        } else {
+            theme.muted
+        };
+        figures.push(
+            &format!("{} {}%  ", window.name, window.used_percent),
+            style,
+        );
+    }
+    figures
+}
+
+/// The agent's own figure, else an estimate from the user's prices.
+pub fn cost(task: &Task, config: &Config) -> Option<String> {
+    task.usage
+        .cost_usd
+        .map(|cost| format!("${cost:.2}"))
+        .or_else(|| {
+            let price = task
+                .model_used
+                .iter()
+                .chain(&task.settings.model)
+                .find_map(|model| config.prices.get(model))?;
+            Some(format!("est. ${:.2}", price.of(&task.tokens)?))
+        })
 }
 
 /// Such as `claude · sonnet · safe`.
-pub fn settings(agent: &str, model: Option<&str>, settings: &Settings, theme: &Theme) -> Styled {
+fn settings(agent: &str, model: Option<&str>, mode: Mode, theme: &Theme) -> Styled {
     let mut line = Styled::default();
-    for part in [Some(agent), model, model.and(settings.effort.as_deref())]
-        .into_iter()
-        .flatten()
-    {
+    for part in [Some(agent), model].into_iter().flatten() {
         line.push(&format!("{part} · "), theme.muted);
     }
-    let style = if settings.mode == Mode::Yolo {
-        theme.failure
-    } else {
-        theme.muted
-    };
-    line.and(settings.mode.name(), style)
+    line.and(mode.name(), mode_style(mode, theme))
+}
+
+pub fn mode_style(mode: Mode, theme: &Theme) -> ratatui::style::Style {
+    match mode {
+        Mode::Safe => theme.muted,
+        Mode::Edits | Mode::Auto | Mode::Plan => theme.accent,
+        Mode::Yolo => theme.failure,
+    }
 }

@@ -5,17 +5,16 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 
 use super::paint::{self, BOX_COLUMNS, Labels, cut_bottom, height_of};
-use crate::tui::app::{App, Overlay, slash};
+use crate::tui::app::{App, slash};
 use crate::tui::keymap::{Action, Scope};
 use crate::tui::render::{Row, Styled, fit};
 use crate::tui::theme::Theme;
 
-const KEY_CELLS: usize = 12;
+const KEY_CELLS: usize = 13;
 const HELP_COLUMN: usize = 63;
 const MENU_COLUMN: usize = 25;
 
-pub fn draw(app: &mut App, area: Rect, cells: &mut Buffer) {
-    let theme = &app.theme;
+pub fn rows(theme: &Theme, width: usize) -> Vec<Row> {
     let keys = Scope::ALL.map(|scope| {
         let entries = scope
             .bindings()
@@ -39,11 +38,7 @@ pub fn draw(app: &mut App, area: Rect, cells: &mut Buffer) {
         lines.push(Styled::default());
     }
     lines.pop();
-    let rows = in_columns(&lines, HELP_COLUMN, area.width.into());
-    if let Some(Overlay::Help { scroll }) = &mut app.overlay {
-        *scroll = (*scroll).min(rows.len().saturating_sub(area.height.into()));
-        paint::rows(&rows[*scroll..], area, cells);
-    }
+    in_columns(&lines, HELP_COLUMN, width)
 }
 
 pub fn leader_menu(app: &App, mut area: Rect, cells: &mut Buffer) {

@@ -1,9 +1,9 @@
 //! The keys that work now, the most useful first.
 
-use crate::model::{Phase, Submit};
-use crate::tui::app::{App, Armed, OpenRequest, Overlay};
+use crate::model::{Phase, Stage, Submit};
+use crate::tui::app::{App, Armed, Choice, Menu, OpenRequest, Overlay, Purpose, Topic};
 use crate::tui::keymap::{Action, Scope};
-use crate::tui::render::{Styled, plural};
+use crate::tui::render::Styled;
 use crate::tui::theme::Theme;
 
 /// A key and what it does.
@@ -38,61 +38,121 @@ pub fn for_composer(app: &App, width: usize) -> Styled {
         }
         (Some(Armed::SendAnyway), _) => vec![(send, "send it as it is")],
         (Some(Armed::Leader), _) => vec![(escape, "back")],
-        (
-            None,
-            Some(Overlay::Request(OpenRequest {
-                reason: Some(_), ..
-            })),
-        ) => {
-            vec![(send, "deny with this reason"), (escape, "back")]
+        (None, Some(Overlay::Request(OpenRequest { words: Some(_), .. }))) => {
+            vec![(send, "send this answer"), (escape, "back")]
         }
-        (None, Some(Overlay::Request(_))) => Vec::new(),
-        (None, Some(Overlay::TaskList { .. })) => vec![
-            list(Action::Open, "open"),
-            (
-                format!(
-                    "{} {}",
-                    Scope::List.key(Action::Down),
-                    Scope::List.key(Action::Up)
-                ),
-                "move",
-            ),
-            list(Action::Filter, "filter"),
-            list(Action::Stop, "stop"),
-            list(Action::Back, "back"),
-        ],
-        (None, Some(Overlay::Picker(_))) => vec![
-            list(Action::Open, "open"),
-            ("↑ ↓".to_owned(), "move"),
-            list(Action::Back, "back"),
-        ],
-        (None, Some(Overlay::Help { .. })) => {
+        (None, Some(Overlay::Request(_))) => Vec::from_iter(
+            (app.board.requests().len() > 1)
+                .then(|| (Scope::Anywhere.key(Action::OpenRequest), "next request")),
+        ),
+        (None, Some(Overlay::Menu(menu))) => in_menu(app, menu),
+        (None, Some(Overlay::Page { .. })) => {
             vec![list(Action::Back, "back"), ("↑ ↓".to_owned(), "scroll")]
         }
-        (None, Some(Overlay::ConfirmQuit)) => vec![
-            list(Action::Stop, "stop all and quit"),
-            list(Action::Back, "stay"),
+        (
+            None,
+            Some(Overlay::Field {
+                purpose: Purpose::Rename(_),
+                ..
+            }),
+        ) => vec![(send, "rename"), (escape, "cancel")],
+        (None, Some(Overlay::Field { .. })) => {
+            vec![(send, "save to the queue"), (escape, "cancel")]
+        }
+        (
+            None,
+            Some(Overlay::Confirm {
+                answerable_from, ..
+            }),
+        ) if app.now < *answerable_from => vec![(escape, "cancel")],
+        (None, Some(Overlay::Confirm { verb, .. })) => vec![
+            (Scope::Request.key(Action::Allow), *verb),
+            (escape, "cancel"),
         ],
         (None, None) => while_composing(app),
     };
     line(hints, width, &app.theme)
 }
 
-pub fn quit_warning(app: &App) -> String {
-    format!(
-        "Quitting stops {} in mid-turn. Each can be resumed.",
-        plural(app.busy_here(), "task")
-    )
+fn in_menu(app: &App, menu: &Menu) -> Vec<Hint> {
+    use Action::*;
+    let task = app.entry().map(|entry| &entry.task);
+    let is_settled = matches!(app.selection(menu), Some(Choice::Task(id)) if app.board.get(&id).is_some_and(|entry| entry.task.stage == Stage::Settled));
+    let meanings: &[(Action, &'static str)] = match &menu.topic {
+        Topic::Models => &[(Open, "choose"), (Refresh, "refresh")],
+        Topic::Queue | Topic::Rules if menu.query.is_some() => &[],
+        Topic::AllTasks => &[(Open, "open")],
+        Topic::Efforts(_) | Topic::Projects => &[(Open, "choose")],
+        Topic::TaskList => &[
+            (Open, "open"),
+            (Settle, if is_settled { "reopen" } else { "settle" }),
+            (Rename, "rename"),
+            (Pin, "pin"),
+            (Archive, "archive"),
+            (Delete, "delete"),
+            (Filter, "find"),
+            (Stop, "stop"),
+        ],
+        Topic::Subagents { is_zoomed } => &[
+            (Open, if *is_zoomed { "unzoom" } else { "zoom" }),
+            (Stop, "stop"),
+        ],
+        Topic::Queue => &[
+            (Resume, "resume"),
+            (Edit, "edit"),
+            (SendNow, "send now"),
+            (Stop, "remove"),
+            (MoveUp, "up"),
+            (MoveDown, "down"),
+        ],
+        Topic::Rules => &[(Stop, "remove"), (Filter, "filter")],
+    };
+    let works = |&&(action, _): &&(Action, &str)| match (action, &menu.topic) {
+        (Stop, Topic::Subagents { .. }) => task.is_some_and(|task| task.capabilities.stop_subagent),
+        (Resume, _) => task.is_some_and(|task| task.queue_paused),
+        _ => true,
+    };
+    let hint = |&(action, meaning): &(Action, &'static str)| {
+        let own = menu.topic.scope().key(action);
+        (
+            if own.is_empty() {
+                Scope::List.key(action)
+            } else {
+                own
+            },
+            meaning,
+        )
+    };
+    let moving = if menu.topic == (Topic::Subagents { is_zoomed: true }) {
+        "scroll"
+    } else {
+        "move"
+    };
+    meanings
+        .iter()
+        .filter(works)
+        .chain(&[(Back, "back")])
+        .map(hint)
+        .chain([("↑ ↓".to_owned(), moving)])
+        .collect()
 }
 
 fn while_composing(app: &App) -> Vec<Hint> {
     let key = |action, meaning| (Scope::Composer.key(action), meaning);
     let task = app.entry().map(|entry| &entry.task);
     let is_empty = app.draft_is_empty();
+    if task.is_some_and(|task| task.stage == Stage::Archived) {
+        return vec![(
+            Scope::Leader.key(Action::NewTask),
+            "new task, as this one is archived",
+        )];
+    }
     let mut hints = vec![key(
         Action::Send,
         match task {
             None => "start",
+            Some(task) if task.stage == Stage::Settled && is_empty => "reopen",
+            Some(task) if task.stage == Stage::Settled => "reopen and send",
             Some(task) if is_empty && task.queue_paused => "resume the queue",
             Some(task) if task.phase().is_none() => "send",
             Some(task) if task.can_steer() && app.config.enter_while_working == Submit::Steer => {
@@ -105,7 +165,7 @@ fn while_composing(app: &App) -> Vec<Hint> {
         hints.push((Scope::Anywhere.key(Action::OpenRequest), "answer"));
     }
     match task.map(|task| task.phase()) {
-        None => hints.push(key(Action::Queue, "next agent")),
+        None => hints.push(key(Action::StartAndStay, "start and stay")),
         Some(Some(Phase::Starting | Phase::Working)) => {
             hints.extend((hints[0].1 != "queue").then(|| key(Action::Queue, "queue")));
             hints.push((
@@ -123,6 +183,7 @@ fn while_composing(app: &App) -> Vec<Hint> {
         Some(task) if is_empty && task.turns > 0 => hints.push(key(Action::Earlier, "history")),
         _ => hints.push(key(Action::NewLine, "new line")),
     }
+    hints.extend(task.map(|_| key(Action::NextMode, "mode")));
     hints.push((Scope::Leader.key(Action::Help), "help"));
     hints
 }

@@ -4,9 +4,12 @@ mod composer;
 mod header;
 mod help;
 mod hints;
+mod menu;
 mod paint;
-mod picker;
 mod request;
+mod side;
+mod status;
+mod strip;
 mod tasks;
 mod transcript;
 mod tray;
@@ -17,7 +20,7 @@ use ratatui::layout::{Margin, Rect};
 
 pub use transcript::Viewport;
 
-use super::app::{App, Armed, Overlay};
+use super::app::{App, Armed, Menu, Overlay, Page, Topic};
 use super::render::Palette;
 use super::terminal::Frame;
 use crate::model::RequestId;
@@ -26,6 +29,7 @@ use paint::{cut_bottom, cut_top};
 /// From this width the task list stands beside the transcript; below it, it is a strip.
 const WIDE: u16 = 120;
 const LIST_WIDTH: u16 = 30;
+const SIDE_WIDTH: u16 = 64;
 
 /// What the last frame showed, which the next key and the next frame depend on.
 #[derive(Default)]
@@ -75,7 +79,7 @@ pub fn draw(app: &mut App, area: Rect) -> Frame {
             ..area
         };
     } else if area.height >= 8 {
-        tasks::strip(app, inset(cut_top(&mut rest, 1)), &mut frame.cells);
+        strip::draw(app, inset(cut_top(&mut rest, 1)), &mut frame.cells);
     }
     if area.height >= 6 {
         header::draw(app, inset(cut_top(&mut rest, 1)), &mut frame.cells);
@@ -84,30 +88,19 @@ pub fn draw(app: &mut App, area: Rect) -> Frame {
         cut_top(&mut rest, 1);
     }
     if app.current.is_none() && area.height >= 10 {
-        welcome::choices(app, inset(cut_bottom(&mut rest, 1)), &mut frame.cells);
+        welcome::choices(app, inset(cut_bottom(&mut rest, 2)), &mut frame.cells);
     }
 
     let most_rows = (rest.height / 3).max(3);
     let composer_height = composer::height(app, rest.width, most_rows);
     app.drawn.composer = (cut_bottom(&mut rest, composer_height), most_rows);
-    tray::draw(app, &mut rest, &mut frame.cells);
+    tray::draw(app, area.width >= WIDE, &mut rest, &mut frame.cells);
     app.drawn.page_rows = usize::from(rest.height.saturating_sub(2));
     request::draw(app, &mut rest, &mut frame.cells);
     if rest.height >= 10 {
         cut_bottom(&mut rest, 1);
     }
-    match &app.overlay {
-        Some(Overlay::Help { .. }) => help::draw(app, inset(rest), &mut frame.cells),
-        Some(Overlay::Picker(_)) => picker::draw(app, inset(rest), &mut frame.cells),
-        Some(Overlay::TaskList { .. }) if area.width < WIDE => {
-            tasks::list(app, rest, &mut frame.cells)
-        }
-        _ if app.current.is_none() => welcome::draw(app, inset(rest), &mut frame.cells),
-        _ => {
-            draw_transcript(app, inset(rest), &mut frame.cells);
-            frame.scrolling = inset(rest);
-        }
-    }
+    frame.scrolling = draw_body(app, area.width >= WIDE, rest, &mut frame.cells);
     if app.armed == Some(Armed::Leader) {
         help::leader_menu(
             app,
@@ -120,6 +113,81 @@ pub fn draw(app: &mut App, area: Rect) -> Frame {
     }
     frame.cursor = composer::draw(app, app.drawn.composer.0, &mut frame.cells);
     frame
+}
+
+/// The transcript, with the side pane if it fits, or whatever has taken their place. Returns the
+/// area that scrolls.
+fn draw_body(app: &mut App, is_wide: bool, mut area: Rect, cells: &mut Buffer) -> Rect {
+    let has_side = is_wide
+        && app
+            .entry()
+            .is_some_and(|entry| side::has_content(&entry.task));
+    match (&app.overlay, side::selected(app)) {
+        (Some(Overlay::Page { page, .. }), _) => {
+            let width = inset(area).width.into();
+            let rows = match page {
+                Page::Help => help::rows(&app.theme, width),
+                Page::Status => status::rows(app, width),
+            };
+            if let Some(Overlay::Page { scroll, .. }) = &mut app.overlay {
+                *scroll = (*scroll).min(rows.len().saturating_sub(area.height.into()));
+                paint::rows(&rows[*scroll..], inset(area), cells);
+            }
+        }
+        (
+            Some(Overlay::Menu(Menu {
+                topic: Topic::Subagents { is_zoomed: true },
+                ..
+            })),
+            Some(id),
+        ) => side::zoomed(app, &id, inset(area), cells),
+        (
+            Some(Overlay::Menu(Menu {
+                topic: Topic::Subagents { .. },
+                ..
+            })),
+            _,
+        ) if !has_side => side::draw(app, inset(area), cells),
+        (
+            Some(Overlay::Menu(Menu {
+                topic: Topic::TaskList,
+                ..
+            })),
+            _,
+        ) if !is_wide => tasks::list(app, area, cells),
+        (Some(Overlay::Menu(menu)), _)
+            if !matches!(menu.topic, Topic::TaskList | Topic::Subagents { .. }) =>
+        {
+            menu::draw(app, menu, inset(area), cells)
+        }
+        _ if app.current.is_none() => welcome::draw(app, inset(area), cells),
+        _ => {
+            if has_side {
+                let width = SIDE_WIDTH.min(area.width / 5 * 2);
+                area.width -= width + 1;
+                paint::divider(
+                    Rect {
+                        x: area.right(),
+                        width: 1,
+                        ..area
+                    },
+                    app.theme.border,
+                    cells,
+                );
+                side::draw(
+                    app,
+                    inset(Rect {
+                        x: area.right() + 1,
+                        width,
+                        ..area
+                    }),
+                    cells,
+                );
+            }
+            draw_transcript(app, inset(area), cells);
+        }
+    }
+    inset(area)
 }
 
 /// Just the composer, unless it has to change its size.

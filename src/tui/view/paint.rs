@@ -58,7 +58,6 @@ pub struct Labels {
     pub top_left: Styled,
     pub top_right: Styled,
     pub bottom_left: Styled,
-    pub bottom_right: Styled,
 }
 
 /// The columns that a box's border and padding take.
@@ -77,7 +76,7 @@ pub fn boxed(labels: &Labels, border: Style, area: Rect, cells: &mut Buffer) -> 
     let inner = area.inner(Margin::new(BOX_COLUMNS / 2, 1));
     let edges = [
         (area.y, &labels.top_left, &labels.top_right),
-        (area.bottom() - 1, &labels.bottom_left, &labels.bottom_right),
+        (area.bottom() - 1, &labels.bottom_left, &Styled::default()),
     ];
     for (y, left, right) in edges {
         let room = usize::from(inner.width);

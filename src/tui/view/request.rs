@@ -3,26 +3,26 @@
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
-use super::hints;
+use super::hints::{self, Hint};
 use super::paint::{self, BOX_COLUMNS, Labels, cut_bottom, height_of};
 use crate::config::Places;
-use crate::model::text::reveal;
+use crate::model::text::headline;
 use crate::model::{Ask, Request, RequestId, Task, ToolKind};
-use crate::tui::app::{App, Overlay};
+use crate::tui::app::{App, OpenRequest, Overlay, Progress, applies};
 use crate::tui::keymap::{Action, Scope};
-use crate::tui::render::{Breaks, Row, Styled, full_description, plural};
+use crate::tui::render::{self, Palette, Row, Styled};
 use crate::tui::theme::Theme;
 
 /// The rows of the request last drawn, which can be thousands.
 #[derive(Default)]
 pub struct Layout {
-    of: Option<(RequestId, usize)>,
+    of: Option<(RequestId, usize, Progress, Option<Action>, u64)>,
     rows: Vec<Row>,
 }
 
 pub fn draw(app: &mut App, area: &mut Rect, cells: &mut Buffer) {
     let requests = app.board.requests();
-    let open = match &mut app.overlay {
+    let mut open = match &mut app.overlay {
         Some(Overlay::Request(open)) => Some(open),
         _ => None,
     };
@@ -39,17 +39,38 @@ pub fn draw(app: &mut App, area: &mut Rect, cells: &mut Buffer) {
 
     let (theme, layout) = (&app.theme, &mut app.drawn.card);
     let width = usize::from(area.width.saturating_sub(BOX_COLUMNS));
-    if layout.of.replace((request.id.clone(), width)) != Some((request.id.clone(), width)) {
-        layout.rows = body(task, request, width, theme);
-    }
-    let most = if open.is_some() {
+    let most = usize::from(if open.is_some() {
         area.height - 2
     } else {
         (area.height / 4).clamp(1, 8)
+    });
+    let (progress, armed) = open
+        .as_ref()
+        .map(|open| (open.progress.clone(), open.armed))
+        .unwrap_or_default();
+    let colours = if matches!(request.ask, Ask::Plan { .. }) {
+        app.highlights.generation()
+    } else {
+        0
     };
-    let shown = layout.rows.len().clamp(1, most.into());
+    let of = Some((request.id.clone(), width, progress.clone(), armed, colours));
+    if layout.of != of {
+        let mut palette = Palette {
+            theme,
+            highlights: &mut app.highlights,
+            workspace: &task.identity.dir,
+            unfolded: true,
+        };
+        let cursor_row;
+        (layout.rows, cursor_row) =
+            render::request_rows(request, &progress, armed, width, &mut palette);
+        layout.of = of;
+        if let (Some(open), Some(row)) = (&mut open, cursor_row) {
+            open.scroll = open.scroll.clamp((row + 1).saturating_sub(most), row);
+        }
+    }
+    let shown = layout.rows.len().clamp(1, most);
     let last_start = layout.rows.len().saturating_sub(shown);
-    let key = |action, meaning| (Scope::Request.key(action), meaning);
     let (start, keys) = match open {
         None => (
             0,
@@ -58,44 +79,39 @@ pub fn draw(app: &mut App, area: &mut Rect, cells: &mut Buffer) {
         Some(open) => {
             open.scroll = open.scroll.min(last_start);
             app.drawn.page_rows = shown.saturating_sub(1);
-            let keys = [
-                key(Action::Allow, "allow"),
-                key(Action::Deny, "deny"),
-                key(Action::DenyWithReason, "deny and say why"),
-                key(Action::Back, "later"),
-            ];
-            (
-                open.scroll,
-                if open.reason.is_some() {
-                    Vec::new()
-                } else {
-                    keys.to_vec()
-                },
-            )
+            (open.scroll, keys(request, open, app.now))
         }
     };
 
-    let unseen = |arrow, count| match count {
-        0 => Styled::default(),
-        count => Styled::of(
-            &format!("{arrow} {}", plural(count, "more line")),
-            theme.attention,
-        ),
-    };
-    let mut top_right = unseen('↑', start);
+    let mut top_right = Styled::default();
+    for (arrow, count) in [('↑', start), ('↓', last_start - start)]
+        .into_iter()
+        .filter(|&(_, count)| count > 0)
+    {
+        let gap = if top_right.is_empty() { "" } else { " " };
+        top_right.push(&format!("{gap}{arrow} {count}"), theme.attention.bold());
+    }
+    if !top_right.is_empty() {
+        top_right.push(
+            if last_start == 1 {
+                " more line"
+            } else {
+                " more lines"
+            },
+            theme.attention.bold(),
+        );
+    }
     if requests.len() > 1 {
-        let gap = if start > 0 { " · " } else { "" };
+        let gap = if top_right.is_empty() { "" } else { " · " };
         top_right.push(
             &format!("{gap}{} of {}", position + 1, requests.len()),
             theme.muted,
         );
     }
-    let bottom_right = unseen('↓', last_start - start);
     let labels = Labels {
         top_left: title(task, request, &app.config.places, theme),
         top_right,
-        bottom_left: hints::line(keys, width.saturating_sub(bottom_right.width() + 3), theme),
-        bottom_right,
+        bottom_left: hints::line(keys, width, theme),
     };
     let inner = paint::boxed(
         &labels,
@@ -106,44 +122,78 @@ pub fn draw(app: &mut App, area: &mut Rect, cells: &mut Buffer) {
     paint::rows(layout.rows.iter().skip(start), inner, cells);
 }
 
+fn keys(request: &Request, open: &OpenRequest, now: jiff::Timestamp) -> Vec<Hint> {
+    use Action::*;
+    let meanings: &[(Action, &'static str)] = match &request.ask {
+        _ if open.words.is_some() => return Vec::new(),
+        _ if now < open.answerable_from => &[],
+        Ask::Permission { .. } => &[
+            (Allow, "once"),
+            (AllowForTask, "this task"),
+            (AllowAlways, "always"),
+            (Deny, "deny"),
+            (DenyWithReason, "deny and say why"),
+        ],
+        Ask::Question { .. } => &[
+            (Choose, "choose"),
+            (Allow, "send these"),
+            (DenyWithReason, "type an answer"),
+            (Deny, "decline"),
+        ],
+        Ask::Plan { .. } => &[
+            (Allow, "go ahead"),
+            (AllowForTask, "and allow edits"),
+            (DenyWithReason, "give feedback"),
+            (Deny, "reject"),
+        ],
+        Ask::Trust { .. } => &[(Allow, "trust"), (Deny, "do not")],
+    };
+    let question = open.question(&request.ask);
+    let offered = meanings
+        .iter()
+        .chain(&[(Back, "later")])
+        .filter(|(action, _)| applies(*action, request, question));
+    let hint = |&(action, meaning): &(Action, &'static str)| match (action, question) {
+        (Choose, Some(question)) => (
+            format!(
+                "{}–{}",
+                Scope::Question.key(Choose),
+                question.choices.len().min(9)
+            ),
+            meaning,
+        ),
+        _ => (Scope::Request.key(action), meaning),
+    };
+    offered.map(hint).collect()
+}
+
 fn title(task: &Task, request: &Request, places: &Places, theme: &Theme) -> Styled {
-    let Ask::Permission { tool, .. } = &request.ask else {
-        return Styled::of(task.name(), theme.attention);
+    let (wish, dir) = match &request.ask {
+        Ask::Permission { tool, .. } if tool.kind == ToolKind::Other => {
+            ("wants to use a tool".to_owned(), None)
+        }
+        Ask::Permission { tool, .. } => (format!("wants to {}", tool.verb()), tool.dir.as_ref()),
+        Ask::Question { .. } => ("asks".to_owned(), None),
+        Ask::Plan { .. } => ("has a plan".to_owned(), None),
+        Ask::Trust { .. } => ("would run this repository's code".to_owned(), None),
     };
-    let wish = match tool.kind {
-        ToolKind::Other => "use a tool",
-        _ => tool.verb(),
-    };
-    let subagent = if request.subagent.is_some() {
-        "'s subagent"
-    } else {
-        ""
-    };
+    let subagent = request.subagent.as_ref().and_then(|id| task.subagent(id));
+    let subagent = subagent
+        .map(|subagent| Styled::of(&headline(&subagent.spawn.description), theme.muted).cut(24));
+    let subagent = subagent
+        .map(|name| format!(" › {name}"))
+        .unwrap_or_default();
     Styled::of(&format!("◆ {}", task.name()), theme.attention.bold())
         .and(
             &format!(" ({}{subagent})", task.identity.agent),
             theme.muted,
         )
-        .and(&format!(" wants to {wish}"), theme.attention)
+        .and(&format!(" {wish}"), theme.attention)
         .and(
             &format!(
                 " in {}",
-                places.abbreviate(tool.dir.as_ref().unwrap_or(&task.identity.dir))
+                places.abbreviate(dir.unwrap_or(&task.identity.dir))
             ),
             theme.muted,
         )
-}
-
-fn body(task: &Task, request: &Request, width: usize, theme: &Theme) -> Vec<Row> {
-    let Ask::Permission { tool, note } = &request.ask else {
-        return Vec::new();
-    };
-    let mut rows = full_description(tool, width, &task.identity.dir, theme);
-    // The title may be cut short, and an unexpected place must not be.
-    let elsewhere = tool.dir.as_ref().filter(|dir| **dir != task.identity.dir);
-    let elsewhere = elsewhere.map(|dir| format!("in {}", dir.display()));
-    for remark in elsewhere.iter().chain(note) {
-        rows.extend(Styled::of(&reveal(remark), theme.attention).wrap(width, Breaks::Words));
-    }
-    rows
 }

@@ -12,7 +12,7 @@ use ratatui::style::Style;
 
 use super::paint;
 use crate::model::{Body, Item, Transcript, Voice};
-use crate::tui::render::{Blocks, Palette, Row, indent, is_compact, item_rows, part_rows};
+use crate::tui::render::{Blocks, Palette, Row, Styled, indent, is_compact, item_rows, part_rows};
 
 #[derive(Default)]
 pub struct Viewport {
@@ -20,6 +20,8 @@ pub struct Viewport {
     top: Option<Anchor>,
     /// Rows still to move by, which takes a width and so waits for the next frame.
     pending_scroll: isize,
+    /// The `seq` at which the reader last looked away. A rule marks what has come since.
+    pub last_seen: Option<u64>,
     cache: Cache,
 }
 
@@ -51,6 +53,7 @@ struct Stamp {
     range: std::ops::Range<usize>,
     width: usize,
     has_gap: bool,
+    is_first_new: bool,
     unfolded: bool,
 }
 
@@ -98,6 +101,7 @@ impl Viewport {
             items,
             palette,
             width: area.width.into(),
+            last_seen: self.last_seen,
             old: std::mem::take(&mut self.cache),
             new: Cache::default(),
         };
@@ -143,6 +147,7 @@ struct Walk<'a, 'p> {
     items: &'a VecDeque<Item>,
     palette: &'a mut Palette<'p>,
     width: usize,
+    last_seen: Option<u64>,
     old: Cache,
     new: Cache,
 }
@@ -245,7 +250,11 @@ impl Walk<'_, '_> {
             }
             (_, None) => false,
         };
+        let is_new = |item: &Item| self.last_seen.is_some_and(|seen| item.key > seen);
+        let is_first_new =
+            number == 0 && index > 0 && is_new(item) && !is_new(&self.items[index - 1]);
         let stamp = Stamp {
+            is_first_new,
             revision: if part.is_some() {
                 item.rewritten
             } else {
@@ -287,6 +296,13 @@ impl Walk<'_, '_> {
                 }
                 (body, _) => item_rows(body, self.width, self.palette),
             };
+            if is_first_new && !rows.is_empty() {
+                rows.insert(
+                    0,
+                    Styled::of("── new since you last looked ──", self.palette.theme.accent)
+                        .cut(self.width),
+                );
+            }
             if has_gap && !rows.is_empty() {
                 rows.insert(0, Row::default());
             }

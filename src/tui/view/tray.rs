@@ -5,23 +5,40 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 
 use super::paint::{self, cut_bottom, height_of};
-use super::{hints, inset};
+use super::{inset, side};
 use crate::model::text::headline;
 use crate::model::{Body, Message};
-use crate::tui::app::{App, Entry, Overlay};
+use crate::tui::app::{App, Entry, Overlay, Topic};
+use crate::tui::keymap::{Action, Scope};
 use crate::tui::render::{Breaks, Row, Styled, plural};
 use crate::tui::theme::Theme;
 
 const QUEUED_SHOWN: usize = 3;
 
-pub fn draw(app: &App, area: &mut Rect, cells: &mut Buffer) {
+pub fn draw(app: &App, is_wide: bool, area: &mut Rect, cells: &mut Buffer) {
     let width = usize::from(inset(*area).width);
-    let mut rows = app
-        .entry()
-        .map(|entry| waiting(entry, width, &app.theme))
-        .unwrap_or_default();
-    let quitting =
-        matches!(app.overlay, Some(Overlay::ConfirmQuit)).then(|| hints::quit_warning(app));
+    let topic = app.menu().map(|menu| &menu.topic);
+    let mut rows = Vec::new();
+    if let Some(entry) = app.entry() {
+        if !is_wide
+            && side::has_content(&entry.task)
+            && !matches!(topic, Some(Topic::Subagents { .. }))
+        {
+            let key = format!("  {}", Scope::Leader.key(Action::Subagents));
+            rows.push(
+                Styled::of(&side::summary(&entry.task), app.theme.muted)
+                    .and(&key, app.theme.accent)
+                    .cut(width),
+            );
+        }
+        if topic != Some(&Topic::Queue) {
+            rows.extend(waiting(entry, width, &app.theme));
+        }
+    }
+    let warning = match &app.overlay {
+        Some(Overlay::Confirm { warning, .. }) => Some(warning),
+        _ => None,
+    };
     let damaged = app
         .entry()
         .and_then(|entry| entry.history.as_ref())
@@ -33,7 +50,7 @@ pub fn draw(app: &App, area: &mut Rect, cells: &mut Buffer) {
             plural(count, "damaged line")
         )
     });
-    for notice in damage.iter().chain(&app.notices).chain(&quitting) {
+    for notice in damage.iter().chain(&app.notices).chain(warning) {
         rows.extend(Styled::of(notice, app.theme.attention).wrap(width, Breaks::Words));
     }
     let place = cut_bottom(area, height_of(rows.len()).min(area.height.div_ceil(2)));

@@ -5,9 +5,10 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 
 use super::{header, paint};
+use crate::session::AgentChoice;
 use crate::tui::app::App;
 use crate::tui::keymap::{Action, Scope};
-use crate::tui::render::{Breaks, Row, Styled, indent};
+use crate::tui::render::{Breaks, Row, Styled, indent, width_of};
 
 pub fn draw(app: &App, area: Rect, cells: &mut Buffer) {
     let (theme, width) = (&app.theme, usize::from(area.width));
@@ -20,7 +21,12 @@ pub fn draw(app: &App, area: Rect, cells: &mut Buffer) {
         .wrap(width, Breaks::Words)
         .chain([Row::default()])
         .collect();
-    for (name, obstacle) in &app.agents {
+    // The rest would only be a list of what the user lacks.
+    let any_installed = app.form.agents.iter().any(|agent| agent.obstacle.is_none());
+    let is_shown = |agent: &&AgentChoice| {
+        !any_installed || agent.obstacle.is_none() || agent.name == app.form.agent
+    };
+    for AgentChoice { name, obstacle, .. } in app.form.agents.iter().filter(is_shown) {
         let is_chosen = *name == app.form.agent;
         let style = match obstacle {
             _ if is_chosen => theme.accent.bold(),
@@ -50,19 +56,56 @@ pub fn draw(app: &App, area: Rect, cells: &mut Buffer) {
     paint::rows(&rows, area, cells);
 }
 
-/// Under the composer.
-pub fn choices(app: &App, area: Rect, cells: &mut Buffer) {
-    let settings = &app.form.settings;
-    let mut line = Styled::of(" ", Style::new());
-    line.append(header::settings(
-        &app.form.agent,
-        settings.model.as_deref(),
-        settings,
-        &app.theme,
-    ));
-    line.push(
-        &format!(" · in {}", app.config.places.abbreviate(&app.project_root)),
-        app.theme.muted,
-    );
-    paint::rows([&line.cut(area.width.into())], area, cells);
+/// Under the composer, each with the key that changes it.
+pub fn choices(app: &App, mut area: Rect, cells: &mut Buffer) {
+    let (theme, form) = (&app.theme, &app.form);
+    let model = form
+        .settings
+        .model
+        .iter()
+        .chain(&form.settings.effort)
+        .cloned()
+        .reduce(|model, effort| format!("{model} {effort}"));
+    let choices = [
+        (
+            form.agent.clone(),
+            Style::new(),
+            Scope::Composer.key(Action::Queue),
+        ),
+        (
+            model.unwrap_or_else(|| "default model".to_owned()),
+            Style::new(),
+            Scope::Leader.key(Action::Model),
+        ),
+        (
+            form.settings.mode.name().to_owned(),
+            header::mode_style(form.settings.mode, theme),
+            Scope::Composer.key(Action::NextMode),
+        ),
+        (
+            app.config.places.abbreviate(&form.dir),
+            Style::new(),
+            Scope::Leader.key(Action::Project),
+        ),
+    ];
+    let (mut values, mut keys) = (Styled::of(" ", Style::new()), Styled::of(" ", Style::new()));
+    for (value, style, key) in choices {
+        let padded = |text: &str| {
+            format!(
+                "{text}{}",
+                " ".repeat(width_of(&value).max(key.len()) + 3 - width_of(text))
+            )
+        };
+        values.push(&padded(&value), style);
+        keys.push(&padded(&key), theme.muted);
+    }
+    for line in [values, keys] {
+        paint::rows(
+            line.wrap(area.width.into(), Breaks::Anywhere)
+                .next()
+                .as_ref(),
+            paint::cut_top(&mut area, 1),
+            cells,
+        );
+    }
 }

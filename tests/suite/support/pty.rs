@@ -109,6 +109,11 @@ impl Pty {
         self.press(text).press(keys::ENTER)
     }
 
+    /// A request that was not on screen ignores answers for a moment, and shows its keys only after.
+    pub fn answer_once_seen(&mut self, key: &str) -> &mut Self {
+        self.wait_for(" · esc later").press(key)
+    }
+
     pub fn resize(&mut self, cols: u16, rows: u16) -> &mut Self {
         let mut output = self.output.0.lock().unwrap();
         output
@@ -167,6 +172,10 @@ impl Pty {
     /// Everything that the program has written.
     pub fn written(&self) -> String {
         String::from_utf8_lossy(&self.output.0.lock().unwrap().bytes).into_owned()
+    }
+
+    pub fn wait_for_written(&self, bytes: &str) {
+        eventually(bytes, || self.written().contains(bytes).then_some(()));
     }
 
     pub fn is_raw(&self) -> bool {

@@ -148,12 +148,17 @@ impl Puppet {
     }
 
     pub fn ask_to_run(&self, command: &str) {
-        let call =
-            json!({"toolCallId": command, "kind": "execute", "rawInput": {"command": command}});
+        self.ask(
+            command,
+            json!({"toolCallId": command, "kind": "execute", "rawInput": {"command": command}}),
+        );
+    }
+
+    pub fn ask(&self, id: &str, call: Value) {
         let options = ["allow_always", "allow_once", "reject_once"]
             .map(|kind| json!({"optionId": kind, "kind": kind}));
         let params = json!({"sessionId": "conversation", "toolCall": call, "options": options});
-        self.send(json!({"id": command, "method": "session/request_permission", "params": params}));
+        self.send(json!({"id": id, "method": "session/request_permission", "params": params}));
     }
 
     /// The option chosen for the request to run `command`.

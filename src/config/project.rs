@@ -1,0 +1,29 @@
+//! A repository's own `.agent-tui.toml`.
+
+use std::path::Path;
+
+use serde::Deserialize;
+
+use super::Permissions;
+use super::file::{invalid, read_text};
+use crate::model::Refusal;
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ProjectConfig {
+    pub permissions: Permissions,
+    /// What was read, since trust is given to a content and not to a path.
+    #[serde(skip)]
+    pub text: String,
+}
+
+impl ProjectConfig {
+    pub const FILE: &str = ".agent-tui.toml";
+
+    pub fn load(dir: &Path) -> Result<Self, Refusal> {
+        let path = dir.join(Self::FILE);
+        let text = read_text(&path)?;
+        let parsed: Self = toml::from_str(&text).map_err(|error| invalid(&path, &error))?;
+        Ok(Self { text, ..parsed })
+    }
+}

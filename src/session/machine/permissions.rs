@@ -1,0 +1,147 @@
+//! What the rules and the mode make of a permission, before any person is asked.
+
+use super::Machine;
+use crate::agent::{Instruction, Verdict};
+use crate::model::{
+    Answer, Ask, Decider, EventKind, GrantScope, Level, Mode, Oversight, Refusal, RefusalCode,
+    Request, RequestId, Resolution, Review, Rule, RuleKind, Tool, ToolKind,
+};
+use crate::session::permissions::{Finding, Judge};
+
+impl Machine {
+    fn judge(&self) -> Judge<'_> {
+        Judge {
+            rules: &self.surroundings.rules,
+            grants: &self.task.grants,
+            workspace: &self.task.identity.dir,
+            home: &self.surroundings.home,
+        }
+    }
+
+    /// What the user should know in order to answer.
+    pub(super) fn review(&self, tool: &Tool) -> Review {
+        let judge = self.judge();
+        let insistence = match judge.judge(tool) {
+            Finding::MustAsk(rule) => Some(format!("Your rule {rule} asks.")),
+            Finding::Opaque => Some("Your rules cannot see all that this would do.".to_owned()),
+            _ => None,
+        };
+        Review {
+            proposal: if insistence.is_some() {
+                Vec::new()
+            } else {
+                judge.propose(tool)
+            },
+            links: judge.real_targets(tool),
+            insistence,
+        }
+    }
+
+    /// Answers the permissions that need no person. Nothing else is ever answered for the user.
+    pub(super) fn reconsider_requests(&mut self) {
+        for request in self.task.requests.clone() {
+            if let Ask::Permission { tool, .. } = &request.ask
+                && let Some((answer, by)) = self.ruling(tool)
+            {
+                self.decide(request, answer, by);
+            }
+        }
+    }
+
+    fn ruling(&self, tool: &Tool) -> Option<(Answer, Decider)> {
+        let deny = |reason: String| Answer::Deny {
+            reason: Some(reason),
+        };
+        Some(match (self.judge().judge(tool), self.task.settings.mode) {
+            (Finding::Denied(rule), _) => (deny(forbidden_by(&rule)), Decider::Rule),
+            (_, Mode::Plan) if tool.kind == ToolKind::Edit => (
+                deny("Plan mode makes no changes.".to_owned()),
+                Decider::Mode,
+            ),
+            (Finding::MustAsk(_) | Finding::Opaque, _) => return None,
+            (Finding::Allowed | Finding::ReadOnly, _) => (Answer::Allow, Decider::Rule),
+            (Finding::WorkspaceEdit, Mode::Edits) | (_, Mode::Yolo) => {
+                (Answer::Allow, Decider::Mode)
+            }
+            (Finding::WorkspaceEdit | Finding::Unmatched, _) => return None,
+        })
+    }
+
+    /// For a call that the agent might make unasked. Only a denial is worth a record.
+    pub(super) fn screen(&mut self, request: Request, tool: &Tool) {
+        let id = request.id.clone();
+        let verdict = match self.judge().judge(tool) {
+            Finding::Denied(rule) => {
+                let reason = forbidden_by(&rule);
+                self.emit_for(
+                    request.subagent.clone(),
+                    EventKind::RequestRaised { request },
+                );
+                self.resolve(
+                    &id,
+                    Resolution::Rejected {
+                        by: Decider::Rule,
+                        reason: Some(reason.clone()),
+                    },
+                );
+                Verdict::Deny { reason }
+            }
+            Finding::MustAsk(_) | Finding::Opaque => Verdict::Ask,
+            _ => Verdict::Pass,
+        };
+        self.instruct(Instruction::Screened {
+            request: id,
+            verdict,
+        });
+    }
+
+    /// The rules that a request showed, which are the only ones that it can grant.
+    pub fn proposal(&self, id: &RequestId) -> Result<Vec<Rule>, Refusal> {
+        match self.request(id)?.review.proposal {
+            rules if rules.is_empty() => {
+                Err(RefusalCode::Unsupported.because("No rule can describe this. Allow it once."))
+            }
+            rules => Ok(rules),
+        }
+    }
+
+    /// For `Always`, the rules must already be in the user's configuration.
+    pub(super) fn grant(&mut self, id: &RequestId, scope: GrantScope) -> Result<(), Refusal> {
+        let rules = self.proposal(id)?;
+        self.emit(EventKind::Granted { rules, scope });
+        self.decide(self.request(id)?, Answer::Allow, Decider::User);
+        self.reconsider_requests();
+        Ok(())
+    }
+
+    pub(super) fn check_mode(&self, mode: Mode) -> Result<(), Refusal> {
+        let has_deny_rules = !self.surroundings.rules.deny.is_empty();
+        self.task
+            .capabilities
+            .check(mode, has_deny_rules, &self.task.identity.agent)
+    }
+
+    /// A deny rule that cannot hold must not look as if it did.
+    pub(super) fn disclose_blind_spots(&mut self) {
+        let (agent, denied) = (&self.task.identity.agent, &self.surroundings.rules.deny);
+        let is_unseen = |rule: &Rule| !matches!(rule.kind, RuleKind::Shell | RuleKind::Edit);
+        let text = match self.task.capabilities.oversight {
+            Oversight::WhatItAsks if !denied.is_empty() => {
+                format!(
+                    "Your deny rules hold only for what {agent} asks about. It may do other things unasked."
+                )
+            }
+            Oversight::CommandsAndEdits if denied.iter().any(is_unseen) => {
+                format!(
+                    "Your deny rules hold for {agent}'s commands and edits. It may use other tools unasked."
+                )
+            }
+            _ => return,
+        };
+        self.notice(Level::Warning, text);
+    }
+}
+
+fn forbidden_by(rule: &Rule) -> String {
+    format!("The rule {rule} forbids it.")
+}

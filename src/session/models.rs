@@ -1,0 +1,61 @@
+//! Each agent's catalogue of models, kept on disk because asking for it takes a launch.
+
+use jiff::{SignedDuration, Timestamp};
+
+use crate::agent::{self, Launch, Report};
+use crate::config::Agent;
+use crate::model::{ModelInfo, Refusal, RefusalCode, Settings};
+use crate::store::Store;
+
+const FRESH_FOR: SignedDuration = SignedDuration::from_hours(1);
+
+/// An unreadable cache is an empty one: it only costs a refresh.
+pub(super) fn cached(store: &Store, agent: &str) -> Vec<ModelInfo> {
+    store
+        .models(agent)
+        .ok()
+        .flatten()
+        .map(|(_, models)| models)
+        .unwrap_or_default()
+}
+
+pub(super) fn is_stale(store: &Store, agent: &str) -> bool {
+    let checked = store
+        .models(agent)
+        .ok()
+        .flatten()
+        .map(|(checked, _)| checked);
+    checked.is_none_or(|checked| Timestamp::now().duration_since(checked) > FRESH_FOR)
+}
+
+/// A failure keeps the old copy, and counts as a check so that it is not retried at once.
+pub(super) async fn refresh(store: &Store, agent: &Agent) -> Result<Vec<ModelInfo>, Refusal> {
+    let asked = ask(agent).await;
+    let models = asked.clone().unwrap_or_else(|_| cached(store, &agent.name));
+    store.save_models(&agent.name, &models)?;
+    asked.map_err(|fault| RefusalCode::AgentUnavailable.because(fault))
+}
+
+/// In an empty directory, so that no repository's code runs for a mere list.
+async fn ask(agent: &Agent) -> Result<Vec<ModelInfo>, String> {
+    let dir = tempfile::tempdir().map_err(|error| error.to_string())?;
+    let mut connection = agent::connect(Launch {
+        agent: agent.clone(),
+        dir: dir.path().to_owned(),
+        settings: Settings::default(),
+        conversation: None,
+        trusted: false,
+    });
+    let mut result = Ok(Vec::new());
+    while let Some(reports) = connection.reports().await {
+        for report in reports {
+            match report {
+                Report::Catalogue(models) => result = Ok(models),
+                Report::Lost(failure) => result = Err(failure.to_string()),
+                Report::Ready => connection.stop(),
+                _ => {}
+            }
+        }
+    }
+    result
+}

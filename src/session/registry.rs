@@ -1,0 +1,173 @@
+//! What spans tasks: projects, unique names, and the choices that a new task starts from.
+
+use std::path::Path;
+
+use jiff::Timestamp;
+
+use super::rulebook;
+use crate::config::Config;
+use crate::model::{
+    Event, EventKind, Identity, Mode, NewTask, Project, ProjectId, Refusal, RefusalCode, Settings,
+    Stage, Task, TaskId, name,
+};
+use crate::store::{Lock, Store};
+use crate::{agent, workspace};
+
+/// A project as it is now.
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
+pub struct ProjectStatus {
+    #[serde(flatten)]
+    pub project: Project,
+    pub branch: Option<String>,
+    pub is_missing: bool,
+}
+
+/// The names in a project, held still so that of two racers for one, one wins.
+pub(super) struct Names {
+    taken: Vec<String>,
+    lock: Lock,
+}
+
+impl Names {
+    pub fn lock(store: &Store, project: &ProjectId, except: &TaskId) -> Result<Self, Refusal> {
+        let lock = store.lock_registry()?;
+        let is_rival = |task: &Task| {
+            task.identity.project == *project && task.stage != Stage::Archived && task.id != *except
+        };
+        let rivals = store.tasks()?.tasks.into_iter().filter(is_rival);
+        Ok(Self {
+            taken: rivals.map(|task| task.identity.name).collect(),
+            lock,
+        })
+    }
+
+    pub fn given(&self, name: &str) -> Result<String, Refusal> {
+        let name = name::checked(name)?;
+        if self.taken.contains(&name) {
+            let message =
+                format!("This project already has a task named `{name}`. Choose another name.");
+            return Err(RefusalCode::AlreadyExists.because(message));
+        }
+        Ok(name)
+    }
+
+    pub fn made_from(&self, prompt: &str) -> String {
+        name::from_prompt(prompt, |name| self.taken.iter().any(|taken| taken == name))
+    }
+}
+
+/// Checks a new task and writes its first event and record. Does nothing if it exists.
+pub(super) fn create(
+    store: &Store,
+    config: &Config,
+    id: &TaskId,
+    new: NewTask,
+) -> Result<Option<Event>, Refusal> {
+    let files = store.task(id);
+    if files.read_record()?.is_some() {
+        return Ok(None);
+    }
+    let dir = workspace::project_root(&config.places.expand(&new.dir))?;
+    let agent = config.agents.get(&new.agent)?;
+    agent::locate(agent, dir.clone())
+        .map_err(|failure| RefusalCode::AgentUnavailable.because(failure.to_string()))?;
+    let capabilities = agent::capabilities(agent);
+    let rules = rulebook::in_force(&rulebook::read(config, store, &dir)?);
+    capabilities.check(new.settings.mode, !rules.deny.is_empty(), &new.agent)?;
+
+    let project = Project::id_of(&dir);
+    let names = Names::lock(store, &project, id)?;
+    let identity = Identity {
+        named: new.name.is_some() || !new.topic.trim().is_empty(),
+        name: match &new.name {
+            Some(name) => names.given(name)?,
+            None => names.made_from(&new.topic),
+        },
+        project,
+        dir,
+        agent: new.agent,
+    };
+    let now = Timestamp::now();
+    let mut settings = new.settings;
+    remember(store, &names.lock, &identity, &settings, now)?;
+    settings.model = settings.model.or_else(|| agent.model.clone());
+    let event = Event {
+        seq: 1,
+        at: now,
+        task: id.clone(),
+        turn: None,
+        subagent: None,
+        kind: EventKind::Created {
+            identity,
+            settings,
+            capabilities,
+        },
+    };
+    files.create(&event)?;
+    Ok(Some(event))
+}
+
+fn remember(
+    store: &Store,
+    lock: &Lock,
+    task: &Identity,
+    settings: &Settings,
+    now: Timestamp,
+) -> Result<(), Refusal> {
+    let mut projects = store.projects()?;
+    let project = match projects.iter().position(|known| known.id == task.project) {
+        Some(index) => &mut projects[index],
+        None => projects.push_mut(Project::new(task.dir.clone(), now)),
+    };
+    project.last_used = now;
+    project.last_agent = Some(task.agent.clone());
+    project.last_settings = settings.clone();
+    // Yolo is chosen each time, never inherited.
+    if settings.mode == Mode::Yolo {
+        project.last_settings.mode = Mode::Safe;
+    }
+    Ok(store.save_projects(projects, lock)?)
+}
+
+/// The configured agent, else the one last used (here, or anywhere), else the first installed;
+/// and the settings that it last had here.
+pub(super) fn defaults(store: &Store, config: &Config, root: &Path) -> (String, Settings) {
+    // An unreadable list of projects is reported when a task is created.
+    let mut projects = store.projects().unwrap_or_default();
+    projects.sort_by_key(|project| std::cmp::Reverse((project.path == root, project.last_used)));
+    let agent = config.default_agent.clone().unwrap_or_else(|| {
+        let used = projects
+            .iter()
+            .filter_map(|project| config.agents.get(project.last_agent.as_ref()?).ok());
+        let mut candidates = used.chain(config.agents.usable());
+        let installed = candidates.find(|agent| agent::locate(agent, root.to_owned()).is_ok());
+        let chosen = installed.or_else(|| config.agents.usable().next());
+        chosen.map(|agent| agent.name.clone()).unwrap_or_default()
+    });
+    let is_ours =
+        |project: &Project| project.path == root && project.last_agent.as_ref() == Some(&agent);
+    let settings = projects
+        .into_iter()
+        .find(is_ours)
+        .map(|project| project.last_settings);
+    (agent, settings.unwrap_or_default())
+}
+
+pub(super) fn projects(store: &Store) -> Result<Vec<ProjectStatus>, Refusal> {
+    let status = |project: Project| ProjectStatus {
+        branch: workspace::branch(&project.path),
+        is_missing: !project.path.is_dir(),
+        project,
+    };
+    Ok(store.projects()?.into_iter().map(status).collect())
+}
+
+pub(super) fn change_projects(
+    store: &Store,
+    change: impl FnOnce(&mut Vec<Project>),
+) -> Result<(), Refusal> {
+    let lock = store.lock_registry()?;
+    let mut projects = store.projects()?;
+    change(&mut projects);
+    Ok(store.save_projects(projects, &lock)?)
+}

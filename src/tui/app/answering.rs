@@ -1,0 +1,281 @@
+//! The keys of an open request. No key but the one for an answer gives one, and Enter never does.
+
+use std::collections::BTreeSet;
+
+use crossterm::event::{KeyCode, KeyEvent};
+use jiff::{SignedDuration, Timestamp};
+
+use super::{App, Composer, Effect, Overlay};
+use crate::model::{
+    Answer, Ask, Command, Decider, GrantScope, Mode, Question, Request, RequestId, TaskId,
+};
+use crate::tui::keymap::{Action, Scope};
+
+/// What was not on screen ignores answers for this long.
+pub(super) const UNSEEN_GUARD: SignedDuration = SignedDuration::from_millis(300);
+
+pub struct OpenRequest {
+    pub task: TaskId,
+    pub id: RequestId,
+    pub scroll: usize,
+    /// A reason, feedback or an answer, while it is typed.
+    pub words: Option<Box<Composer>>,
+    /// An answer that reaches further than this request, shown and waiting for its second press.
+    pub armed: Option<Action>,
+    pub progress: Progress,
+    pub answerable_from: Timestamp,
+}
+
+/// How far the user has come through a request's questions.
+#[derive(Clone, Default, PartialEq)]
+pub struct Progress {
+    pub answers: Vec<Vec<String>>,
+    pub cursor: Option<usize>,
+    pub picked: BTreeSet<usize>,
+}
+
+enum Step {
+    Stay,
+    Close,
+    Send(Command),
+}
+
+impl OpenRequest {
+    fn answer(&self, answer: Answer) -> Step {
+        Step::Send(Command::Answer {
+            request: self.id.clone(),
+            answer,
+            by: Decider::User,
+        })
+    }
+
+    fn on_key(&mut self, request: &Request, key: KeyEvent, now: Timestamp) -> Step {
+        if let Some(words) = &mut self.words {
+            return match Scope::Composer.action(key) {
+                Some(Action::Send) => {
+                    let words = words.text().trim().to_owned();
+                    self.on_words(&request.ask, words, now)
+                }
+                _ if key.code == KeyCode::Esc => {
+                    self.words = None;
+                    Step::Stay
+                }
+                _ => {
+                    words.edit(key);
+                    Step::Stay
+                }
+            };
+        }
+        let question = self.question(&request.ask);
+        let own = question.and_then(|_| Scope::Question.lookup(key));
+        let armed = self.armed.take();
+        let action = own
+            .or(Scope::Request.lookup(key))
+            .filter(|&(action, _)| applies(action, request, question));
+        match (action, question) {
+            (Some((Action::Back, _)), _) => Step::Close,
+            (Some((action @ (Action::Up | Action::Down), _)), Some(question))
+                if !question.choices.is_empty() =>
+            {
+                let moved = self
+                    .progress
+                    .cursor
+                    .map_or(0, |cursor| cursor.saturating_add_signed(action.step()));
+                self.progress.cursor = Some(moved.min(question.choices.len() - 1));
+                Step::Stay
+            }
+            (Some((action @ (Action::Up | Action::Down), _)), _) => {
+                (self.scroll, self.armed) =
+                    (self.scroll.saturating_add_signed(action.step()), armed);
+                Step::Stay
+            }
+            (Some(_), _) if now < self.answerable_from => Step::Stay,
+            (Some((Action::Deny, _)), _) => self.answer(Answer::Deny { reason: None }),
+            (Some((Action::DenyWithReason, _)), _) => {
+                self.words = Some(Box::default());
+                Step::Stay
+            }
+            (Some((action, index)), Some(question)) => {
+                self.on_choice(action, index, question, &request.ask, now)
+            }
+            (Some((action, _)), None) => self.on_approval(action, armed, &request.ask),
+            // Someone who goes on typing did not mean to be here.
+            (None, _) if matches!(key.code, KeyCode::Char(_)) => Step::Close,
+            (None, _) => Step::Stay,
+        }
+    }
+
+    pub fn question<'a>(&self, ask: &'a Ask) -> Option<&'a Question> {
+        match ask {
+            Ask::Question { questions, .. } => questions.get(self.progress.answers.len()),
+            _ => None,
+        }
+    }
+
+    fn on_approval(&mut self, action: Action, armed: Option<Action>, ask: &Ask) -> Step {
+        let grant = |scope| {
+            Step::Send(Command::Grant {
+                request: self.id.clone(),
+                scope,
+            })
+        };
+        match (action, ask) {
+            (Action::Allow, Ask::Plan { .. }) => self.answer(Answer::Proceed { mode: Mode::Safe }),
+            (Action::Allow, _) => self.answer(Answer::Allow),
+            _ if armed != Some(action) => {
+                (self.armed, self.scroll) = (Some(action), usize::MAX);
+                Step::Stay
+            }
+            (_, Ask::Plan { .. }) => self.answer(Answer::Proceed { mode: Mode::Edits }),
+            (Action::AllowAlways, _) => grant(GrantScope::Always),
+            _ => grant(GrantScope::Task),
+        }
+    }
+
+    fn on_choice(
+        &mut self,
+        action: Action,
+        index: usize,
+        question: &Question,
+        ask: &Ask,
+        now: Timestamp,
+    ) -> Step {
+        let choice = match action {
+            Action::Choose => Some(index),
+            Action::Pick => self.progress.cursor,
+            _ => None,
+        };
+        let picked = &mut self.progress.picked;
+        if let Some(choice) = choice.filter(|&choice| choice < question.choices.len())
+            && !picked.remove(&choice)
+        {
+            picked.insert(choice);
+        }
+        match picked.is_empty() || (question.multiple && action != Action::Allow) {
+            true => Step::Stay,
+            false => self.next_question(ask, None, now),
+        }
+    }
+
+    fn on_words(&mut self, ask: &Ask, words: String, now: Timestamp) -> Step {
+        let words = Some(words).filter(|words| !words.is_empty());
+        match self.question(ask) {
+            Some(_) if words.is_none() => Step::Stay,
+            Some(_) => self.next_question(ask, words, now),
+            None => self.answer(Answer::Deny { reason: words }),
+        }
+    }
+
+    fn next_question(&mut self, ask: &Ask, words: Option<String>, now: Timestamp) -> Step {
+        let choices = self
+            .question(ask)
+            .map_or(&[][..], |question| &question.choices);
+        let Progress {
+            mut answers,
+            picked,
+            ..
+        } = std::mem::take(&mut self.progress);
+        answers.push(
+            picked
+                .into_iter()
+                .map(|index| choices[index].label.clone())
+                .chain(words)
+                .collect(),
+        );
+        (self.progress.answers, self.words, self.scroll) = (answers, None, 0);
+        self.answerable_from = now + UNSEEN_GUARD;
+        match self.question(ask) {
+            Some(_) => Step::Stay,
+            None => self.answer(Answer::Choose {
+                answers: self.progress.answers.clone(),
+            }),
+        }
+    }
+}
+
+/// Whether the action means anything for this request. The card's hints go by this too.
+pub fn applies(action: Action, request: &Request, question: Option<&Question>) -> bool {
+    let can_grant = !request.review.proposal.is_empty();
+    match (action, &request.ask) {
+        (Action::Allow, Ask::Question { .. }) => question.is_some_and(|question| question.multiple),
+        (Action::Choose | Action::Pick, _) => {
+            question.is_some_and(|question| !question.choices.is_empty())
+        }
+        (Action::AllowForTask, Ask::Plan { .. }) => true,
+        (Action::AllowForTask | Action::AllowAlways, _) => can_grant,
+        (Action::DenyWithReason, Ask::Question { .. }) => {
+            question.is_some_and(|question| question.free_text)
+        }
+        (Action::DenyWithReason, Ask::Trust { .. }) => false,
+        _ => true,
+    }
+}
+
+impl App {
+    /// This task's first request, else the oldest of any. With one open, the one after it.
+    pub(super) fn open_request(&mut self, after: Option<&RequestId>) -> bool {
+        let requests = self.board.requests();
+        let position = match after {
+            Some(open) => requests
+                .iter()
+                .position(|(_, request)| request.id == *open)
+                .map(|open| open + 1),
+            None => requests
+                .iter()
+                .position(|(task, _)| Some(&task.id) == self.current.as_ref()),
+        };
+        let Some((task, request)) = position
+            .and_then(|position| requests.get(position))
+            .or(requests.first())
+        else {
+            return false;
+        };
+        let was_seen = self.drawn.request.as_ref() == Some(&request.id);
+        self.overlay = Some(Overlay::Request(OpenRequest {
+            task: task.id.clone(),
+            id: request.id.clone(),
+            scroll: 0,
+            words: None,
+            armed: None,
+            progress: Progress::default(),
+            answerable_from: if was_seen {
+                Timestamp::MIN
+            } else {
+                self.now + UNSEEN_GUARD
+            },
+        }));
+        true
+    }
+
+    /// A request can be withdrawn, or answered elsewhere, while it is open.
+    pub(super) fn close_stale_request(&mut self) {
+        if matches!(&self.overlay, Some(Overlay::Request(open)) if self.board.request(&open.id).is_none())
+        {
+            self.close_overlay();
+        }
+    }
+
+    /// Returns the request if it stays open.
+    pub(super) fn on_request_key(
+        &mut self,
+        mut open: OpenRequest,
+        key: KeyEvent,
+    ) -> Option<OpenRequest> {
+        let typed = open
+            .words
+            .as_ref()
+            .map(|words| words.text())
+            .filter(|_| key.code == KeyCode::Esc);
+        let step = open.on_key(self.board.request(&open.id)?, key, self.now);
+        self.composer().set_aside(typed.unwrap_or_default());
+        match step {
+            Step::Stay => return Some(open),
+            Step::Close => self.composer().edit(key),
+            Step::Send(command) => {
+                self.board.answered.insert(open.id);
+                self.effects.push(Effect::Send(open.task, command));
+            }
+        }
+        None
+    }
+}

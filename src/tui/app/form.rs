@@ -1,0 +1,133 @@
+//! The choices for a task that has not been started yet, and their twins for one that has.
+
+use std::path::{Path, PathBuf};
+
+use super::App;
+use crate::model::{Command, Mode, NewTask, Project, Settings, TaskId};
+use crate::session::AgentChoice;
+
+/// Yolo is chosen by name only.
+const CYCLE: [Mode; 4] = [Mode::Safe, Mode::Edits, Mode::Auto, Mode::Plan];
+
+pub struct Form {
+    pub agents: Vec<AgentChoice>,
+    pub dir: PathBuf,
+    pub agent: String,
+    pub settings: Settings,
+    /// The task to go to, once the manager has made it.
+    pub(super) creating: Option<TaskId>,
+}
+
+impl Form {
+    /// The choices stay for the next task, yolo apart.
+    pub(super) fn submit(&mut self, topic: &str) -> NewTask {
+        let settings = self.settings.clone();
+        if settings.mode == Mode::Yolo {
+            self.settings.mode = Mode::Safe;
+        }
+        NewTask {
+            dir: self.dir.clone(),
+            agent: self.agent.clone(),
+            name: None,
+            topic: topic.to_owned(),
+            settings,
+        }
+    }
+
+    pub(super) fn move_to(&mut self, project: Project) {
+        self.dir = project.path;
+        if let Some(agent) = project.last_agent {
+            (self.agent, self.settings) = (agent, project.last_settings);
+        }
+    }
+
+    /// A model is one agent's, and not every agent has every mode.
+    pub(super) fn set_agent(&mut self, agent: String) {
+        self.agent = agent;
+        let mode = Some(self.settings.mode).filter(|&mode| self.check(mode).is_ok());
+        self.settings = Settings {
+            mode: mode.unwrap_or_default(),
+            ..Settings::default()
+        };
+    }
+
+    /// Skips agents that are not installed, unless none is.
+    pub(super) fn next_agent(&mut self) {
+        let any_installed = self.agents.iter().any(|agent| agent.obstacle.is_none());
+        let from_current = self
+            .agents
+            .iter()
+            .skip_while(|agent| agent.name != self.agent);
+        let mut following = from_current.skip(1).chain(&self.agents);
+        if let Some(next) = following.find(|agent| agent.obstacle.is_none() || !any_installed) {
+            self.set_agent(next.name.clone());
+        }
+    }
+
+    fn check(&self, mode: Mode) -> Result<(), String> {
+        let agent = self.agents.iter().find(|agent| agent.name == self.agent);
+        let checked = agent.map_or(Ok(()), |agent| {
+            agent.capabilities.check(mode, false, &agent.name)
+        });
+        checked.map_err(|refusal| refusal.message)
+    }
+}
+
+impl App {
+    pub fn agent(&self) -> &str {
+        self.entry()
+            .map_or(&self.form.agent, |entry| &entry.task.identity.agent)
+    }
+
+    pub fn dir(&self) -> &Path {
+        self.entry()
+            .map_or(&self.form.dir, |entry| &entry.task.identity.dir)
+    }
+
+    pub fn settings(&self) -> &Settings {
+        self.entry()
+            .map_or(&self.form.settings, |entry| &entry.task.settings)
+    }
+
+    pub(super) fn choose_mode(&mut self, mode: Mode) -> Result<(), String> {
+        match self.entry_mut() {
+            Some(entry) => {
+                entry.wanted_mode = Some(mode);
+                self.command(Command::SetMode { mode });
+            }
+            None => self.form.settings.mode = self.form.check(mode).map(|()| mode)?,
+        }
+        Ok(())
+    }
+
+    pub(super) fn next_mode(&mut self) {
+        let has_deny_rules = !self.config.permissions.deny.is_empty();
+        let is_offered = |&mode: &Mode| match self.entry() {
+            Some(entry) => entry
+                .task
+                .capabilities
+                .check(mode, has_deny_rules, "")
+                .is_ok(),
+            None => self.form.check(mode).is_ok(),
+        };
+        let mode = self
+            .entry()
+            .and_then(|entry| entry.wanted_mode)
+            .unwrap_or(self.settings().mode);
+        let next = CYCLE
+            .into_iter()
+            .skip_while(|&other| other != mode)
+            .skip(1)
+            .find(is_offered);
+        let chosen = self.choose_mode(next.unwrap_or_default());
+        self.notices.extend(chosen.err());
+    }
+
+    pub(super) fn choose_model(&mut self, model: Option<String>, effort: Option<String>) {
+        if self.current.is_some() {
+            return self.command(Command::SetModel { model, effort });
+        }
+        self.form.settings.model = model;
+        self.form.settings.effort = effort.filter(|effort| effort != Settings::DEFAULT);
+    }
+}

@@ -1,0 +1,173 @@
+//! What a request asks, in full and with nothing invisible.
+
+use ratatui::style::Style;
+use ratatui::text::Span;
+
+use super::{Breaks, Palette, Row, Styled, indent, markdown, tool};
+use crate::model::text::reveal;
+use crate::model::{Ask, Question, Request, Resolution};
+use crate::tui::app::Progress;
+use crate::tui::keymap::{Action, Scope};
+use crate::tui::theme::Theme;
+
+fn revealed(text: &str, style: Style, width: usize, breaks: Breaks) -> Vec<Row> {
+    Styled::of(&reveal(text), style)
+        .wrap(width, breaks)
+        .collect()
+}
+
+/// Also returns the row of the choice that the cursor is on.
+pub fn request_rows(
+    request: &Request,
+    progress: &Progress,
+    armed: Option<Action>,
+    width: usize,
+    palette: &mut Palette,
+) -> (Vec<Row>, Option<usize>) {
+    let (theme, workspace) = (palette.theme, palette.workspace);
+    let remark = |text: &str| revealed(text, theme.attention, width, Breaks::Words);
+    let mut rows = Vec::new();
+    match &request.ask {
+        Ask::Permission { tool, note } => {
+            // The title may be cut short, and an unexpected place must not be.
+            let elsewhere = tool
+                .dir
+                .iter()
+                .filter(|dir| *dir != workspace)
+                .map(|dir| format!("In {}", dir.display()));
+            let links = request.review.links.iter();
+            let links = links.map(|(given, real)| {
+                format!(
+                    "{} is really {}",
+                    given.strip_prefix(workspace).unwrap_or(given).display(),
+                    real.display()
+                )
+            });
+            rows.extend(elsewhere.chain(links).flat_map(|text| remark(&text)));
+            rows.extend(tool::full_description(tool, width, workspace, theme));
+            rows.extend(
+                note.iter()
+                    .chain(&request.review.insistence)
+                    .flat_map(|text| remark(text)),
+            );
+        }
+        Ask::Question { questions, .. } => return question_rows(questions, progress, width, theme),
+        Ask::Plan { plan } if plan.trim().is_empty() => {
+            rows.extend(remark("The plan is in the transcript."))
+        }
+        Ask::Plan { plan } => {
+            rows.extend(markdown::rows(&reveal(plan), Style::new(), width, palette))
+        }
+        Ask::Trust { code } => {
+            for file in code {
+                rows.extend(revealed(&file.path, theme.strong, width, Breaks::Anywhere));
+                let excerpt = revealed(
+                    file.excerpt.trim_end(),
+                    Style::new(),
+                    width.saturating_sub(2),
+                    Breaks::Anywhere,
+                );
+                rows.extend(indent(excerpt, "  ".into()));
+            }
+            rows.extend(remark(match code.iter().all(|file| file.can_be_withheld) {
+                true => "Without your trust, the agent starts without these.",
+                false => "This agent cannot be kept from running these. Without your trust, it does not start.",
+            }));
+        }
+    }
+    if let Some(action) = armed {
+        let consequence = match (&request.ask, action) {
+            (Ask::Plan { .. }, _) => "to go ahead with edits in the workspace allowed unasked.",
+            (_, Action::AllowAlways) => "to allow this in every task, saved in config.toml:",
+            _ => "to allow this for the rest of this task:",
+        };
+        rows.push(Row::default());
+        rows.extend(remark(&format!(
+            "Press {} again {consequence}",
+            Scope::Request.key(action)
+        )));
+        let rules = request.review.proposal.iter();
+        rows.extend(
+            rules.flat_map(|rule| {
+                revealed(&rule.to_string(), theme.strong, width, Breaks::Anywhere)
+            }),
+        );
+    }
+    (rows, None)
+}
+
+fn question_rows(
+    questions: &[Question],
+    progress: &Progress,
+    width: usize,
+    theme: &Theme,
+) -> (Vec<Row>, Option<usize>) {
+    let Some(question) = questions.get(progress.answers.len()) else {
+        return (Vec::new(), None);
+    };
+    let mut text = Styled::of(&reveal(&question.text), theme.strong);
+    if questions.len() > 1 {
+        text.push(
+            &format!(
+                "  question {} of {}",
+                progress.answers.len() + 1,
+                questions.len()
+            ),
+            theme.muted,
+        );
+    }
+    let (mut rows, mut cursor_row): (Vec<_>, _) = (text.wrap(width, Breaks::Words).collect(), None);
+    for (index, choice) in question.choices.iter().enumerate() {
+        let is_cursor = progress.cursor == Some(index);
+        let tick = match progress.picked.contains(&index) {
+            _ if !question.multiple => "",
+            true => "[x] ",
+            false => "[ ] ",
+        };
+        let marker = Span::styled(
+            format!(
+                "{}{} {tick}",
+                if is_cursor { "› " } else { "  " },
+                index + 1
+            ),
+            theme.accent,
+        );
+        let mut text = Styled::of(&reveal(&choice.label), Style::new())
+            .and(&format!("  {}", reveal(&choice.description)), theme.muted);
+        if is_cursor {
+            cursor_row = Some(rows.len());
+            text.push(
+                &format!("  ({})", Scope::Question.key(Action::Pick)),
+                theme.accent,
+            );
+        }
+        rows.extend(indent(
+            text.wrap(width.saturating_sub(marker.width()), Breaks::Words),
+            marker,
+        ));
+    }
+    (rows, cursor_row)
+}
+
+/// In the transcript. While it waits, the card has the rest.
+pub(super) fn record_rows(
+    ask: &Ask,
+    resolution: Option<&Resolution>,
+    width: usize,
+    palette: &mut Palette,
+) -> Vec<Row> {
+    let (theme, room) = (palette.theme, width.saturating_sub(2));
+    let style = if resolution.is_some() {
+        theme.muted
+    } else {
+        theme.attention
+    };
+    let mut rows = vec![Styled::of(&ask.headline(palette.workspace), style).cut(room)];
+    if let (Ask::Plan { plan }, Some(_)) = (ask, resolution) {
+        rows.extend(markdown::rows(&reveal(plan), Style::new(), room, palette));
+    }
+    if let Some(resolution) = resolution {
+        rows.extend(Styled::of(&resolution.to_string(), theme.user).wrap(room, Breaks::Words));
+    }
+    indent(rows, Span::styled("◆ ", style)).collect()
+}

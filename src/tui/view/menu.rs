@@ -1,0 +1,166 @@
+//! A list to choose from, in the transcript's place.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+
+use super::paint::{self, cut_top};
+use crate::config::ProjectConfig;
+use crate::model::text::{headline, reveal};
+use crate::model::{RuleList, Settings};
+use crate::session::Origin;
+use crate::tui::app::{App, Choice, Menu, Topic};
+use crate::tui::render::{Breaks, Styled, duration, fit};
+
+pub fn draw(app: &App, menu: &Menu, mut area: Rect, cells: &mut Buffer) {
+    let (theme, width) = (&app.theme, usize::from(area.width));
+    let (title, remark, when_empty) = words(app, &menu.topic);
+    let title =
+        Styled::of(title, theme.heading).and(&format!("  {}", headline(&remark)), theme.muted);
+    paint::rows([&title.cut(width)], cut_top(&mut area, 1), cells);
+
+    let choices = app.choices(menu);
+    let selected = menu.selected.min(choices.len().saturating_sub(1));
+    let first = paint::scroll_to_show(selected + 1, area.height);
+    let visible = choices
+        .iter()
+        .enumerate()
+        .skip(first)
+        .take(area.height.into());
+    let rows = visible.map(|(index, choice)| {
+        let (label, detail) = describe(app, choice).unwrap_or_default();
+        let mut left = Styled::of(if index == selected { "› " } else { "  " }, theme.accent);
+        left.append(label);
+        fit(&left, &Styled::of(&detail, theme.muted), width).style(if index == selected {
+            theme.selected
+        } else {
+            Style::new()
+        })
+    });
+    let mut rows: Vec<_> = rows.collect();
+    if rows.is_empty() {
+        rows.extend(Styled::of(when_empty, theme.muted).wrap(width, Breaks::Words));
+    }
+    paint::rows(&rows, area, cells);
+}
+
+/// The title, a remark beside it, and what to say when there is nothing to choose.
+fn words(app: &App, topic: &Topic) -> (&'static str, String, &'static str) {
+    let none = String::new;
+    match topic {
+        Topic::TaskList | Topic::AllTasks | Topic::Subagents { .. } => {
+            ("Tasks", none(), "No task matches.")
+        }
+        Topic::Queue => {
+            let is_paused = app.entry().is_some_and(|entry| entry.task.queue_paused);
+            (
+                "Queue",
+                if is_paused {
+                    "paused".to_owned()
+                } else {
+                    none()
+                },
+                "Nothing is queued.",
+            )
+        }
+        Topic::Rules => (
+            "Rules",
+            "deny wins, in every mode".to_owned(),
+            "No rules yet. Answering a request for this task, or always, makes one.",
+        ),
+        Topic::Models => {
+            let remark = app
+                .models
+                .get(app.agent())
+                .and_then(|catalogue| catalogue.remark.clone());
+            ("Model", remark.unwrap_or_default(), "")
+        }
+        Topic::Efforts(model) => (
+            "Effort",
+            format!("for {}", model.name),
+            "No effort matches.",
+        ),
+        Topic::Projects => (
+            "Project",
+            none(),
+            "No project matches. Start agent-tui in a directory to add it.",
+        ),
+    }
+}
+
+/// What stands on the left of a choice's row, and on its right.
+fn describe(app: &App, choice: &Choice) -> Option<(Styled, String)> {
+    let (theme, plain) = (&app.theme, |text: &str| Styled::of(text, Style::new()));
+    let current_if = |is_current: bool| if is_current { "current" } else { "" }.to_owned();
+    Some(match choice {
+        Choice::Task(id) => {
+            let task = &app.board.get(id)?.task;
+            let (glyph, style) = paint::glyph(task.state(), theme);
+            let label = Styled::of(glyph, style)
+                .and(&format!(" {}  ", task.name()), Style::new())
+                .and(task.title.as_deref().unwrap_or_default(), theme.muted);
+            let age = duration(app.now.duration_since(task.updated));
+            (
+                label,
+                format!(
+                    "{} · {} · {} · {age} ago",
+                    task.standing(),
+                    task.identity.agent,
+                    app.project_name(task)
+                ),
+            )
+        }
+        Choice::Queued(id) => {
+            let mut queue = app.entry()?.task.queue.iter().zip(1..);
+            let (message, position) = queue.find(|(message, _)| message.id == *id)?;
+            (
+                Styled::of(&format!("{position}  "), theme.muted)
+                    .and(&headline(&message.text), Style::new()),
+                String::new(),
+            )
+        }
+        Choice::Rule(sourced) => {
+            let style = match sourced.list {
+                RuleList::Allow => theme.success,
+                RuleList::Ask => theme.attention,
+                RuleList::Deny => theme.failure,
+            };
+            let origin = match sourced.origin {
+                Origin::User => "config.toml".to_owned(),
+                Origin::Project => ProjectConfig::FILE.to_owned(),
+                Origin::UntrustedProject => format!("{}, not trusted: off", ProjectConfig::FILE),
+                Origin::Task => "this task".to_owned(),
+            };
+            (
+                Styled::of(&format!("{:6}", sourced.list.name()), style)
+                    .and(&reveal(&sourced.rule.to_string()), Style::new()),
+                origin,
+            )
+        }
+        Choice::Model(model) => {
+            let id = model.as_ref().map(|model| &model.id);
+            let name = model
+                .as_ref()
+                .filter(|model| model.name != model.id)
+                .map_or("", |model| &model.name);
+            let label = plain(id.map_or(Settings::DEFAULT, String::as_str))
+                .and(&format!("  {name}"), theme.muted);
+            (label, current_if(id == app.settings().model.as_ref()))
+        }
+        Choice::Effort(effort) => (
+            plain(effort),
+            current_if(
+                app.settings()
+                    .effort
+                    .as_deref()
+                    .unwrap_or(Settings::DEFAULT)
+                    == effort,
+            ),
+        ),
+        Choice::Project(status) => (
+            plain(&status.project.name),
+            app.config.places.abbreviate(&status.project.path),
+        ),
+        Choice::Settled(_) | Choice::Subagent(_) => return None,
+    })
+}

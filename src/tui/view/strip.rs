@@ -1,0 +1,104 @@
+//! Every active task on one line, for a narrow screen.
+
+use std::cmp::Reverse;
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+
+use super::{paint, tasks};
+use crate::model::Task;
+use crate::tui::app::App;
+use crate::tui::render::{Styled, fit};
+
+const NAME_CELLS: usize = 18;
+
+/// As room runs out, names go and then tasks, the quietest first.
+pub fn draw(app: &App, area: Rect, cells: &mut Buffer) {
+    let (theme, right) = (&app.theme, tasks::counts(app, false));
+    let room = usize::from(area.width).saturating_sub(right.width());
+    let mut tasks: Vec<_> = app
+        .board
+        .entries()
+        .filter_map(|entry| Some((entry.number?, &entry.task)))
+        .collect();
+    tasks.sort_by_key(|&(number, _)| number);
+    let is_current = |task: &Task| app.current.as_ref() == Some(&task.id);
+    let chip = |index: usize, with_name: bool| {
+        let (number, task) = tasks[index];
+        let (glyph, style) = paint::glyph(task.state(), theme);
+        let is_new = task.unseen && !is_current(task);
+        let mut chip = Styled::of(
+            &number.to_string(),
+            if is_new {
+                theme.accent.bold()
+            } else {
+                theme.muted
+            },
+        )
+        .and(glyph, style);
+        if with_name {
+            let name = Styled::of(task.name(), Style::new())
+                .cut(NAME_CELLS)
+                .to_string();
+            chip.push(
+                &name,
+                if is_current(task) {
+                    theme.accent.bold().underlined()
+                } else {
+                    Style::new()
+                },
+            );
+            chip.push(if is_new { "•" } else { " " }, theme.accent);
+        }
+        chip.and(" ", Style::new())
+    };
+
+    let mut by_urgency: Vec<usize> = (0..tasks.len()).collect();
+    // Not by latest activity, or names would come and go with every streamed word.
+    by_urgency.sort_by_key(|&index| {
+        let task = tasks[index].1;
+        Reverse((
+            task.state().needs_you(),
+            is_current(task),
+            task.is_busy(),
+            task.unseen,
+        ))
+    });
+    let more = |hidden: usize| Styled::of(&format!("+{hidden} "), theme.muted);
+    let all_fit = tasks.len() <= room
+        && by_urgency
+            .iter()
+            .map(|&index| chip(index, false).width())
+            .sum::<usize>()
+            <= room;
+    let mut spare = if all_fit {
+        room
+    } else {
+        room.saturating_sub(more(tasks.len()).width())
+    };
+    let mut chips: Vec<Option<Styled>> = vec![None; tasks.len()];
+    for with_name in [false, true] {
+        for &index in &by_urgency {
+            let chip = chip(index, with_name);
+            let had = chips[index].as_ref().map_or(0, Styled::width);
+            let Some(left) = (spare + had).checked_sub(chip.width()) else {
+                break;
+            };
+            (spare, chips[index]) = (left, Some(chip));
+        }
+    }
+    let hidden = chips.iter().filter(|chip| chip.is_none()).count();
+    let mut left = Styled::default();
+    chips
+        .into_iter()
+        .flatten()
+        .chain((hidden > 0).then(|| more(hidden)))
+        .for_each(|chip| left.append(chip));
+    paint::rows(
+        [&fit(&Styled::default(), &right, area.width.into())],
+        area,
+        cells,
+    );
+    paint::rows([&left.cut(room)], area, cells);
+}
