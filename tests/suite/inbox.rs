@@ -30,13 +30,9 @@ fn a_long_message_is_typed_whole_while_five_other_tasks_are_answered() {
     for (number, agent) in (1..=5).zip(&agents) {
         tui.press(words);
         agent.ask_to_run(&format!("make {number}"));
-        tui.press(words);
+        tui.press(words).wait_for(&format!("◆ {number} need"));
     }
-    tui.wait_for("5 need you");
-    assert!(
-        tui.written()
-            .contains("\x1b]9;agent-tui: job-5 needs you: run make 5")
-    );
+    tui.wait_for_written("\x1b]9;agent-tui: job-5 needs you: run make 5");
     tui.wait_for_written("\x1b]2;◆ 5 need you");
     for (number, agent) in (1..=5).zip(&agents) {
         tui.press(CTRL_O)
@@ -198,26 +194,30 @@ fn a_model_is_stored_only_once_the_agent_has_accepted_it() {
     tui.send("/model big").wait_for("is working");
     agent.end_turn("end_turn");
     tui.wait_for("✓ done");
-    for (model, key, reply) in [
+    let refusal = json!({"code": -32602, "message": "no such model"});
+    let attempts = [
+        ("good", json!(null), "result", json!({}), "· good ·"),
         (
             "bad",
+            json!("good"),
             "error",
-            json!({"code": -32602, "message": "no such model"}),
+            refusal,
+            "The model is unchanged",
         ),
-        ("good", "result", json!({})),
-    ] {
+    ];
+    for (model, before, key, reply, sign) in attempts {
         tui.send(&format!("/model {model}"));
         let agent = sandbox.puppet();
         agent.handshake();
         let request = agent.expect("session/set_model");
         assert_eq!(
             (&request["params"]["modelId"], &sandbox.tasks()[0]["model"]),
-            (&json!(model), &json!(null))
+            (&json!(model), &before)
         );
         agent.send(json!({"id": request["id"], key: reply}));
-        tui.wait_for("The model is unchanged");
+        tui.wait_for(sign);
     }
-    tui.wait_for("puppet · good · safe");
+    assert_eq!(sandbox.tasks()[0]["model"], "good");
 }
 
 #[test]

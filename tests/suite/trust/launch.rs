@@ -184,7 +184,7 @@ fn declining_only_our_own_file_takes_nothing_from_the_agent() {
     put(
         &bench.sandbox,
         ".agent-tui.toml",
-        "permissions.allow = ['x']",
+        "permissions.allow = ['shell(x)']",
     );
     assert!(bench.prompt());
     bench.decline(Decider::User);
