@@ -1,8 +1,9 @@
 //! Lenient reading of what agents send: a missing or mistyped field costs only that field.
 
+use jiff::Timestamp;
 use serde_json::Value;
 
-use crate::model::SlashCommand;
+use crate::model::{Choice, SlashCommand, Step, StepStatus};
 
 pub(super) trait Lenient {
     /// The string, or an empty one.
@@ -13,6 +14,8 @@ pub(super) trait Lenient {
     fn list(&self) -> &[Value];
     fn is_true(&self) -> bool;
     fn count(&self) -> Option<u32>;
+    /// From seconds since the Unix epoch.
+    fn time(&self) -> Option<Timestamp>;
     /// Moves a field out. Indexing mutably would panic on what is not an object.
     fn remove(&mut self, key: &str) -> Value;
     /// For display. `None` for nothing, or an empty object.
@@ -38,6 +41,10 @@ impl Lenient for Value {
 
     fn count(&self) -> Option<u32> {
         self.as_u64()?.try_into().ok()
+    }
+
+    fn time(&self) -> Option<Timestamp> {
+        Timestamp::from_second(self.as_i64()?).ok()
     }
 
     fn remove(&mut self, key: &str) -> Value {
@@ -72,6 +79,28 @@ pub(super) fn slash_commands(commands: &Value) -> Vec<SlashCommand> {
         description: crate::model::text::headline(command["description"].text()),
     };
     commands.list().iter().map(command).collect()
+}
+
+/// From options that are labels, or objects with a label and a description.
+pub(super) fn choices(options: &Value) -> Vec<Choice> {
+    let choice = |option: &Value| Choice {
+        label: option.as_str().unwrap_or(option["label"].text()).to_owned(),
+        description: option["description"].text().to_owned(),
+    };
+    options.list().iter().map(choice).collect()
+}
+
+/// An entry of a to-do list, whose words are under `key`.
+pub(super) fn step(entry: &Value, key: &str) -> Step {
+    Step {
+        text: entry[key].text().to_owned(),
+        status: match entry["status"].text() {
+            "in_progress" | "inProgress" => StepStatus::InProgress,
+            "completed" => StepStatus::Completed,
+            "failed" => StepStatus::Failed,
+            _ => StepStatus::Pending,
+        },
+    }
 }
 
 /// Parses a line, with U+FFFD for invalid UTF-8 and for half a surrogate pair.

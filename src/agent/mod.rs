@@ -7,6 +7,7 @@ mod acp;
 mod claude;
 mod codex;
 mod connection;
+mod elicitation;
 mod json;
 mod outbox;
 mod patch;

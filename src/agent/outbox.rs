@@ -9,7 +9,8 @@ use serde_json::Value;
 
 use super::{Report, SideCall};
 use crate::model::{
-    Ask, EventKind, ItemId, Level, RequestId, SubagentId, Tool, ToolStatus, Usage, Voice,
+    Ask, EventKind, ItemId, Level, QuotaWindow, RequestId, Spawn, SubagentId, SubagentStatus,
+    Tokens, Tool, ToolStatus, Usage, Voice,
 };
 
 const TOOL_OUTPUT_BYTES: usize = 256 * 1024;
@@ -36,6 +37,7 @@ struct OpenText {
 }
 
 struct OpenCall {
+    speaker: Option<SubagentId>,
     tool: Tool,
     status: ToolStatus,
     /// As reported, so within the limit.
@@ -93,6 +95,32 @@ impl Outbox {
         }
     }
 
+    pub(super) fn tokens(&mut self, tokens: Tokens) {
+        if tokens != Tokens::default() {
+            self.event(EventKind::TokensUsed { tokens });
+        }
+    }
+
+    pub(super) fn quota(&mut self, windows: Vec<QuotaWindow>) {
+        if !windows.is_empty() {
+            self.event(EventKind::QuotaKnown { windows });
+        }
+    }
+
+    /// Also closes the call that stands for it, which is the current speaker's.
+    pub(super) fn end_subagent(
+        &mut self,
+        spawn: &Spawn,
+        status: SubagentStatus,
+        result: Option<String>,
+    ) {
+        if let Some(call) = &spawn.call {
+            self.set_status(call, status.into());
+        }
+        let id = spawn.id.clone();
+        self.event(EventKind::SubagentEnded { id, status, result });
+    }
+
     /// A repeat of the last notice is dropped.
     pub(super) fn notice(&mut self, level: Level, text: &str) {
         if !text.is_empty() && text != self.last_notice {
@@ -109,6 +137,17 @@ impl Outbox {
             call,
             subagent: self.speaker.clone(),
             ask,
+        });
+        id
+    }
+
+    pub(super) fn screen(&mut self, call: Option<ItemId>, tool: Tool) -> RequestId {
+        let id = RequestId::random();
+        self.reports.push(Report::Screen {
+            id: id.clone(),
+            call,
+            subagent: self.speaker.clone(),
+            tool,
         });
         id
     }
@@ -171,6 +210,11 @@ impl Outbox {
         self.calls.get(id).map(|call| &call.tool)
     }
 
+    /// The subagent that made an open call.
+    pub(super) fn caller(&self, id: &ItemId) -> Option<&SubagentId> {
+        self.calls.get(id)?.speaker.as_ref()
+    }
+
     /// Starts a call, or corrects its description.
     pub(super) fn describe_tool(&mut self, id: &ItemId, tool: Tool) {
         let id = id.clone();
@@ -182,6 +226,7 @@ impl Outbox {
             }
             None => {
                 let call = OpenCall {
+                    speaker: self.speaker.clone(),
                     tool: tool.clone(),
                     status: ToolStatus::Pending,
                     output: String::new(),

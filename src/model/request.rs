@@ -120,6 +120,15 @@ pub struct Choice {
     pub description: String,
 }
 
+impl From<&str> for Choice {
+    fn from(label: &str) -> Self {
+        Self {
+            label: label.to_owned(),
+            description: String::new(),
+        }
+    }
+}
+
 /// A file of the repository that runs code or loosens permissions.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ProjectCode {

@@ -142,6 +142,8 @@ impl Replay {
             if line["method"] != "turn/steer" || self.machine.task().can_steer() {
                 self.submit(text);
             }
+        } else if let Some(subagent) = self.subagent_to_stop(line) {
+            self.command(Command::StopSubagent { subagent });
         } else if method(line)
             .is_some_and(|method| method.ends_with("interrupt") || method == "session/cancel")
         {
@@ -152,10 +154,17 @@ impl Replay {
             let is_denial = ["deny", "decline", "reject", "cancel", "\"no\""]
                 .iter()
                 .any(|word| line.to_string().contains(word));
-            let answer = if is_denial {
-                Answer::Deny { reason: None }
-            } else {
-                Answer::Allow
+            let mut requests = self.machine.task().requests.iter();
+            let answer = match requests
+                .find(|open| open.id == request)
+                .map(|open| &open.ask)
+            {
+                _ if is_denial => Answer::Deny { reason: None },
+                Some(Ask::Plan { .. }) => Answer::Proceed { mode: Mode::Edits },
+                Some(Ask::Question { questions, .. }) => Answer::Choose {
+                    answers: vec![vec!["Blue".to_owned()]; questions.len()],
+                },
+                _ => Answer::Allow,
             };
             self.command(Command::Answer {
                 request,
@@ -197,6 +206,16 @@ impl Replay {
         }
     }
 
+    fn subagent_to_stop(&self, line: &Value) -> Option<SubagentId> {
+        let id = match method(line)? {
+            "stop_task" => &line["request"]["task_id"],
+            "turn/interrupt" => &line["params"]["threadId"],
+            _ => return None,
+        };
+        let id = id.as_str()?.into();
+        self.machine.task().subagent(&id).map(|_| id)
+    }
+
     fn pair(&mut self, recorded: &Value) {
         let is_same =
             |ours: &Value| method(ours) == method(recorded) && prompt(ours) == prompt(recorded);
@@ -219,6 +238,9 @@ impl Replay {
     }
 
     fn on_agent_line(&mut self, mut line: Value) {
+        if self.machine.task().process == Process::Absent {
+            return;
+        }
         let wire_id = id(&line).to_string();
         let mut pointers = vec!["/command_uuid", "/params/item/clientId"];
         if method(&line).is_none() {
@@ -240,10 +262,12 @@ impl Replay {
     /// Passes reports and instructions back and forth until there are none.
     fn settle(&mut self, cause: Option<String>) {
         loop {
-            for message in self.out.take_wire() {
+            let wire = self.out.take_wire();
+            let mut is_quiet = wire.is_empty();
+            for message in wire {
                 match method(&message).or(prompt(&message)) {
-                    // No recording has it, and the handshake waits for it.
-                    Some("account/read") => self
+                    // The recordings lack these, and the handshake waits for them.
+                    Some("account/read" | "skills/list" | "model/list" | "config/read") => self
                         .driver
                         .receive(json!({"id": message["id"], "result": {}}), &mut self.out),
                     Some(_) => self.written.push(message),
@@ -256,7 +280,7 @@ impl Replay {
                 }
             }
             let reports = self.out.take_reports();
-            let mut is_quiet = reports.is_empty();
+            is_quiet &= reports.is_empty();
             for report in reports {
                 if let (Report::Asked { id, .. }, Some(cause)) = (&report, &cause) {
                     self.requests.insert(cause.clone(), id.clone());
@@ -305,6 +329,12 @@ impl Replay {
             task.usage
         )
         .unwrap();
+        if !task.plan.is_empty() {
+            writeln!(summary, "{:?}", task.plan).unwrap();
+        }
+        if let Some(quota) = &task.quota {
+            writeln!(summary, "{:?}", quota.windows).unwrap();
+        }
         self.answers
             .iter()
             .for_each(|answer| writeln!(summary, "answered {answer}").unwrap());

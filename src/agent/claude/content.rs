@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use super::tasks::Tasks;
+use super::todos::Todos;
 use super::tools;
 use crate::agent::Outbox;
 use crate::agent::json::{Lenient, content_text};
@@ -12,6 +14,7 @@ pub(super) struct Content {
     /// The texts of the message being streamed, with their block indices.
     drafts: Vec<Draft>,
     input_tokens: Option<u32>,
+    pub todos: Todos,
 }
 
 struct Draft {
@@ -84,9 +87,36 @@ impl Content {
                 };
                 out.finish_text(&id, voice, text);
             } else if block["type"] == "tool_use" {
-                let id = block["id"].text().into();
-                out.describe_tool(&id, tools::describe(block["name"].text(), &block["input"]));
-                out.set_status(&id, ToolStatus::Running);
+                let (id, name) = (block["id"].text().into(), block["name"].text());
+                if tools::is_bookkeeping(name) {
+                    self.todos.on_call(id, name, &block["input"]);
+                } else {
+                    out.describe_tool(&id, tools::describe(name, &block["input"]));
+                    out.set_status(&id, ToolStatus::Running);
+                }
+            }
+        }
+    }
+
+    pub fn on_tool_results(&mut self, line: &Value, tasks: &mut Tasks, out: &mut Outbox) {
+        let (blocks, result) = (line["message"]["content"].list(), &line["tool_use_result"]);
+        for block in blocks.iter().filter(|block| block["type"] == "tool_result") {
+            let (id, failed) = (
+                block["tool_use_id"].text().into(),
+                block["is_error"].is_true(),
+            );
+            self.todos.on_result(&id, failed, result, out);
+            let Some(tool) = out.tool(&id).cloned() else {
+                continue;
+            };
+            if tasks.outlives(&id, result, out) {
+                continue;
+            }
+            out.describe_tool(&id, tools::with_applied_patch(tool, result));
+            out.set_output(&id, &content_text(&block["content"]));
+            match failed {
+                true => out.set_status(&id, ToolStatus::Failed),
+                false => out.set_status(&id, ToolStatus::Completed),
             }
         }
     }
@@ -112,21 +142,5 @@ fn spoken(block: &Value) -> Option<(Voice, &str)> {
         "text" | "text_delta" => Some((Voice::Reply, block["text"].some_text()?)),
         "thinking" | "thinking_delta" => Some((Voice::Reasoning, block["thinking"].some_text()?)),
         _ => None,
-    }
-}
-
-pub(super) fn on_tool_results(line: &Value, out: &mut Outbox) {
-    let blocks = line["message"]["content"].list().iter();
-    for block in blocks.filter(|block| block["type"] == "tool_result") {
-        let id = block["tool_use_id"].text().into();
-        if let Some(tool) = out.tool(&id) {
-            let tool = tools::with_applied_patch(tool.clone(), &line["tool_use_result"]);
-            out.describe_tool(&id, tool);
-        }
-        out.set_output(&id, &content_text(&block["content"]));
-        match block["is_error"].is_true() {
-            true => out.set_status(&id, ToolStatus::Failed),
-            false => out.set_status(&id, ToolStatus::Completed),
-        }
     }
 }

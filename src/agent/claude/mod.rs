@@ -4,33 +4,33 @@
 //! background work starts turns by itself. So a turn ends when the session reports `idle`.
 
 mod content;
+mod control;
+mod modes;
+mod opening;
+mod requests;
+mod tasks;
+mod todos;
 mod tools;
+mod usage;
 
 use std::collections::HashMap;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::json::{self, Lenient};
+use super::json::Lenient;
 use super::{Driver, Instruction, Launch, Outbox, Receipt, Report};
 use crate::model::{
-    Answer, Ask, Capabilities, EventKind, Failure, FailureCode, Level, Message, MessageId, Outcome,
-    RequestId, Usage,
+    Capabilities, EventKind, Failure, FailureCode, Image, Level, Message, MessageId, Outcome,
+    Oversight, Usage,
 };
 use crate::runner::Invocation;
 use content::Content;
+use control::{Control, Controls};
+use modes::Modes;
+use requests::Requests;
+use tasks::Tasks;
 
-const ARGS: &[&str] = &[
-    "-p",
-    "--input-format=stream-json",
-    "--output-format=stream-json",
-    "--verbose",
-    "--include-partial-messages",
-    "--forward-subagent-text",
-    "--thinking-display=summarized",
-    "--permission-prompt-tool=stdio",
-    // In every mode of ours: its own looser modes let through more than ours do.
-    "--permission-mode=default",
-];
 /// Without these it gives no receipts, and an interrupt sets pending steers off.
 const NEEDED: &[&str] = &["msg_lifecycle_v1", "interrupt_cancel_queued_v1"];
 /// One retry can be a token being refreshed. It would make ten, over three minutes.
@@ -39,20 +39,15 @@ const AUTH_RETRIES: u64 = 1;
 pub(super) struct Claude {
     launch: Launch,
     content: Content,
-    controls_sent: u64,
-    controls: HashMap<String, Control>,
+    controls: Controls,
+    modes: Modes,
+    requests: Requests,
+    tasks: Tasks,
     /// By the id that it knows them under, until it has read or dropped them.
     unread: HashMap<String, MessageId>,
-    requests: HashMap<RequestId, String>,
     is_idle: bool,
     /// How the turn would end if it ended now. `None` between turns.
     turn: Option<Outcome>,
-}
-
-enum Control {
-    Initialize,
-    ContextUsage,
-    Interrupt,
 }
 
 impl Driver for Claude {
@@ -61,34 +56,29 @@ impl Driver for Claude {
             resume: true,
             steer: true,
             denial_reason: true,
+            images: true,
+            questions: true,
+            plan_mode: true,
+            auto_mode: true,
+            oversight: Oversight::EveryCall,
+            subagent_transcripts: true,
+            stop_subagent: true,
             ..Capabilities::default()
         }
     }
 
     fn prepare(&self, invocation: &mut Invocation) {
-        let settings = &self.launch.settings;
-        let options = [
-            ("model", &settings.model),
-            ("effort", &settings.effort),
-            ("resume", &self.launch.conversation),
-        ];
-        let options = options.into_iter();
-        let options =
-            options.filter_map(|(name, value)| Some(format!("--{name}={}", value.as_ref()?)));
-        invocation
-            .args
-            .extend(ARGS.iter().map(|&arg| arg.to_owned()).chain(options));
-        let state_events = "CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS".to_owned();
-        invocation.env.insert(state_events, "1".to_owned());
+        opening::prepare(&self.launch, invocation);
     }
 
     fn start(&mut self, out: &mut Outbox) {
-        self.control(Control::Initialize, json!({"subtype": "initialize"}), out);
+        self.initialize(out);
     }
 
     fn instruct(&mut self, instruction: Instruction, out: &mut Outbox) {
         match instruction {
-            Instruction::Prompt { message, .. } => {
+            Instruction::Prompt { message, mode } => {
+                self.modes.set(mode, &mut self.controls, out);
                 self.turn.get_or_insert(Outcome::DONE);
                 self.say(message, out);
             }
@@ -96,20 +86,28 @@ impl Driver for Claude {
             Instruction::Steer(message) => {
                 out.report(Report::Receipt(message.id, Receipt::Returned))
             }
-            Instruction::Answer { request, answer } => {
-                if let Some(id) = self.requests.remove(&request) {
-                    respond(&id, permission(answer), out);
-                }
+            Instruction::Answer { request, answer } => self.requests.answer(&request, answer, out),
+            Instruction::Screened { request, verdict } => {
+                self.requests.rule_on(&request, verdict, out)
             }
-            Instruction::Screened { .. }
-            | Instruction::SetMode(_)
-            | Instruction::StopSubagent(_) => {}
+            Instruction::SetMode(mode) => self.modes.set(mode, &mut self.controls, out),
+            Instruction::StopSubagent(id) => {
+                let request = json!({"subtype": "stop_task", "task_id": id});
+                self.controls.request(Control::Unheeded, request, out);
+            }
             Instruction::Interrupt => {
-                self.requests.clear();
                 let request = json!({"subtype": "interrupt", "cancel_queued": true});
-                self.control(Control::Interrupt, request, out);
+                self.controls.request(Control::Interrupt, request, out);
             }
         }
+    }
+
+    fn wake_after(&self) -> Option<Duration> {
+        self.tasks.poll_interval()
+    }
+
+    fn wake(&mut self, out: &mut Outbox) {
+        self.tasks.poll(&mut self.controls, out);
     }
 
     fn receive(&mut self, line: Value, out: &mut Outbox) {
@@ -117,15 +115,20 @@ impl Driver for Claude {
         match line["type"].text() {
             "stream_event" => self.content.on_stream_event(&line, out),
             "assistant" => self.content.on_assistant(&line, out),
-            "user" => content::on_tool_results(&line, out),
+            "user" => self.content.on_tool_results(&line, &mut self.tasks, out),
             "system" => self.on_system(&line, out),
             "command_lifecycle" => self.on_receipt(&line, out),
             "result" => self.on_result(&line, out),
-            "control_request" => self.on_request(&line, out),
+            "control_request" => {
+                self.requests
+                    .open(line["request_id"].text(), &line["request"], out)
+            }
             "control_response" => self.on_response(&line["response"], out),
-            "control_cancel_request" => {
-                let withdrawn = self.requests.extract_if(|_, id| line["request_id"] == *id);
-                withdrawn.for_each(|(request, _)| out.report(Report::Withdrawn(request)));
+            "control_cancel_request" => self.requests.withdraw(line["request_id"].text(), out),
+            "rate_limit_event" => usage::on_rate_limit(&line["rate_limit_info"], out),
+            "conversation_reset" => {
+                self.content.todos.clear(out);
+                out.notice(Level::Info, "Cleared the conversation.");
             }
             other => out.diagnose(&format!("ignored a message of type `{other}`")),
         }
@@ -142,28 +145,22 @@ impl Driver for Claude {
 impl Claude {
     pub fn new(launch: Launch) -> Self {
         Self {
+            modes: Modes::new(launch.settings.mode),
             launch,
             content: Content::default(),
-            controls_sent: 0,
-            controls: HashMap::new(),
+            controls: Controls::default(),
+            requests: Requests::default(),
+            tasks: Tasks::default(),
             unread: HashMap::new(),
-            requests: HashMap::new(),
             is_idle: true,
             turn: None,
         }
     }
 
-    fn control(&mut self, purpose: Control, request: Value, out: &mut Outbox) {
-        self.controls_sent += 1;
-        let id = format!("r{}", self.controls_sent);
-        out.send(json!({"type": "control_request", "request_id": id, "request": request}));
-        self.controls.insert(id, purpose);
-    }
-
     /// Each attempt gets a new id: it silently drops a message whose id it has stored.
     fn say(&mut self, message: Message, out: &mut Outbox) {
         let uuid = uuid::Uuid::new_v4().to_string();
-        let content = json!({"role": "user", "content": message.text});
+        let content = json!({"role": "user", "content": blocks(&message)});
         out.send(json!({"type": "user", "uuid": uuid, "message": content}));
         self.unread.insert(uuid, message.id);
     }
@@ -184,21 +181,29 @@ impl Claude {
     }
 
     fn on_response(&mut self, response: &Value, out: &mut Outbox) {
-        let body = &response["response"];
-        match self.controls.remove(response["request_id"].text()) {
-            Some(Control::Initialize) if response["subtype"] == "error" => {
-                out.report(Report::Lost(
-                    self.launch.opening_failure(response["error"].text()),
-                ));
+        let (body, error) = (&response["response"], response["error"].text());
+        let failed = response["subtype"] == "error";
+        match self.controls.answered(response["request_id"].text()) {
+            Some(Control::Initialize) if failed => {
+                out.report(Report::Lost(self.launch.opening_failure(error)))
             }
-            Some(Control::Initialize) => {
-                let capabilities = Capabilities {
-                    commands: json::slash_commands(&body["commands"]),
-                    ..self.capabilities()
-                };
-                out.event(EventKind::CapabilitiesKnown { capabilities });
+            Some(Control::Initialize) => self.on_initialized(body, out),
+            Some(Control::ReadSettings(models)) if !failed => {
+                self.restore_default_model(&models, body, out)
+            }
+            Some(Control::ReadSettings(_) | Control::RestoreModel) => {
+                if failed {
+                    out.notice(
+                        Level::Warning,
+                        &format!("Kept the conversation's last model: {error}"),
+                    );
+                }
                 out.report(Report::Ready);
             }
+            Some(Control::SetMode(mode)) if failed => {
+                self.modes.on_refused(mode, error, &mut self.controls, out)
+            }
+            Some(Control::Output(task)) => self.tasks.on_output(&task, body, out),
             Some(Control::ContextUsage) => out.usage(Usage {
                 context_window: body["maxTokens"].count(),
                 ..Usage::default()
@@ -208,7 +213,8 @@ impl Claude {
                     self.settle(uuid, Receipt::Returned, out);
                 }
             }
-            None => {}
+            Some(Control::Unheeded) if failed => out.diagnose(error),
+            Some(Control::SetMode(_) | Control::Unheeded) | None => {}
         }
     }
 
@@ -222,6 +228,14 @@ impl Claude {
                 }
             }
             "init" => self.on_init(line, out),
+            "status" => {
+                if let Some(mode) = line["permissionMode"].some_text() {
+                    self.modes.on_announced(mode, &mut self.controls, out);
+                }
+            }
+            "task_started" => self.tasks.on_started(line, out),
+            "task_progress" => tasks::on_progress(line, out),
+            "task_notification" => self.tasks.on_ended(line, &mut self.controls, out),
             "api_retry" => {
                 let (attempt, error) = (&line["attempt"], line["error"].text().replace('_', " "));
                 if line["error_status"] == 401 && attempt.as_u64() > Some(AUTH_RETRIES) {
@@ -302,57 +316,21 @@ impl Claude {
                 stop_reason: limit.map(str::to_owned),
             }
         });
-        out.usage(Usage {
-            cost_usd: result["total_cost_usd"].as_f64(),
-            ..Usage::default()
-        });
+        usage::on_result(result, out);
         // The window in `result` is the model's, not the smaller one that it really keeps to.
         let request = json!({"subtype": "get_context_usage", "detail": "summary"});
-        self.control(Control::ContextUsage, request, out);
-    }
-
-    fn on_request(&mut self, line: &Value, out: &mut Outbox) {
-        let (id, request) = (line["request_id"].text(), &line["request"]);
-        out.speaker = request["agent_id"].some_text().map(Into::into);
-        match request["subtype"].text() {
-            "can_use_tool" if request["requires_user_interaction"].is_true() => {
-                let reason = Some("This client cannot show that. Ask in plain text.".to_owned());
-                respond(id, permission(Answer::Deny { reason }), out);
-            }
-            "can_use_tool" => {
-                let ask = Ask::Permission {
-                    tool: tools::describe(request["tool_name"].text(), &request["input"]),
-                    note: None,
-                };
-                let call = request["tool_use_id"].some_text().map(Into::into);
-                self.requests.insert(out.ask(call, ask), id.to_owned());
-            }
-            other => {
-                out.diagnose(&format!("refused the agent's request `{other}`"));
-                let response =
-                    json!({"subtype": "error", "request_id": id, "error": "unsupported"});
-                out.send(json!({"type": "control_response", "response": response}));
-            }
-        }
+        self.controls.request(Control::ContextUsage, request, out);
     }
 }
 
-fn permission(answer: Answer) -> Value {
-    match answer {
-        Answer::Allow | Answer::Choose { .. } | Answer::Proceed { .. } => {
-            json!({"behavior": "allow"})
-        }
-        Answer::Deny { reason } => {
-            let message = match reason {
-                Some(reason) => format!("The user denied this: {reason}"),
-                None => "The user denied this.".to_owned(),
-            };
-            json!({"behavior": "deny", "message": message})
-        }
+fn blocks(message: &Message) -> Value {
+    if message.images.is_empty() {
+        return json!(message.text);
     }
-}
-
-fn respond(id: &str, response: Value, out: &mut Outbox) {
-    let response = json!({"subtype": "success", "request_id": id, "response": response});
-    out.send(json!({"type": "control_response", "response": response}));
+    let image = |image: &Image| {
+        let source = json!({"type": "base64", "media_type": image.media_type, "data": image.data});
+        json!({"type": "image", "source": source})
+    };
+    let text = json!({"type": "text", "text": message.text});
+    message.images.iter().map(image).chain([text]).collect()
 }

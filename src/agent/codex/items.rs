@@ -22,7 +22,7 @@ pub(super) fn on_started(item: &Value, out: &mut Outbox) {
 pub(super) fn on_delta(method: &str, params: &Value, out: &mut Outbox) {
     let (id, delta) = (params["itemId"].text().into(), params["delta"].text());
     match method {
-        "item/agentMessage/delta" | "item/plan/delta" => out.append_text(&id, Voice::Reply, delta),
+        "item/agentMessage/delta" => out.append_text(&id, Voice::Reply, delta),
         "item/reasoning/summaryTextDelta" => out.append_text(&id, Voice::Reasoning, delta),
         "item/reasoning/summaryPartAdded" if params["summaryIndex"] != 0 => {
             out.append_text(&id, Voice::Reasoning, "\n\n");

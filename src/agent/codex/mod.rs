@@ -4,7 +4,12 @@
 //! are routed by thread and read between turns too.
 
 mod items;
+mod modes;
+mod notifications;
+mod opening;
 mod requests;
+mod subagents;
+mod usage;
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -14,23 +19,31 @@ use super::json::Lenient;
 use super::rpc::{self, Incoming, Rpc, RpcError};
 use super::{Driver, Instruction, Launch, Outbox, Receipt, Report};
 use crate::model::{
-    Capabilities, EventKind, Failure, FailureCode, ItemId, Level, Message, MessageId, Mode,
-    Outcome, Usage,
+    Capabilities, FailureCode, Image, ItemId, Level, Message, MessageId, Mode, Outcome, Oversight,
+    SubagentId,
 };
 use crate::runner::Invocation;
+use opening::{Opening, Setup};
 use requests::Requests;
+use subagents::Subagents;
+use usage::Meter;
 
-/// The only policy under which it asks before every command. Our modes then answer.
-const APPROVAL_POLICY: &str = "untrusted";
+const COMPACT: &str = "compact";
 
 pub(super) struct Codex {
     launch: Launch,
     rpc: Rpc<Call>,
+    setup: Setup,
     requests: Requests,
+    subagents: Subagents,
+    meter: Meter,
     thread: String,
     /// The running turn of each thread, ours and the subagents'.
     running: BTreeMap<String, String>,
     turn: Option<Turn>,
+    /// The mode that the latest turn began in, which it and its subagents keep.
+    mode: Option<Mode>,
+    wanted_mode: Mode,
 }
 
 /// A turn of our own thread, from when we ask for it.
@@ -42,12 +55,15 @@ struct Turn {
     unread: Vec<MessageId>,
     declined: HashSet<ItemId>,
     wants_interrupt: bool,
+    /// What it has proposed, to be reviewed once the turn is over.
+    plan: Option<String>,
 }
 
 enum Call {
-    Initialize,
-    ReadAccount,
-    OpenThread,
+    Opening(Opening),
+    ReadQuota,
+    /// To find the process of a command that is to be stopped.
+    ListCommands(SubagentId),
     StartTurn(MessageId),
     Steer(MessageId),
     Unheeded,
@@ -58,6 +74,14 @@ impl Driver for Codex {
         Capabilities {
             resume: true,
             steer: true,
+            images: self.setup.takes_images(),
+            questions: true,
+            plan_mode: true,
+            auto_mode: true,
+            oversight: Oversight::CommandsAndEdits,
+            subagent_transcripts: true,
+            stop_subagent: true,
+            commands: self.setup.commands(),
             ..Capabilities::default()
         }
     }
@@ -71,15 +95,21 @@ impl Driver for Codex {
     fn start(&mut self, out: &mut Outbox) {
         let params =
             json!({"clientInfo": rpc::client_info(), "capabilities": {"experimentalApi": true}});
-        self.rpc
-            .request(Call::Initialize, "initialize", params, out);
+        self.rpc.request(
+            Call::Opening(Opening::Initialize),
+            "initialize",
+            params,
+            out,
+        );
     }
 
     fn instruct(&mut self, instruction: Instruction, out: &mut Outbox) {
         match (instruction, &mut self.turn) {
             (Instruction::Prompt { message, mode }, _) => self.start_turn(message, mode, out),
-            (Instruction::Steer(message), Some(turn)) => turn.held.push(message),
-            (Instruction::Steer(message), None) => {
+            (Instruction::Steer(message), Some(turn)) if !asks_to_compact(&message) => {
+                turn.held.push(message)
+            }
+            (Instruction::Steer(message), _) => {
                 out.report(Report::Receipt(message.id, Receipt::Returned));
             }
             (Instruction::Answer { request, answer }, turn) => {
@@ -88,12 +118,9 @@ impl Driver for Codex {
                     turn.declined.extend(declined);
                 }
             }
-            (
-                Instruction::Screened { .. }
-                | Instruction::SetMode(_)
-                | Instruction::StopSubagent(_),
-                _,
-            ) => {}
+            (Instruction::SetMode(mode), _) => self.set_mode(mode, out),
+            (Instruction::StopSubagent(id), _) => self.stop_subagent(id, out),
+            (Instruction::Screened { .. }, _) => {}
             (Instruction::Interrupt, Some(turn)) => turn.wants_interrupt = true,
             (Instruction::Interrupt, None) => self.interrupt(out),
         }
@@ -121,12 +148,17 @@ impl Driver for Codex {
 impl Codex {
     pub fn new(launch: Launch) -> Self {
         Self {
+            wanted_mode: launch.settings.mode,
             launch,
             rpc: Rpc::new(false),
+            setup: Setup::default(),
             requests: Requests::default(),
+            subagents: Subagents::default(),
+            meter: Meter::default(),
             thread: String::new(),
             running: BTreeMap::new(),
             turn: None,
+            mode: None,
         }
     }
 
@@ -138,46 +170,37 @@ impl Codex {
             .map(Into::into);
     }
 
-    fn open_thread(&mut self, out: &mut Outbox) {
-        // With a writable sandbox here, it would mark the project trusted in the user's config.
-        let mut params = json!({"cwd": self.launch.dir, "sandbox": "read-only"});
-        if let Some(model) = &self.launch.settings.model {
-            params["model"] = model.as_str().into();
-        }
-        let method = match &self.launch.conversation {
-            Some(thread) => {
-                params["threadId"] = thread.as_str().into();
-                params["excludeTurns"] = true.into();
-                "thread/resume"
-            }
-            None => "thread/start",
-        };
-        self.rpc.request(Call::OpenThread, method, params, out);
-    }
-
     fn start_turn(&mut self, message: Message, mode: Mode, out: &mut Outbox) {
-        let sandbox = match mode {
-            Mode::Safe | Mode::Edits | Mode::Auto => "workspaceWrite",
-            Mode::Plan => "readOnly",
-            Mode::Yolo => "dangerFullAccess",
-        };
-        let mut params = self.input(&message);
-        params["approvalPolicy"] = APPROVAL_POLICY.into();
-        params["approvalsReviewer"] = "user".into();
-        params["sandboxPolicy"] = json!({"type": sandbox});
-        params["summary"] = "auto".into();
-        if let Some(effort) = &self.launch.settings.effort {
-            params["effort"] = effort.as_str().into();
-        }
+        self.requests.withdraw_unawaited(out);
         self.turn.get_or_insert_default();
-        self.rpc
-            .request(Call::StartTurn(message.id), "turn/start", params, out);
+        let call = Call::StartTurn(message.id.clone());
+        if asks_to_compact(&message) {
+            if message.text.split_whitespace().nth(1).is_some() {
+                out.notice(Level::Info, "Codex takes no instructions for compacting.");
+            }
+            let params = json!({"threadId": self.thread});
+            return self.rpc.request(call, "thread/compact/start", params, out);
+        }
+        (self.mode, self.wanted_mode) = (Some(mode), mode);
+        let mut params = self.with_mode(self.input(&message), mode);
+        params["summary"] = "auto".into();
+        self.rpc.request(call, "turn/start", params, out);
     }
 
     fn input(&self, message: &Message) -> Value {
+        // Its own way to name a skill is `$name`.
+        let text = match command(message) {
+            Some(name) if self.setup.has_skill(name) => message.text.replacen('/', "$", 1),
+            _ => message.text.clone(),
+        };
+        let image = |image: &Image| {
+            let url = format!("data:{};base64,{}", image.media_type, image.data);
+            json!({"type": "image", "url": url})
+        };
+        let text = [json!({"type": "text", "text": text})].into_iter();
         json!({
             "threadId": self.thread,
-            "input": [{"type": "text", "text": message.text}],
+            "input": text.chain(message.images.iter().map(image)).collect::<Value>(),
             "clientUserMessageId": message.id,
         })
     }
@@ -206,7 +229,6 @@ impl Codex {
 
     /// An interrupt alone would leave subagents and commands running.
     fn interrupt(&mut self, out: &mut Outbox) {
-        self.requests.forget_all();
         for (thread, turn) in &self.running {
             let params = json!({"threadId": thread, "turnId": turn});
             self.rpc
@@ -216,33 +238,10 @@ impl Codex {
 
     fn on_response(&mut self, call: Call, result: Result<Value, RpcError>, out: &mut Outbox) {
         match (call, result) {
-            (Call::Initialize, Ok(_)) => {
-                self.rpc.notify("initialized", json!({}), out);
-                self.rpc
-                    .request(Call::ReadAccount, "account/read", json!({}), out);
-            }
-            // Logged out, it would start the turn and retry for seconds before it said so.
-            (Call::ReadAccount, Ok(account))
-                if account["account"].is_null() && account["requiresOpenaiAuth"].is_true() =>
-            {
-                out.report(Report::Lost(self.launch.failure(FailureCode::Auth, "")));
-            }
-            (Call::ReadAccount, _) => self.open_thread(out),
-            (Call::OpenThread, Ok(opened)) => {
-                opened["thread"]["id"].text().clone_into(&mut self.thread);
-                let capabilities = self.capabilities();
-                out.event(EventKind::CapabilitiesKnown { capabilities });
-                if let Some(model) = opened["model"].some_text().map(str::to_owned) {
-                    out.event(EventKind::ModelUsed { model });
-                }
-                out.report(Report::Ready);
-            }
-            (Call::Initialize, Err(error)) => {
-                let failure = self.launch.failure(FailureCode::AgentError, &error.message);
-                out.report(Report::Lost(failure));
-            }
-            (Call::OpenThread, Err(error)) => {
-                out.report(Report::Lost(self.launch.opening_failure(&error.message)));
+            (Call::Opening(step), result) => self.on_opening(step, result, out),
+            (Call::ReadQuota, Ok(quota)) => usage::on_rate_limits(&quota, out),
+            (Call::ListCommands(id), listed) => {
+                self.terminate(&id, &listed.unwrap_or_default(), out)
             }
             (Call::StartTurn(message), Ok(_)) => {
                 out.report(Report::Conversation(self.thread.clone()));
@@ -254,85 +253,8 @@ impl Codex {
                 self.end_turn(failure.into(), out);
             }
             (Call::Steer(message), Err(_)) => self.settle_steer(&message, Receipt::Returned, out),
-            (Call::Unheeded, Err(error)) => out.diagnose(&error.message),
+            (Call::ReadQuota | Call::Unheeded, Err(error)) => out.diagnose(&error.message),
             (Call::Steer(_) | Call::Unheeded, Ok(_)) => {}
-        }
-    }
-
-    fn on_notification(&mut self, method: &str, params: &Value, out: &mut Outbox) {
-        let is_ours = out.speaker.is_none();
-        let (thread, item) = (params["threadId"].text(), &params["item"]);
-        match method {
-            "turn/started" => {
-                self.running
-                    .insert(thread.to_owned(), params["turn"]["id"].text().to_owned());
-                if is_ours && self.turn.is_none() {
-                    self.turn = Some(Turn::default());
-                    out.report(Report::TurnStarted);
-                }
-            }
-            "turn/completed" => self.on_turn_completed(thread, &params["turn"], out),
-            "item/started" if item["type"] == "userMessage" => {
-                // Text that a steer cuts short never completes.
-                out.end_texts();
-                self.settle_steer(&item["clientId"].text().into(), Receipt::Delivered, out);
-            }
-            "item/started" => items::on_started(item, out),
-            "item/completed" => {
-                items::on_completed(item, out);
-                if let Some(turn) = &mut self.turn {
-                    turn.declined.remove(&item["id"].text().into());
-                }
-            }
-            "serverRequest/resolved" => self.requests.withdraw(&params["requestId"], out),
-            "thread/tokenUsage/updated" => out.usage(Usage {
-                context_tokens: params["tokenUsage"]["last"]["totalTokens"].count(),
-                context_window: params["tokenUsage"]["modelContextWindow"].count(),
-                cost_usd: None,
-            }),
-            "thread/settings/updated" if is_ours && self.turn.is_some() => {
-                let policy = &params["threadSettings"]["approvalPolicy"];
-                if policy != APPROVAL_POLICY {
-                    let cause =
-                        format!("Its approval policy is {policy}, not `{APPROVAL_POLICY}`.");
-                    out.report(Report::Lost(
-                        self.launch.failure(FailureCode::PolicyError, &cause),
-                    ));
-                }
-            }
-            // One that it will not retry comes again with the turn's end.
-            "error" if params["willRetry"].is_true() => {
-                let error = &params["error"];
-                let text = format!(
-                    "{} {}",
-                    error["message"].text(),
-                    error["additionalDetails"].text()
-                );
-                out.notice(Level::Warning, text.trim());
-            }
-            "warning" => out.notice(Level::Warning, params["message"].text()),
-            "configWarning" | "deprecationNotice" => out.diagnose(params["summary"].text()),
-            _ => items::on_delta(method, params, out),
-        }
-    }
-
-    fn on_turn_completed(&mut self, thread: &str, turn: &Value, out: &mut Outbox) {
-        self.running.remove(thread);
-        let outcome = match turn["status"].text() {
-            "interrupted" => {
-                let (method, params) = (
-                    "thread/backgroundTerminals/clean",
-                    json!({"threadId": thread}),
-                );
-                self.rpc.request(Call::Unheeded, method, params, out);
-                Outcome::Cancelled
-            }
-            "failed" => self.turn_failure(&turn["error"]).into(),
-            _ => Outcome::DONE,
-        };
-        match out.speaker {
-            Some(_) => out.end_texts(),
-            None => self.end_turn(outcome, out),
         }
     }
 
@@ -353,22 +275,13 @@ impl Codex {
             out.report(Report::Receipt(turn.unread.remove(index), receipt));
         }
     }
+}
 
-    fn turn_failure(&self, error: &Value) -> Failure {
-        // A string, or an object whose one key holds the details.
-        let info = &error["codexErrorInfo"];
-        let details = info.as_object().and_then(|info| info.values().next());
-        let code = match (
-            info.text(),
-            details.map(|details| details["httpStatusCode"].as_u64()),
-        ) {
-            ("usageLimitExceeded", _) => FailureCode::Quota,
-            ("unauthorized", _) => FailureCode::Auth,
-            ("serverOverloaded", _) => FailureCode::UpstreamOverloaded,
-            (_, Some(Some(status))) => FailureCode::from_http_status(status),
-            ("internalServerError", _) | (_, Some(None)) => FailureCode::UpstreamError,
-            _ => FailureCode::AgentError,
-        };
-        self.launch.failure(code, error["message"].text())
-    }
+/// The name in a message that begins `/name`.
+fn command(message: &Message) -> Option<&str> {
+    message.text.strip_prefix('/')?.split_whitespace().next()
+}
+
+fn asks_to_compact(message: &Message) -> bool {
+    command(message) == Some(COMPACT) && message.images.is_empty()
 }

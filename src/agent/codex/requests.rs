@@ -5,30 +5,43 @@ use std::collections::HashMap;
 use serde_json::{Value, json};
 
 use super::{Call, items};
-use crate::agent::json::Lenient;
+use crate::agent::elicitation::{self, Form};
+use crate::agent::json::{self, Lenient};
 use crate::agent::rpc::Rpc;
 use crate::agent::{Outbox, Report};
-use crate::model::{Answer, Ask, ItemId, RequestId, Tool, ToolKind};
+use crate::model::{Answer, Ask, ItemId, Level, Question, RequestId, Tool, ToolKind};
+
+/// What an approval can grant beyond the command or the edit itself.
+const EXTRAS: &[&str] = &[
+    "additionalPermissions",
+    "networkApprovalContext",
+    "grantRoot",
+];
 
 #[derive(Default)]
-pub(super) struct Requests(HashMap<RequestId, Open>);
+pub(super) struct Requests {
+    open: HashMap<RequestId, Open>,
+    /// Questions and plans that it does not wait on. A message answers them.
+    unawaited: Vec<RequestId>,
+}
 
 struct Open {
     wire_id: Value,
-    call: Option<ItemId>,
-    form: Form,
+    kind: Kind,
 }
 
-/// The shape that the answer must have.
-enum Form {
-    Decision,
-    Elicitation,
+enum Kind {
+    Approval(Option<ItemId>),
+    McpApproval,
+    /// With the id of each.
+    Questions(Vec<String>),
+    Form(Form),
 }
 
 impl Requests {
     pub fn open(
         &mut self,
-        id: Value,
+        wire_id: Value,
         method: &str,
         params: &Value,
         rpc: &Rpc<Call>,
@@ -36,13 +49,16 @@ impl Requests {
     ) {
         let call: Option<ItemId> = params["itemId"].some_text().map(Into::into);
         let meta = &params["_meta"];
-        let (tool, form) = match method {
-            "item/commandExecution/requestApproval" => (items::command(params), Form::Decision),
+        let (ask, kind) = match method {
+            "item/commandExecution/requestApproval" => (
+                permission(command(params), params),
+                Kind::Approval(call.clone()),
+            ),
             // The paths and the diff are only in the item that came before.
             "item/fileChange/requestApproval" => {
                 let tool = call.as_ref().and_then(|call| out.tool(call)).cloned();
-                let unknown = || Tool::new("fileChange", ToolKind::Edit, "files it does not name");
-                (tool.unwrap_or_else(unknown), Form::Decision)
+                let tool = tool.unwrap_or_else(|| Tool::new("fileChange", ToolKind::Edit, ""));
+                (permission(tool, params), Kind::Approval(call.clone()))
             }
             "mcpServer/elicitation/request" if meta["codex_approval_kind"] == "mcp_tool_call" => {
                 let tool = items::mcp_call(
@@ -50,21 +66,48 @@ impl Requests {
                     &meta["tool_name"],
                     &meta["tool_params"],
                 );
-                (tool, Form::Elicitation)
+                (permission(tool, params), Kind::McpApproval)
             }
-            _ => return rpc.refuse(id, method, out),
+            "mcpServer/elicitation/request" => {
+                match Form::read(
+                    params["serverName"].text(),
+                    params,
+                    &params["requestedSchema"],
+                    out,
+                ) {
+                    Some(form) => (form.ask(), Kind::Form(form)),
+                    None => return rpc.respond(wire_id, elicitation::declined(), out),
+                }
+            }
+            "item/tool/requestUserInput" => {
+                let asked = params["questions"].list();
+                if asked.iter().any(|question| question["isSecret"].is_true()) {
+                    out.notice(Level::Warning, "Declined a question that asks for a secret: the answer would be saved in the task's log.");
+                    return rpc.respond(wire_id, json!({"answers": {}}), out);
+                }
+                let ids = asked
+                    .iter()
+                    .map(|question| question["id"].text().to_owned());
+                (questions(asked, false), Kind::Questions(ids.collect()))
+            }
+            _ => {
+                out.notice(
+                    Level::Warning,
+                    &format!("Declined `{method}`, which cannot be shown here."),
+                );
+                return rpc.refuse(wire_id, method, out);
+            }
         };
-        let note = params["reason"].some_text().map(str::to_owned);
-        let request = out.ask(call.clone(), Ask::Permission { tool, note });
-        let wire_id = id;
-        self.0.insert(
-            request,
-            Open {
-                wire_id,
-                call,
-                form,
-            },
-        );
+        self.open.insert(out.ask(call, ask), Open { wire_id, kind });
+    }
+
+    pub fn ask_in_passing(&mut self, asked: &Value, out: &mut Outbox) {
+        self.unawaited
+            .push(out.ask(None, questions(asked.list(), true)));
+    }
+
+    pub fn review(&mut self, plan: String, out: &mut Outbox) {
+        self.unawaited.push(out.ask(None, Ask::Plan { plan }));
     }
 
     /// Returns the call, if the answer declined one.
@@ -75,27 +118,78 @@ impl Requests {
         rpc: &Rpc<Call>,
         out: &mut Outbox,
     ) -> Option<ItemId> {
-        let open = self.0.remove(request)?;
+        self.unawaited.retain(|unawaited| unawaited != request);
+        let open = self.open.remove(request)?;
         // Its wider answers would write to the user's own Codex rules.
-        let (word, declined) = match answer {
-            Answer::Allow => ("accept", None),
-            _ => ("decline", open.call),
-        };
-        let result = match open.form {
-            Form::Decision => json!({"decision": word}),
-            Form::Elicitation => json!({"action": word, "content": {}}),
+        let is_allowed = *answer == Answer::Allow;
+        let word = if is_allowed { "accept" } else { "decline" };
+        let result = match (&open.kind, answer) {
+            (Kind::Approval(_), _) => json!({"decision": word}),
+            (Kind::McpApproval, _) => json!({"action": word, "content": {}}),
+            (Kind::Questions(ids), Answer::Choose { answers }) => {
+                let answers = answers.iter().map(|given| json!({"answers": given}));
+                json!({"answers": ids.iter().zip(answers).collect::<Value>()})
+            }
+            (Kind::Questions(_), _) => json!({"answers": {}}),
+            (Kind::Form(form), _) => form.reply(answer, out),
         };
         rpc.respond(open.wire_id, result, out);
-        declined
+        match open.kind {
+            Kind::Approval(call) if !is_allowed => call,
+            _ => None,
+        }
     }
 
     pub fn withdraw(&mut self, wire_id: &Value, out: &mut Outbox) {
-        for (request, _) in self.0.extract_if(|_, open| open.wire_id == *wire_id) {
+        for (request, _) in self.open.extract_if(|_, open| open.wire_id == *wire_id) {
             out.report(Report::Withdrawn(request));
         }
     }
 
-    pub fn forget_all(&mut self) {
-        self.0.clear();
+    pub fn withdraw_unawaited(&mut self, out: &mut Outbox) {
+        for request in self.unawaited.drain(..) {
+            out.report(Report::Withdrawn(request));
+        }
+    }
+}
+
+fn command(params: &Value) -> Tool {
+    let tool = items::command(params);
+    match params["kind"].text() {
+        "command" | "" => tool,
+        // Such as input for a running program, which no rule about commands should match.
+        other => Tool {
+            name: other.to_owned(),
+            kind: ToolKind::Other,
+            ..tool
+        },
+    }
+}
+
+fn permission(mut tool: Tool, params: &Value) -> Ask {
+    let extras = EXTRAS.iter().map(|&name| (name, params[name].clone()));
+    let extras: Value = extras.filter(|(_, extra)| !extra.is_null()).collect();
+    tool.arguments = tool.arguments.or(extras.pretty());
+    let note = params["reason"].some_text().map(str::to_owned);
+    Ask::Permission { tool, note }
+}
+
+fn questions(asked: &[Value], by_message: bool) -> Ask {
+    let question = |question: &Value| {
+        let choices = json::choices(&question["options"]);
+        Question {
+            text: question["question"]
+                .some_text()
+                .unwrap_or(question["title"].text())
+                .to_owned(),
+            free_text: by_message || choices.is_empty() || question["isOther"].is_true(),
+            multiple: false,
+            choices,
+        }
+    };
+    let questions = asked.iter().map(question).collect();
+    Ask::Question {
+        questions,
+        by_message,
     }
 }
