@@ -7,7 +7,9 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::{Context, Exit, args, console};
-use crate::model::{Process, ProjectId, Settings, Stage, State, Task, TaskId, Tokens, Usage};
+use crate::model::{
+    Capabilities, Process, ProjectId, Settings, Stage, State, Task, TaskId, Tokens, Usage,
+};
 use crate::tui::duration;
 
 #[derive(Serialize)]
@@ -28,6 +30,7 @@ struct Summary<'a> {
     pinned: bool,
     #[serde(flatten)]
     settings: &'a Settings,
+    capabilities: Capabilities,
     usage: Usage,
     tokens: Tokens,
     subagents: usize,
@@ -95,6 +98,10 @@ fn summary(task: &Task) -> Summary<'_> {
         open: task.process != Process::Absent,
         pinned: task.pinned,
         settings: &task.settings,
+        capabilities: Capabilities {
+            commands: Vec::new(),
+            ..task.capabilities
+        },
         usage: task.usage,
         tokens: task.tokens,
         subagents: task.running_subagents(),

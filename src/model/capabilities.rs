@@ -21,6 +21,7 @@ pub struct Capabilities {
     pub subagent_transcripts: bool,
     /// One subagent or background command can be stopped without the rest.
     pub stop_subagent: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub commands: Vec<SlashCommand>,
 }
 
@@ -80,5 +81,22 @@ pub struct ModelInfo {
 impl ModelInfo {
     pub fn find<'a>(catalogue: &'a [Self], id: &str) -> Option<&'a Self> {
         catalogue.iter().find(|model| model.id == id)
+    }
+
+    /// Of a model that the catalogue does not list, nothing can be said.
+    pub fn check_effort(
+        catalogue: &[Self],
+        model: Option<&str>,
+        effort: &str,
+    ) -> Result<(), Refusal> {
+        let offered = match model.and_then(|id| Self::find(catalogue, id)) {
+            Some(model) if model.efforts.is_empty() => "It has no such setting".to_owned(),
+            Some(model) if !model.efforts.iter().any(|offered| offered == effort) => {
+                format!("It has {}", model.efforts.join(", "))
+            }
+            _ => return Ok(()),
+        };
+        Err(RefusalCode::Unsupported
+            .because(format!("That model has no effort `{effort}`. {offered}.")))
     }
 }

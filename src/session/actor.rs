@@ -249,6 +249,7 @@ impl<'a> Actor<'a> {
                 self.read_rules()?;
             }
             Command::SetModel { .. } => {
+                self.read_rules()?;
                 let models = models::cached(store, &task.agent);
                 self.machine()
                     .surround(|surroundings| surroundings.models = models);
@@ -297,18 +298,17 @@ impl<'a> Actor<'a> {
                 Report::Asked { .. } | Report::Screen { .. } | Report::Ready
             )
         };
-        if reports.iter().flatten().any(needs_rules) {
-            // An agent is launched only after a good read, so this cannot fail.
-            self.read_rules().ok();
-        }
-        let machine = self.machine();
         match reports {
-            Some(reports) => reports
-                .into_iter()
-                .for_each(|report| machine.on_report(report)),
+            // Judging a call reads the disk.
+            Some(reports) if reports.iter().any(needs_rules) => block_in_place(|| {
+                // An agent is launched only after a good read, so this cannot fail.
+                self.read_rules().ok();
+                self.feed(reports);
+            }),
+            Some(reports) => self.feed(reports),
             None => {
-                machine.on_agent_gone();
                 self.agent = None;
+                self.machine().on_agent_gone();
             }
         }
         if self.machine.has_only_output() {
@@ -317,6 +317,13 @@ impl<'a> Actor<'a> {
         } else {
             self.flush().ok();
         }
+    }
+
+    fn feed(&mut self, reports: Vec<Report>) {
+        let machine = self.machine();
+        reports
+            .into_iter()
+            .for_each(|report| machine.on_report(report));
     }
 
     /// An error has already been made the turn's outcome, so only a waiting caller needs it.

@@ -4,11 +4,11 @@ use std::path::Path;
 
 use jiff::Timestamp;
 
-use super::rulebook;
+use super::{models, rulebook};
 use crate::config::Config;
 use crate::model::{
-    Event, EventKind, Identity, Mode, NewTask, Project, ProjectId, Refusal, RefusalCode, Settings,
-    Stage, Task, TaskId, name,
+    Event, EventKind, Identity, Mode, ModelInfo, NewTask, Project, ProjectId, Refusal, RefusalCode,
+    Settings, Stage, Task, TaskId, name,
 };
 use crate::store::{Lock, Store};
 use crate::{agent, workspace};
@@ -74,6 +74,14 @@ pub(super) fn create(
     let capabilities = agent::capabilities(agent);
     let rules = rulebook::in_force(&rulebook::read(config, store, &dir)?);
     capabilities.check(new.settings.mode, !rules.deny.is_empty(), &new.agent)?;
+
+    if let Some(effort) = &new.settings.effort {
+        ModelInfo::check_effort(
+            &models::cached(store, &new.agent),
+            new.settings.model.as_deref(),
+            effort,
+        )?;
+    }
 
     let project = Project::id_of(&dir);
     let names = Names::lock(store, &project, id)?;

@@ -359,3 +359,82 @@ fn changing_to_yolo_allows_what_is_pending() {
     let by_mode = Resolution::Approved { by: Decider::Mode };
     assert_eq!(world.count(|kind| matches!(kind, EventKind::RequestResolved { resolution, .. } if *resolution == by_mode)), 2);
 }
+
+#[test]
+fn an_answer_that_comes_second_is_told_the_result() {
+    let mut world = World::new();
+    let request = world.play(WORKING).play(&[Move::AgentAsks]).task().requests[0]
+        .id
+        .clone();
+    let late = Command::Answer {
+        request,
+        answer: Answer::Deny { reason: None },
+        by: Decider::User,
+    };
+    assert!(
+        world
+            .play(&[Move::Answer])
+            .machine
+            .on_command(late)
+            .unwrap_err()
+            .message
+            .contains("Approved")
+    );
+}
+
+#[test]
+fn an_effort_survives_a_change_of_model_only_where_the_model_has_it() {
+    let model = |id: &str, efforts: &[&str]| ModelInfo {
+        id: id.into(),
+        name: id.into(),
+        efforts: efforts.iter().map(|&effort| effort.into()).collect(),
+        takes_images: true,
+    };
+    let mut world = World::new();
+    world.machine.surround(|known| {
+        known.models = vec![
+            model("big", &["high"]),
+            model("twin", &["high"]),
+            model("small", &[]),
+        ]
+    });
+    let changes = [
+        ("big", Some("high")),
+        ("twin", None),
+        ("small", Some("high")),
+        ("small", None),
+    ];
+    let results = changes.map(|(model, effort)| {
+        world.command(Command::SetModel {
+            model: Some(model.into()),
+            effort: effort.map(Into::into),
+        });
+        let Settings { model, effort, .. } = world.task().settings.clone();
+        format!("{} {}", model.unwrap(), effort.unwrap_or_default())
+    });
+    assert_eq!(results, ["big high", "twin high", "twin high", "small "]);
+}
+
+#[test]
+fn auto_mode_gives_way_to_deny_rules_that_it_would_get_past() {
+    let mut world = World::new();
+    let capabilities = Capabilities {
+        auto_mode: true,
+        oversight: Oversight::CommandsAndEdits,
+        ..Capabilities::default()
+    };
+    world.machine.on_report(Report::Event(
+        None,
+        EventKind::CapabilitiesKnown { capabilities },
+    ));
+    let auto = Command::SetMode { mode: Mode::Auto };
+    world.machine.on_command(auto.clone()).unwrap();
+    world
+        .machine
+        .surround(|known| known.rules.deny = vec!["shell(git push *)".parse().unwrap()]);
+    assert_eq!(world.task().settings.mode, Mode::Safe);
+    assert_eq!(
+        world.machine.on_command(auto).unwrap_err().code,
+        RefusalCode::Unsupported
+    );
+}

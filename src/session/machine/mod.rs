@@ -13,6 +13,7 @@ mod settings;
 mod trust;
 mod turns;
 
+use std::collections::VecDeque;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
@@ -22,8 +23,8 @@ use crate::agent::{Instruction, Report};
 use crate::config::Permissions;
 use crate::model::{
     Ask, Checkpoint, Command, Delivery, Event, EventKind, Level, MessageId, ModelInfo, Outcome,
-    Process, Protocol, Refusal, RefusalCode, Request, Resolution, Review, Settings, SubagentId,
-    Task,
+    Process, Protocol, Refusal, RefusalCode, Request, RequestId, Resolution, Review, Settings,
+    SubagentId, Task,
 };
 
 /// What must be done once the events emitted with it are on disk.
@@ -60,6 +61,8 @@ pub struct Machine {
     leaving: Option<Leaving>,
     /// Settings that are stored once the agent has been relaunched with them.
     trial: Option<Settings>,
+    /// The latest first, so that an answer that comes too late can be told the result.
+    resolved: VecDeque<(RequestId, Resolution)>,
     surroundings: Surroundings,
 }
 
@@ -83,6 +86,7 @@ impl Machine {
             unsent: Vec::new(),
             leaving: None,
             trial: None,
+            resolved: VecDeque::new(),
             surroundings: Surroundings::default(),
         };
         machine.recover();

@@ -9,7 +9,7 @@ use crate::model::{
 use crate::session::permissions::{Finding, Judge};
 
 impl Machine {
-    fn judge(&self) -> Judge<'_> {
+    pub(super) fn judge(&self) -> Judge<'_> {
         Judge {
             rules: &self.surroundings.rules,
             grants: &self.task.grants,
@@ -19,9 +19,9 @@ impl Machine {
     }
 
     /// What the user should know in order to answer.
-    pub(super) fn review(&self, tool: &Tool) -> Review {
+    pub(super) fn review(&self, tool: &Tool, finding: &Finding) -> Review {
         let judge = self.judge();
-        let insistence = match judge.judge(tool) {
+        let insistence = match finding {
             Finding::MustAsk(rule) => Some(format!("Your rule {rule} asks.")),
             Finding::Opaque => Some("Your rules cannot see all that this would do.".to_owned()),
             _ => None,
@@ -41,19 +41,19 @@ impl Machine {
     pub(super) fn reconsider_requests(&mut self) {
         for request in self.task.requests.clone() {
             if let Ask::Permission { tool, .. } = &request.ask
-                && let Some((answer, by)) = self.ruling(tool)
+                && let Some((answer, by)) = self.ruling(tool, &self.judge().judge(tool))
             {
                 self.decide(request, answer, by);
             }
         }
     }
 
-    fn ruling(&self, tool: &Tool) -> Option<(Answer, Decider)> {
+    pub(super) fn ruling(&self, tool: &Tool, finding: &Finding) -> Option<(Answer, Decider)> {
         let deny = |reason: String| Answer::Deny {
             reason: Some(reason),
         };
-        Some(match (self.judge().judge(tool), self.task.settings.mode) {
-            (Finding::Denied(rule), _) => (deny(forbidden_by(&rule)), Decider::Rule),
+        Some(match (finding, self.task.settings.mode) {
+            (Finding::Denied(rule), _) => (deny(forbidden_by(rule)), Decider::Rule),
             (_, Mode::Plan) if tool.kind == ToolKind::Edit => (
                 deny("Plan mode makes no changes.".to_owned()),
                 Decider::Mode,

@@ -7,35 +7,46 @@ use crate::model::{
     RequestId, Resolution,
 };
 
+const RESOLUTIONS_KEPT: usize = 32;
 const GO_AHEAD: &str = "The plan is approved. Carry it out.";
 
 impl Machine {
     pub(super) fn raise(&mut self, mut request: Request) {
+        let mut ruling = None;
         if let Ask::Permission { tool, .. } = &request.ask {
-            request.review = self.review(tool);
+            let finding = self.judge().judge(tool);
+            ruling = self.ruling(tool, &finding);
+            if ruling.is_none() {
+                request.review = self.review(tool, &finding);
+            }
         }
-        let id = request.id.clone();
         self.emit_for(
             request.subagent.clone(),
-            EventKind::RequestRaised { request },
+            EventKind::RequestRaised {
+                request: request.clone(),
+            },
         );
         if self.task.phase() == Some(Phase::Cancelling) {
             // It crossed the interrupt, and the agent may wait for its answer before it stops.
-            self.resolve(&id, Resolution::Aborted);
+            self.resolve(&request.id, Resolution::Aborted);
             let answer = Answer::Deny { reason: None };
             self.instruct(Instruction::Answer {
-                request: id,
+                request: request.id,
                 answer,
             });
-        } else {
-            self.reconsider_requests();
+        } else if let Some((answer, by)) = ruling {
+            self.decide(request, answer, by);
         }
     }
 
     pub(super) fn request(&self, id: &RequestId) -> Result<Request, Refusal> {
         let request = self.task.requests.iter().find(|request| request.id == *id);
         request.cloned().ok_or_else(|| {
-            RefusalCode::NotFound.because("That request was already answered or withdrawn.")
+            let message = match self.resolved.iter().find(|(resolved, _)| resolved == id) {
+                Some((_, resolution)) => format!("That request is already settled. {resolution}."),
+                None => "This task has no such request.".to_owned(),
+            };
+            RefusalCode::NotFound.because(message)
         })
     }
 
@@ -127,6 +138,8 @@ impl Machine {
     pub(super) fn resolve(&mut self, id: &RequestId, resolution: Resolution) {
         if let Some(request) = self.task.requests.iter().find(|request| request.id == *id) {
             let (id, call) = (id.clone(), request.call.clone());
+            self.resolved.push_front((id.clone(), resolution.clone()));
+            self.resolved.truncate(RESOLUTIONS_KEPT);
             self.emit_for(
                 request.subagent.clone(),
                 EventKind::RequestResolved {

@@ -2,7 +2,7 @@
 
 use super::Machine;
 use crate::agent::Instruction;
-use crate::model::{EventKind, Level, Mode, ModelInfo, Process, Refusal, RefusalCode, Settings};
+use crate::model::{EventKind, Level, Mode, ModelInfo, Process, Refusal, Settings};
 
 impl Machine {
     pub(super) fn set_mode(&mut self, mode: Mode) -> Result<(), Refusal> {
@@ -43,38 +43,21 @@ impl Machine {
         effort: Option<String>,
     ) -> Result<(), Refusal> {
         self.ensure_at_rest("change the model")?;
-        let catalogue = &self.surroundings.models;
-        let info = model
-            .as_deref()
-            .and_then(|id| ModelInfo::find(catalogue, id));
-        let is_unlisted = model.is_some() && info.is_none() && !catalogue.is_empty();
-        let lacks = |effort: &String| info.is_some_and(|info| !info.efforts.contains(effort));
-        let (effort, dropped) = match (effort, self.task.settings.effort.clone()) {
-            (Some(effort), _) if effort == Settings::DEFAULT => (None, None),
-            (Some(effort), _) if lacks(&effort) => {
-                let offered = info
-                    .map(|info| info.efforts.join(", "))
-                    .filter(|offered| !offered.is_empty());
-                let offered = offered.unwrap_or_else(|| "none".to_owned());
-                return Err(RefusalCode::Unsupported.because(format!(
-                    "That model has no effort `{effort}`. It has: {offered}."
-                )));
-            }
-            (None, Some(before)) if lacks(&before) => (None, Some(before)),
-            (effort, before) => (effort.or(before), None),
+        let check = |effort: &str| {
+            ModelInfo::check_effort(&self.surroundings.models, model.as_deref(), effort)
         };
-        if let Some(effort) = dropped {
-            self.notice(
-                Level::Info,
-                format!("That model has no effort `{effort}`, so it uses its default."),
-            );
-        }
-        if is_unlisted && model != self.task.settings.model {
-            self.notice(
-                Level::Warning,
-                "The agent does not list that model. It is passed on as it is.".to_owned(),
-            );
-        }
+        let effort = match (effort, self.task.settings.effort.clone()) {
+            (Some(effort), _) if effort == Settings::DEFAULT => None,
+            (Some(effort), _) => Some(check(&effort).map(|()| effort)?),
+            (None, Some(before)) if let Err(lack) = check(&before) => {
+                self.notice(
+                    Level::Info,
+                    format!("The effort is back to its default. {lack}"),
+                );
+                None
+            }
+            (None, before) => before,
+        };
         let settings = Settings {
             model,
             effort,
@@ -106,6 +89,16 @@ impl Machine {
             self.emit(EventKind::SettingsChanged { settings });
         }
         self.emit(EventKind::AgentReady);
+        let (chosen, catalogue) = (&self.task.settings.model, &self.surroundings.models);
+        if let Some(model) = chosen
+            && !catalogue.is_empty()
+            && ModelInfo::find(catalogue, model).is_none()
+        {
+            self.notice(
+                Level::Warning,
+                format!("The agent does not list the model `{model}`. It is passed on as it is."),
+            );
+        }
         self.leave_unsound_mode();
         self.disclose_blind_spots();
     }

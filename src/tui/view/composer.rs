@@ -72,7 +72,7 @@ fn activity(app: &App) -> Styled {
     let (glyph, style) = paint::glyph(task.state(), theme);
     let doing = match entry.runs_elsewhere {
         true => "open in another agent-tui".to_owned(),
-        false => task.detail().unwrap_or_else(|| task.state().to_string()),
+        false => tasks::doing(task, app).unwrap_or_default(),
     };
     let elapsed = tasks::elapsed(task, app).map(|elapsed| format!("{elapsed} · "));
     Styled::of(glyph, style).and(

@@ -1,5 +1,6 @@
 //! The list of tasks, project by project.
 
+use jiff::SignedDuration;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
@@ -8,6 +9,9 @@ use super::paint::{self, cut_top};
 use crate::model::{Progress, Stage, State, Task};
 use crate::tui::app::{App, Choice, Entry, Topic};
 use crate::tui::render::{Row, Styled, duration, fit};
+
+/// From this long without a word, a working task says so.
+const SILENCE: SignedDuration = SignedDuration::from_secs(10);
 
 enum Line<'a> {
     Blank,
@@ -133,13 +137,10 @@ impl Line<'_> {
             }
             Self::Detail(entry) => {
                 let (task, state) = (&entry.task, entry.task.state());
-                let detail = task
-                    .detail()
-                    .filter(|_| task.is_busy())
-                    .unwrap_or_else(|| match task.running_subagents() {
-                        0 => format!("{state} · {}", task.identity.agent),
-                        running => format!("{state} · {running} in background"),
-                    });
+                let detail = doing(task, app).unwrap_or_else(|| match task.running_subagents() {
+                    0 => format!("{state} · {}", task.identity.agent),
+                    running => format!("{state} · {running} in background"),
+                });
                 let style = if state.needs_you() {
                     theme.attention
                 } else {
@@ -149,6 +150,19 @@ impl Line<'_> {
             }
         }
     }
+}
+
+/// What a busy task is at, and how long its agent has said nothing if that is long.
+pub fn doing(task: &Task, app: &App) -> Option<String> {
+    let detail = task
+        .is_busy()
+        .then(|| task.detail().unwrap_or_else(|| task.state().to_string()))?;
+    Some(match app.now.duration_since(task.updated) {
+        quiet if quiet >= SILENCE && task.state() == State::Working => {
+            format!("silent {} · {detail}", duration(quiet))
+        }
+        _ => detail,
+    })
 }
 
 /// How long it has waited for the user, or else worked.

@@ -200,6 +200,16 @@ fn what_ends_out_of_sight_is_announced_and_marked_new() {
 }
 
 #[test]
+fn a_task_says_how_long_its_agent_has_been_silent() {
+    let mut window = Window::working();
+    window
+        .say(Voice::Reply, "All done")
+        .wait(75_000)
+        .shows("silent 1m · writing");
+    assert!(!window.say(Voice::Reply, "More").screen().contains("silent"));
+}
+
+#[test]
 fn the_mode_key_skips_what_the_agent_lacks_and_never_reaches_yolo() {
     let mut window = Window::working();
     let modes = [(); 3].map(|()| window.press(SHIFT_TAB).task().settings.mode);
