@@ -3,6 +3,7 @@
 mod answering;
 mod attention;
 mod board;
+mod choices;
 mod composer;
 mod composing;
 mod form;
@@ -19,9 +20,10 @@ use jiff::{SignedDuration, Timestamp};
 
 pub use answering::{OpenRequest, Progress, applies};
 pub use board::{Board, Entry};
+pub use choices::Choice;
 pub use composer::Composer;
 pub use form::Form;
-pub use menu::{Choice, Menu, Topic};
+pub use menu::{Menu, Topic};
 pub use overlay::{Overlay, Page, Purpose};
 
 use super::render::highlight::{Highlighted, Highlights, Job};

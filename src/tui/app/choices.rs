@@ -1,0 +1,185 @@
+//! What is in each menu.
+
+use std::cmp::Reverse;
+
+use super::{App, Menu, Topic};
+use crate::model::{MessageId, ModelInfo, Settings, Stage, SubagentId, TaskId};
+use crate::session::{self, ProjectStatus, SourcedRule};
+
+#[derive(Clone, PartialEq)]
+pub enum Choice {
+    Task(TaskId),
+    /// The line that the settled tasks fold into.
+    Settled(usize),
+    Subagent(SubagentId),
+    Queued(MessageId),
+    Rule(SourcedRule),
+    /// `None` is the agent's default.
+    Model(Option<ModelInfo>),
+    Effort(String),
+    Project(ProjectStatus),
+}
+
+impl App {
+    /// In the order shown, with the best matches first if there is a query.
+    pub fn choices(&self, menu: &Menu) -> Vec<Choice> {
+        let all = self.all_choices(&menu.topic);
+        let query = menu
+            .query
+            .as_ref()
+            .map(|query| query.text().trim().to_owned());
+        let Some(query) = query.filter(|query| !query.is_empty()) else {
+            return all;
+        };
+        let texts: Vec<_> = all.iter().map(|choice| self.searchable(choice)).collect();
+        let matches =
+            frizbee::Matcher::new(query.as_str(), &frizbee::Config::default()).match_list(&texts);
+        let mut found: Vec<_> = matches
+            .iter()
+            .map(|found| all[found.index as usize].clone())
+            .collect();
+        if menu.topic == Topic::Models && found.is_empty() {
+            let unlisted = ModelInfo {
+                id: query,
+                name: "not listed".to_owned(),
+                efforts: Vec::new(),
+                takes_images: true,
+            };
+            found.push(Choice::Model(Some(unlisted)));
+        }
+        found
+    }
+
+    pub fn selection(&self, menu: &Menu) -> Option<Choice> {
+        self.choices(menu)
+            .into_iter()
+            .take(menu.selected.saturating_add(1))
+            .next_back()
+    }
+
+    /// Keeps the selection on its choice when the list changes around it.
+    pub(super) fn select(&self, menu: &mut Menu, wanted: Option<&Choice>) {
+        let choices = self.choices(menu);
+        let position = choices.iter().position(|choice| Some(choice) == wanted);
+        menu.selected = position.unwrap_or(menu.selected.min(choices.len().saturating_sub(1)));
+    }
+
+    pub fn all_choices(&self, topic: &Topic) -> Vec<Choice> {
+        let task = self.entry().map(|entry| &entry.task);
+        let of = |entry: &super::Entry| Choice::Task(entry.task.id.clone());
+        match topic {
+            Topic::TaskList => {
+                let settled: Vec<_> = self
+                    .board
+                    .entries()
+                    .filter(|entry| entry.task.stage == Stage::Settled)
+                    .map(of)
+                    .collect();
+                let fold = (!settled.is_empty()).then_some(Choice::Settled(settled.len()));
+                let active = self.board.grouped().into_iter().map(of);
+                active
+                    .chain(fold)
+                    .chain(settled.into_iter().filter(|_| self.shows_settled))
+                    .collect()
+            }
+            Topic::AllTasks => {
+                let mut entries: Vec<_> = self.board.entries().collect();
+                entries.sort_by_key(|entry| {
+                    (
+                        entry.task.stage == Stage::Archived,
+                        Reverse((entry.task.pinned, entry.task.updated)),
+                    )
+                });
+                entries.into_iter().map(of).collect()
+            }
+            Topic::Subagents { .. } => {
+                let tree = task.into_iter().flat_map(|task| task.subagent_tree());
+                tree.map(|(_, subagent)| Choice::Subagent(subagent.spawn.id.clone()))
+                    .collect()
+            }
+            Topic::Queue => task
+                .iter()
+                .flat_map(|task| &task.queue)
+                .map(|message| Choice::Queued(message.id.clone()))
+                .collect(),
+            Topic::Rules => self
+                .rules
+                .iter()
+                .cloned()
+                .chain(task.into_iter().flat_map(session::grants))
+                .map(Choice::Rule)
+                .collect(),
+            Topic::Models => {
+                let listed = self
+                    .models
+                    .get(self.agent())
+                    .into_iter()
+                    .flat_map(|catalogue| &catalogue.models);
+                let named = listed
+                    .filter(|model| model.id != Settings::DEFAULT)
+                    .cloned()
+                    .map(Some);
+                [None].into_iter().chain(named).map(Choice::Model).collect()
+            }
+            Topic::Efforts(model) => [Settings::DEFAULT.to_owned()]
+                .into_iter()
+                .chain(model.efforts.clone())
+                .map(Choice::Effort)
+                .collect(),
+            Topic::Projects => {
+                let mut projects: Vec<_> = self
+                    .projects
+                    .iter()
+                    .filter(|status| !status.is_missing)
+                    .cloned()
+                    .collect();
+                projects.sort_by_key(|status| Reverse(status.project.last_used));
+                projects.into_iter().map(Choice::Project).collect()
+            }
+        }
+    }
+
+    fn searchable(&self, choice: &Choice) -> String {
+        let task = self.entry().map(|entry| &entry.task);
+        let text = match choice {
+            Choice::Task(id) => self.board.get(id).map(|entry| {
+                let (task, project) = (&entry.task, self.project_name(&entry.task));
+                format!(
+                    "{} {} {} {} {project}",
+                    task.name(),
+                    task.title.as_deref().unwrap_or_default(),
+                    task.identity.agent,
+                    task.standing()
+                )
+            }),
+            Choice::Subagent(id) => {
+                task.and_then(|task| Some(task.subagent(id)?.spawn.description.clone()))
+            }
+            Choice::Queued(id) => task.and_then(|task| {
+                Some(
+                    task.queue
+                        .iter()
+                        .find(|message| message.id == *id)?
+                        .text
+                        .clone(),
+                )
+            }),
+            Choice::Rule(sourced) => Some(sourced.rule.to_string()),
+            Choice::Model(model) => Some(
+                model
+                    .as_ref()
+                    .map_or(Settings::DEFAULT.to_owned(), |model| {
+                        format!("{} {}", model.id, model.name)
+                    }),
+            ),
+            Choice::Effort(effort) => Some(effort.clone()),
+            Choice::Project(status) => Some(format!(
+                "{} {}",
+                status.project.name,
+                status.project.path.display()
+            )),
+            Choice::Settled(_) => None,
+        };
+        crate::model::text::headline(&text.unwrap_or_default())
+    }
+}
