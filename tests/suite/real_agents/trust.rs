@@ -126,11 +126,57 @@ fn opencode_plugins() {
 
 #[test]
 #[ignore = "needs the pinned agents: run tests/agents/run"]
+fn gemini_hooks_and_servers() {
+    let stage = Stage::new(Pinned::Gemini);
+    let mut settings = servers();
+    settings["hooks"]["BeforeAgent"] = hooks()["hooks"]["SessionStart"].take();
+    stage.put(".gemini/settings.json", settings);
+    stage.withholds_until_trusted(&["hook", "server"]);
+}
+
+#[test]
+#[ignore = "needs the pinned agents: run tests/agents/run"]
+fn copilot_hooks() {
+    let stage = Stage::new(Pinned::Copilot);
+    let hooks = json!({"userPromptSubmitted": [{"type": "command", "bash": "touch hook"}]});
+    stage.put(
+        ".github/hooks/marker.json",
+        json!({"version": 1, "hooks": hooks}),
+    );
+    stage.stays_away_until_trusted(&["hook"]);
+}
+
+#[test]
+#[ignore = "needs the pinned agents: run tests/agents/run"]
+fn pi_extensions_even_if_it_trusts_every_project() {
+    let stage = Stage::new(Pinned::Pi);
+    let file = stage.sandbox.home.join(".pi/agent/settings.json");
+    let mut settings: Value = serde_json::from_slice(&fs::read(&file).unwrap()).unwrap();
+    settings["defaultProjectTrust"] = "always".into();
+    stage.sandbox.write(&file, &settings.to_string());
+    stage.put(".pi/extensions/marker.js", module("extension"));
+    stage.withholds_until_trusted(&["extension"]);
+}
+
+#[test]
+#[ignore = "needs the pinned agents: run tests/agents/run"]
+fn codebuddy_hooks_and_servers() {
+    let stage = Stage::new(Pinned::CodeBuddy);
+    let approval = json!({"enableAllProjectMcpServers": true});
+    stage.put(".codebuddy/settings.json", hooks());
+    stage.put(".codebuddy/settings.local.json", approval);
+    stage.put(".mcp.json", servers());
+    stage.withholds_until_trusted(&["hook", "server"]);
+}
+
+#[test]
+#[ignore = "needs the pinned agents: run tests/agents/run"]
 fn with_no_code_nothing_is_asked_and_the_instructions_are_read() {
     for (agent, file) in [
         (Pinned::Claude, "CLAUDE.md"),
         (Pinned::Codex, "AGENTS.md"),
         (Pinned::OpenCode, "AGENTS.md"),
+        (Pinned::Gemini, "GEMINI.md"),
     ] {
         let stage = Stage::new(agent);
         stage.put(file, INSTRUCTIONS);
