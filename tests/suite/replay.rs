@@ -194,7 +194,13 @@ impl Replay {
         };
         let mut events = lines.iter().map(|line| &line["msg"]["body"]["properties"]);
         let asked = events.find(|event| event["id"] == id);
-        let call = asked.and_then(|asked| asked["tool"]["callID"].as_str().map(ItemId::from));
+        let call = asked.and_then(|asked| {
+            let (session, call) = (
+                asked["sessionID"].as_str()?,
+                asked["tool"]["callID"].as_str()?,
+            );
+            Some(ItemId::from(format!("{session}/{call}")))
+        });
         let open = &self.machine.task().requests;
         if let Some(request) = open.iter().find(|request| request.call == call) {
             let (request, by) = (request.id.clone(), Decider::User);

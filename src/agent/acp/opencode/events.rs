@@ -74,7 +74,7 @@ impl OpenCode {
             self.subagents.on_call(part, status, out);
         }
         if !status.is_open() {
-            (self.requests).on_call_ended(&part["callID"].text().into(), out);
+            (self.requests).on_call_ended(&parts::call_id(part, part), out);
         }
     }
 

@@ -58,7 +58,7 @@ impl Parts {
 
     /// Returns the call's status, unless it had ended before.
     pub fn on_call(&mut self, part: &Value, out: &mut Outbox) -> Option<ToolStatus> {
-        let (id, state) = (ItemId::from(part["callID"].text()), &part["state"]);
+        let (id, state) = (call_id(part, part), &part["state"]);
         let status = status(state);
         if !status.is_open() && !self.calls.contains_key(&id) {
             return None;
@@ -102,6 +102,11 @@ impl Parts {
         call.has_asked = true;
         out.tool(id).filter(|_| call.has_input)
     }
+}
+
+/// Some models number their calls from zero, so an id is unique only within its session.
+pub(super) fn call_id(owner: &Value, call: &Value) -> ItemId {
+    format!("{}/{}", owner["sessionID"].text(), call["callID"].text()).into()
 }
 
 fn status(state: &Value) -> ToolStatus {

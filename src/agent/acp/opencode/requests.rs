@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::parts::Parts;
+use super::parts::{Parts, call_id};
 use super::rules::OUTSIDE;
 use super::tools;
 use crate::agent::json::Lenient;
@@ -38,7 +38,9 @@ impl Requests {
     pub fn on_asked(&mut self, asked: Value, out: &Outbox) {
         self.0.push(Open {
             speaker: out.speaker.clone(),
-            call: asked["tool"]["callID"].some_text().map(Into::into),
+            call: asked["tool"]
+                .is_object()
+                .then(|| call_id(&asked, &asked["tool"])),
             asked,
             tool: Tool::default(),
             stage: Stage::Early,

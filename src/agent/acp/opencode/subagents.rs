@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
+use super::parts::call_id;
 use crate::agent::json::Lenient;
 use crate::agent::{Outbox, Report};
 use crate::model::{EventKind, Spawn, SubagentId, SubagentKind, SubagentStatus, ToolStatus, Usage};
@@ -41,7 +42,7 @@ impl Subagents {
             let spawn = Spawn {
                 id: id.clone(),
                 kind: SubagentKind::Agent,
-                call: Some(part["callID"].text().into()),
+                call: Some(call_id(part, part)),
                 role: state["input"]["subagent_type"].some_text().map(Into::into),
                 description: state["input"]["description"].text().to_owned(),
             };

@@ -64,7 +64,18 @@ pub(super) fn requested(request: &Value, call: Option<&Tool>) -> Tool {
                 details["filepath"].text(),
             )
         },
-        Some(call) if call.name == permission => call.clone(),
+        Some(call) if call.name == permission => {
+            // A plugin may have rewritten the arguments since the model gave them.
+            let actual = describe(permission, details, &[]);
+            Tool {
+                subject: match actual.subject.is_empty() {
+                    true => call.subject.clone(),
+                    false => actual.subject,
+                },
+                dir: actual.dir.or_else(|| call.dir.clone()),
+                ..call.clone()
+            }
+        }
         _ if permission == "bash" => describe(permission, details, &[]),
         _ => {
             let patterns: Vec<_> = request["patterns"].list().iter().map(Value::text).collect();
@@ -126,6 +137,14 @@ mod tests {
             (tool.kind, &*tool.subject),
             (ToolKind::Mcp, "my.docs/look_up")
         );
+    }
+
+    #[test]
+    fn a_request_shows_the_command_that_would_really_run() {
+        let call = describe("bash", &json!({"command": "ls", "workdir": "src"}), &[]);
+        let request = json!({"permission": "bash", "metadata": {"command": "wrap ls"}});
+        let tool = requested(&request, Some(&call));
+        assert_eq!((&*tool.subject, tool.dir), ("wrap ls", Some("src".into())));
     }
 
     #[test]
