@@ -4,6 +4,7 @@
 
 mod client;
 mod native;
+mod opencode;
 mod trust;
 
 use std::fs;
