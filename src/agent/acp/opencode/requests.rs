@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 use super::parts::{Parts, call_id};
 use super::rules::OUTSIDE;
 use super::tools;
-use crate::agent::json::Lenient;
+use crate::agent::json::{self, Lenient};
 use crate::agent::{Outbox, Report, SideCall, Verdict};
-use crate::model::{Answer, Ask, Choice, ItemId, Question, RequestId, SubagentId, Tool, ToolKind};
+use crate::model::{Answer, Ask, ItemId, Question, RequestId, SubagentId, Tool, ToolKind};
 
 /// They touch nothing by themselves, so only a rule of the user's makes them ask.
 const HARMLESS: &[&str] = &["task", "todowrite"];
@@ -255,13 +255,9 @@ impl Open {
 }
 
 fn question(asked: &Value) -> Question {
-    let choice = |option: &Value| Choice {
-        label: option["label"].text().to_owned(),
-        description: option["description"].text().to_owned(),
-    };
     Question {
         text: asked["question"].text().to_owned(),
-        choices: asked["options"].list().iter().map(choice).collect(),
+        choices: json::choices(&asked["options"]),
         multiple: asked["multiple"].is_true(),
         free_text: asked["custom"] != false,
     }
