@@ -7,8 +7,8 @@ use tokio::task::block_in_place;
 
 use super::manager::Shared;
 use super::{Machine, Manager};
-use crate::agent::project_code::{self, OUR_FILE};
-use crate::config::Agent;
+use crate::agent::project_code;
+use crate::config::{Agent, ProjectConfig};
 use crate::model::{Failure, FailureCode, ProjectCode, Refusal};
 use crate::store::{Store, StoreError, TrustedFile};
 
@@ -90,10 +90,12 @@ pub(super) fn clear(
         _ => {}
     }
     machine.warn_of_withheld(&withheld);
-    Ok(match withheld.iter().all(|code| code.path == OUR_FILE) {
-        true => Clearance::Trusted,
-        false => Clearance::Untrusted,
-    })
+    Ok(
+        match withheld.iter().all(|code| code.path == ProjectConfig::FILE) {
+            true => Clearance::Trusted,
+            false => Clearance::Untrusted,
+        },
+    )
 }
 
 /// An agent's switch is for all its files at once, so one that is new brings up the others too.

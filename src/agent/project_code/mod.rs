@@ -14,16 +14,13 @@ mod settings;
 use std::path::Path;
 
 use super::Launch;
-use crate::config::Agent;
+use crate::config::{Agent, ProjectConfig};
 use crate::model::{Failure, FailureCode, ProjectCode};
 use crate::runner::Invocation;
 use agents::appetite_of;
 use appetite::{Holds, Source};
 
-/// A repository's settings for us.
-pub const OUR_FILE: &str = ".agent-tui.toml";
-
-const OURS: Source = Source::file(OUR_FILE, Holds::OnlyKeys(&["permissions.allow"]));
+const OURS: Source = Source::file(ProjectConfig::FILE, Holds::OnlyKeys(&["permissions.allow"]));
 
 /// What `agent` would take from the repository at `dir`. Reads the disk and blocks.
 pub fn for_agent(agent: &Agent, dir: &Path) -> Vec<ProjectCode> {
@@ -39,7 +36,7 @@ pub fn for_any_agent(dir: &Path) -> Vec<ProjectCode> {
     code
 }
 
-/// What needs trust in the repository's [`OUR_FILE`].
+/// What needs trust in the repository's [`ProjectConfig::FILE`].
 pub fn for_us(dir: &Path) -> Vec<ProjectCode> {
     scan::all(&[OURS], dir)
 }
