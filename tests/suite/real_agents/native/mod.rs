@@ -169,6 +169,10 @@ impl<'a> Run<'a> {
 }
 
 impl Drop for Run<'_> {
+    #[expect(
+        clippy::print_stderr,
+        reason = "a failed test shows where its task stood"
+    )]
     fn drop(&mut self) {
         if std::thread::panicking() {
             let Snapshot { task, history, .. } = self.snapshot();

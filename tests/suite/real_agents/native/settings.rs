@@ -1,6 +1,6 @@
 //! Models, usage, the to-do list and slash commands.
 
-use agent_tui::model::{Command, Mode, StepStatus};
+use agent_tui::model::{Command, Mode, Settings, StepStatus};
 use serde_json::{Value, json};
 
 use super::{Run, Stage, scenes};
@@ -18,6 +18,7 @@ scenes!(codex: a_skill_is_a_slash_command);
 
 /// The model and the effort that a turn under this choice asks for.
 fn asked_for(run: &Run, model: Option<&str>, effort: Option<&str>) -> [Value; 2] {
+    let effort = effort.or(Some(Settings::DEFAULT));
     let [model, effort] = [model, effort].map(|choice| choice.map(str::to_owned));
     run.send(Command::SetModel { model, effort });
     run.say("hello").idle();
