@@ -43,6 +43,11 @@ pub(super) trait Dialect: Send + Sync {
     /// Adds the arguments and variables that make it ask.
     fn prepare(&self, _: &Launch, _: &mut Invocation) {}
 
+    /// Writes any files that it needs in order to ask.
+    fn provide(&self, _: &Launch, _: &mut Invocation) -> Result<Option<TempDir>, Failure> {
+        Ok(None)
+    }
+
     /// Reads or amends the answer that opened the session.
     fn opened(&mut self, _answer: &mut Value) {}
 
@@ -88,7 +93,6 @@ pub(super) trait Dialect: Send + Sync {
 /// The quirks that are plain data.
 #[derive(Default)]
 pub(super) struct Habits {
-    pub setup: Setup,
     /// Config options, each with the value that keeps it asking.
     pub asking_options: &'static [(&'static str, &'static str)],
     /// Slash commands under which it would act without asking us.
@@ -103,14 +107,6 @@ pub(super) struct Habits {
     pub counting: Counting,
     /// For this long after a cancel, it cancels the next prompt too.
     pub cancel_lingers: Option<Duration>,
-}
-
-/// What it takes, beyond its command line, to make the agent ask before it acts.
-#[derive(Default)]
-pub(super) enum Setup {
-    #[default]
-    Nothing,
-    PiGate,
 }
 
 /// How to steer an agent whose capabilities say that it can be.
@@ -159,8 +155,5 @@ pub(in crate::agent) fn make_it_ask(
     launch: &Launch,
     invocation: &mut Invocation,
 ) -> Result<Option<TempDir>, Failure> {
-    match of(&launch.agent).habits().setup {
-        Setup::Nothing => Ok(None),
-        Setup::PiGate => pi::install_gate(launch, invocation).map(Some),
-    }
+    of(&launch.agent).provide(launch, invocation)
 }

@@ -11,7 +11,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use super::call_update::{self, CallUpdate, Output};
-use super::dialect::{Aside, Dialect, Habits, Setup};
+use super::dialect::{Aside, Dialect};
 use super::requests::PERMISSION;
 use crate::agent::json::Lenient;
 use crate::agent::patch::{self, Extent};
@@ -43,13 +43,6 @@ pub(super) struct Pi {
 }
 
 impl Dialect for Pi {
-    fn habits(&self) -> Habits {
-        Habits {
-            setup: Setup::PiGate,
-            ..Habits::default()
-        }
-    }
-
     fn capabilities(&self) -> Capabilities {
         Capabilities {
             resume: true,
@@ -57,6 +50,14 @@ impl Dialect for Pi {
             oversight: Oversight::EveryCall,
             ..Capabilities::default()
         }
+    }
+
+    fn provide(
+        &self,
+        launch: &Launch,
+        invocation: &mut Invocation,
+    ) -> Result<Option<TempDir>, Failure> {
+        install_gate(launch, invocation).map(Some)
     }
 
     fn opened(&mut self, answer: &mut Value) {
@@ -154,10 +155,7 @@ fn replacements(path: &str, edits: &Value) -> Option<FileEdit> {
 }
 
 /// Should the files go missing, pi fails to start; it never starts without the gate.
-pub(super) fn install_gate(
-    launch: &Launch,
-    invocation: &mut Invocation,
-) -> Result<TempDir, Failure> {
+fn install_gate(launch: &Launch, invocation: &mut Invocation) -> Result<TempDir, Failure> {
     let dir = write_gate().map_err(|error| {
         let cause = format!("Cannot write the extension that makes it ask: {error}");
         launch.failure(FailureCode::PolicyError, &cause)
