@@ -97,7 +97,7 @@ pub(super) fn step(entry: &Value, key: &str) -> Step {
         status: match entry["status"].text() {
             "in_progress" | "inProgress" => StepStatus::InProgress,
             "completed" => StepStatus::Completed,
-            "failed" => StepStatus::Failed,
+            "failed" | "cancelled" => StepStatus::Failed,
             _ => StepStatus::Pending,
         },
     }

@@ -8,11 +8,11 @@ use serde_json::{Value, json};
 use super::call_update::{CallUpdate, Output};
 use super::dialect::{Dialect, Habits, Reply, Speaker, Steering};
 use super::{requests, updates};
-use crate::agent::json::Lenient;
+use crate::agent::json::{self, Lenient};
 use crate::agent::{Launch, Outbox};
 use crate::model::{
-    Answer, Ask, Capabilities, Choice, EventKind, ModelInfo, Question, Spawn, SubagentId,
-    SubagentKind, SubagentStatus, ToolKind, ToolStatus, Usage, text,
+    Answer, Ask, Capabilities, EventKind, ModelInfo, Question, Spawn, SubagentId, SubagentKind,
+    SubagentStatus, ToolKind, ToolStatus, Usage, text,
 };
 use crate::runner::Invocation;
 
@@ -214,13 +214,9 @@ fn meta<'a>(holder: &'a Value, key: &str) -> &'a Value {
 }
 
 fn question(asked: &Value) -> Question {
-    let choice = |option: &Value| Choice {
-        label: option["label"].text().to_owned(),
-        description: option["description"].text().to_owned(),
-    };
     Question {
         text: asked["question"].text().to_owned(),
-        choices: asked["options"].list().iter().map(choice).collect(),
+        choices: json::choices(&asked["options"]),
         multiple: asked["multiSelect"].is_true(),
         free_text: true,
     }

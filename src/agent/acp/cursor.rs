@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 use super::dialect::{Dialect, Habits, Reply};
 use super::updates;
 use crate::agent::Outbox;
-use crate::agent::json::Lenient;
-use crate::model::{Answer, Ask, Capabilities, Choice, Level, Question};
+use crate::agent::json::{self, Lenient};
+use crate::model::{Answer, Ask, Capabilities, Level, Question};
 
 const QUESTION: &str = "cursor/ask_question";
 const PLAN: &str = "cursor/create_plan";
@@ -99,13 +99,9 @@ impl Cursor {
 }
 
 fn question(asked: &Value) -> Question {
-    let choice = |option: &Value| Choice {
-        label: option["label"].text().to_owned(),
-        description: String::new(),
-    };
     Question {
         text: asked["prompt"].text().to_owned(),
-        choices: asked["options"].list().iter().map(choice).collect(),
+        choices: json::choices(&asked["options"]),
         multiple: asked["allowMultiple"].is_true(),
         free_text: false,
     }

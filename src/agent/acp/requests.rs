@@ -64,13 +64,7 @@ impl Acp {
         };
         match &open.ask {
             Ask::Permission { tool, .. } if is_harmless => {
-                let id = RequestId::random();
-                out.report(Report::Screen {
-                    id: id.clone(),
-                    call: open.call.clone(),
-                    subagent: open.subagent.clone(),
-                    tool: tool.clone(),
-                });
+                let id = out.screen(open.call.clone(), tool.clone());
                 self.requests.insert(id, open);
             }
             _ => self.raise(open, out),

@@ -8,7 +8,7 @@ use super::dialect::{Aside, Speaker};
 use super::{Acp, usage};
 use crate::agent::json::{self, Lenient};
 use crate::agent::{Outbox, Report};
-use crate::model::{EventKind, ItemId, Level, Step, StepStatus, Tool, Voice, text};
+use crate::model::{EventKind, ItemId, Level, Tool, Voice, text};
 
 pub(super) struct OpenText {
     id: ItemId,
@@ -167,15 +167,7 @@ fn on_drift(drift: Option<Drift>, out: &mut Outbox) {
 
 /// Reports a whole to-do list, whose entries each have a `content` and a `status`.
 pub(super) fn report_steps(entries: &[Value], out: &mut Outbox) {
-    let step = |entry: &Value| Step {
-        text: entry["content"].text().to_owned(),
-        status: match entry["status"].text() {
-            "in_progress" => StepStatus::InProgress,
-            "completed" => StepStatus::Completed,
-            "failed" | "cancelled" => StepStatus::Failed,
-            _ => StepStatus::Pending,
-        },
-    };
+    let step = |entry| json::step(entry, "content");
     let steps = entries.iter().map(step).collect();
     out.event(EventKind::PlanUpdated { steps });
 }

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::dialect::Counting;
 use crate::agent::Outbox;
 use crate::agent::json::Lenient;
-use crate::model::{EventKind, Tokens, Usage};
+use crate::model::{Tokens, Usage};
 
 pub(super) fn readings(update: &Value) -> Usage {
     let cost = &update["cost"];
@@ -43,7 +43,7 @@ impl Meter {
                 }
             }
         };
-        out.event(EventKind::TokensUsed { tokens });
+        out.tokens(tokens);
     }
 }
 
