@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde_json::Value;
 
-use crate::model::{Choice, SlashCommand, Step, StepStatus};
+use crate::model::{Choice, Question, SlashCommand, Step, StepStatus};
 
 pub(super) trait Lenient {
     /// The string, or an empty one.
@@ -70,6 +70,16 @@ pub(super) fn content_text(content: &Value) -> String {
             let blocks: Vec<_> = content.list().iter().map(of_block).collect();
             blocks.join("\n")
         }
+    }
+}
+
+/// In the form of Claude Code's question tool, which others have copied with a word or two changed.
+pub(super) fn question(asked: &Value) -> Question {
+    Question {
+        text: asked["question"].text().to_owned(),
+        choices: choices(&asked["options"]),
+        multiple: asked["multiSelect"].is_true() || asked["multiple"].is_true(),
+        free_text: asked["custom"] != false,
     }
 }
 

@@ -11,7 +11,7 @@ use super::{requests, updates};
 use crate::agent::json::{self, Lenient};
 use crate::agent::{Launch, Outbox};
 use crate::model::{
-    Answer, Ask, Capabilities, EventKind, ModelInfo, Question, Spawn, SubagentId, SubagentKind,
+    Answer, Ask, Capabilities, EventKind, ModelInfo, Spawn, SubagentId, SubagentKind,
     SubagentStatus, ToolKind, ToolStatus, Usage, text,
 };
 use crate::runner::Invocation;
@@ -126,7 +126,7 @@ impl Dialect for CodeBuddy {
         match meta(call, "toolName").text() {
             "AskUserQuestion" => Some(Ask::Question {
                 questions: (call["rawInput"]["questions"].list().iter())
-                    .map(question)
+                    .map(json::question)
                     .collect(),
                 by_message: false,
             }),
@@ -211,15 +211,6 @@ impl Member {
 
 fn meta<'a>(holder: &'a Value, key: &str) -> &'a Value {
     &holder["_meta"][format!("codebuddy.ai/{key}")]
-}
-
-fn question(asked: &Value) -> Question {
-    Question {
-        text: asked["question"].text().to_owned(),
-        choices: json::choices(&asked["options"]),
-        multiple: asked["multiSelect"].is_true(),
-        free_text: true,
-    }
 }
 
 /// A result is worded for the model, with labels and ids around what the user wants to see.

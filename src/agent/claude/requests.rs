@@ -11,7 +11,7 @@ use super::tools;
 use crate::agent::elicitation::{self, Form};
 use crate::agent::json::{self, Lenient};
 use crate::agent::{Outbox, Report, Verdict};
-use crate::model::{Answer, Ask, ItemId, Level, Question, RequestId, SubagentId, Tool};
+use crate::model::{Answer, Ask, ItemId, Level, RequestId, SubagentId, Tool};
 
 pub(super) const HOOK_EVENT: &str = "PreToolUse";
 
@@ -131,7 +131,11 @@ impl Requests {
         let input = &request["input"];
         match request["tool_name"].text() {
             tools::ASK => {
-                let questions = input["questions"].list().iter().map(question).collect();
+                let questions = input["questions"]
+                    .list()
+                    .iter()
+                    .map(json::question)
+                    .collect();
                 let ask = Ask::Question {
                     questions,
                     by_message: false,
@@ -184,15 +188,6 @@ fn ask_to_fill_in(request: &Value, out: &mut Outbox) -> Raised {
     let form = Form::read(server, request, &request["requested_schema"], out);
     let form = form.ok_or_else(elicitation::declined)?;
     Ok((out.ask(None, form.ask()), Kind::Form(form)))
-}
-
-fn question(question: &Value) -> Question {
-    Question {
-        text: question["question"].text().to_owned(),
-        choices: json::choices(&question["options"]),
-        multiple: question["multiSelect"].is_true(),
-        free_text: true,
-    }
 }
 
 fn denial(message: &str) -> Value {

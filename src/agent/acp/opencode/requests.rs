@@ -7,7 +7,7 @@ use super::rules::OUTSIDE;
 use super::tools;
 use crate::agent::json::{self, Lenient};
 use crate::agent::{Outbox, Report, SideCall, Verdict};
-use crate::model::{Answer, Ask, ItemId, Question, RequestId, SubagentId, Tool, ToolKind};
+use crate::model::{Answer, Ask, ItemId, RequestId, SubagentId, Tool, ToolKind};
 
 /// They touch nothing by themselves, so only a rule of the user's makes them ask.
 const HARMLESS: &[&str] = &["task", "todowrite"];
@@ -225,7 +225,7 @@ impl Open {
     fn ask(&mut self, out: &mut Outbox) {
         let ask = match self.asked["questions"].as_array() {
             Some(questions) => Ask::Question {
-                questions: questions.iter().map(question).collect(),
+                questions: questions.iter().map(json::question).collect(),
                 by_message: false,
             },
             None => Ask::Permission {
@@ -251,14 +251,5 @@ impl Open {
         };
         let id = super::escape(self.asked["id"].text());
         out.call_aside(SideCall::Post(format!("/{kind}/{id}/{verb}"), body));
-    }
-}
-
-fn question(asked: &Value) -> Question {
-    Question {
-        text: asked["question"].text().to_owned(),
-        choices: json::choices(&asked["options"]),
-        multiple: asked["multiple"].is_true(),
-        free_text: asked["custom"] != false,
     }
 }
