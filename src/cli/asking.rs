@@ -17,7 +17,10 @@ pub fn describe(ask: &Ask, workspace: &Path) -> String {
                 tool.verb(),
                 tool.dir.as_deref().unwrap_or(workspace).display()
             );
-            let patches = tool.edits.iter().map(|edit| edit.patch.clone());
+            let patches = tool
+                .edits
+                .iter()
+                .flat_map(|edit| [edit.label(workspace), edit.patch.clone()]);
             [head, tool.subject_in(workspace)]
                 .into_iter()
                 .chain(tool.arguments.clone())

@@ -18,7 +18,7 @@ pub fn log(context: &Context, args: &args::Log) -> anyhow::Result<Exit> {
             return anyhow::Ok(console::json(&mut out, &event)?);
         }
         // Printed turn by turn, so that memory does not grow with the log.
-        if event.kind == EventKind::TurnStarted {
+        if event.kind == EventKind::TurnStarted && !history.main.has_open_call() {
             print(
                 std::mem::take(&mut history).main.items(),
                 &task.identity.dir,

@@ -9,7 +9,7 @@ use tokio::sync::{broadcast, mpsc};
 use super::{Context, Exit, args, asking, console};
 
 use crate::model::{
-    Answer, Command, Decider, Event, EventKind, History, Message, Outcome, Progress, Project,
+    Answer, Command, Decider, Event, EventKind, History, Message, Mode, Outcome, Progress, Project,
     Refusal, RefusalCode, RequestId, Settings, Submit, Task, TaskId, name,
 };
 use crate::session::{Manager, StopSignals};
@@ -44,8 +44,13 @@ pub fn run(context: &Context, args: args::Run) -> anyhow::Result<Exit> {
         let mut signals = StopSignals::listen()?;
         let mut events = context.manager.subscribe();
         for command in commands {
-            context.manager.send(&id, command).await?;
-        }
+let result = context.manager.send(&id, command).await;
+// A run that is refused must not leave the task in yolo.
+if let (Err(_), Some(task), Some(_)) = (&result, &existing, args.choices.mode()) {
+context.manager.send(&id, Command::SetMode { mode: task.settings.mode }).await.ok();
+}
+result?;
+}
         let can_ask = io::stdin().is_terminal() && !from_stdin;
         let mut watcher = Watcher {
             manager: &context.manager,
@@ -122,6 +127,12 @@ fn changes_to(task: &Task, args: &args::Run) -> Result<Vec<Command>, Refusal> {
         let name = task.name();
         let message = format!("`{name}` runs on {agent}. Leave out --agent, or use a new name.");
         return Err(RefusalCode::InvalidInput.because(message));
+    }
+    if task.settings.mode == Mode::Yolo && choices.mode().is_none() {
+        console::note(&format!(
+            "`{}` is in yolo mode. --mode safe ends that.",
+            task.name()
+        ));
     }
     let set_model = Command::SetModel {
         model: choices

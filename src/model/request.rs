@@ -163,6 +163,17 @@ pub enum Answer {
     Proceed { mode: Mode },
 }
 
+impl Answer {
+    /// What the user may have typed for it.
+    pub fn words(&self) -> String {
+        match self {
+            Self::Deny { reason } => reason.clone().unwrap_or_default(),
+            Self::Choose { answers } => answers.concat().join("\n"),
+            Self::Allow | Self::Proceed { .. } => String::new(),
+        }
+    }
+}
+
 /// How a request ended. Each ends exactly once.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "resolution", rename_all = "snake_case")]

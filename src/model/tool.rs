@@ -59,7 +59,7 @@ impl Tool {
 
     /// The subject, with paths under `workspace` made relative.
     pub fn subject_in(&self, workspace: &Path) -> String {
-        if !self.edits.is_empty() {
+        if self.kind == ToolKind::Edit && !self.edits.is_empty() {
             let paths = self.edits.iter().map(|edit| edit.label(workspace));
             return paths.collect::<Vec<_>>().join(", ");
         }

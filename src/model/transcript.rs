@@ -16,8 +16,8 @@ use super::{
 pub struct History {
     pub main: Transcript,
     pub subagents: HashMap<SubagentId, Transcript>,
-    /// Whether the log holds earlier events than those folded in.
-    pub has_older: bool,
+    /// The `seq` before which the log holds events that are not folded in.
+    pub older_than: Option<u64>,
     /// Lines of the log that could not be read.
     pub damaged: usize,
 }
@@ -47,13 +47,12 @@ impl History {
         items.find(|item| matches!(&item.body, Body::Tool(call) if call.subagent.as_ref() == Some(subagent)))
     }
 
-    /// Forgets all but the latest `limit` items of each transcript.
+    /// Forgets all but about the latest `limit` items of each transcript.
     pub fn trim(&mut self, limit: usize) {
-        for transcript in self.subagents.values_mut().chain([&mut self.main]) {
-            let excess = transcript.items.len().saturating_sub(limit);
-            transcript.items.drain(..excess);
-            self.has_older |= excess > 0;
+        for subagent in self.subagents.values_mut() {
+            subagent.trim(limit);
         }
+        self.older_than = self.main.trim(limit).or(self.older_than);
     }
 }
 
@@ -124,6 +123,12 @@ pub struct ToolCall {
     pub took: Option<SignedDuration>,
 }
 
+impl Item {
+    fn is_open_call(&self) -> bool {
+        matches!(&self.body, Body::Tool(call) if call.status.is_open())
+    }
+}
+
 impl From<Item> for Transcript {
     fn from(item: Item) -> Self {
         Self {
@@ -136,6 +141,24 @@ impl From<Item> for Transcript {
 impl Transcript {
     pub fn items(&self) -> &VecDeque<Item> {
         &self.items
+    }
+
+    /// Whether output can still come for one of its items after the turn has ended.
+    pub fn has_open_call(&self) -> bool {
+        self.items.iter().any(Item::is_open_call)
+    }
+
+    /// Open calls stay, as their output needs somewhere to go. Returns where the rest now begins.
+    fn trim(&mut self, limit: usize) -> Option<u64> {
+        let excess = self
+            .items
+            .len()
+            .checked_sub(limit)
+            .filter(|&excess| excess > limit / 8)?;
+        let first_kept = self.items.get(excess)?.key;
+        self.items
+            .retain(|item| item.key >= first_kept || item.is_open_call());
+        Some(first_kept)
     }
 
     pub fn call(&self, id: &ItemId) -> Option<&ToolCall> {

@@ -1,6 +1,6 @@
 //! The one handle through which the TUI and the CLI reach tasks.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -53,6 +53,8 @@ pub(super) struct Shared {
     pub config: Config,
     pub store: Store,
     actors: Mutex<HashMap<TaskId, Address>>,
+    /// The tasks whose lock is ours. An actor may exist and still be waiting for it.
+    owned: Mutex<HashSet<TaskId>>,
     events: broadcast::Sender<Batch>,
 }
 
@@ -68,6 +70,7 @@ impl Manager {
             store: Store::new(config.places.data_dir.clone()),
             config,
             actors: Mutex::default(),
+            owned: Mutex::default(),
             events: broadcast::Sender::new(BATCHES_KEPT),
         };
         Self {
@@ -138,7 +141,7 @@ impl Manager {
         };
         let (mut task, mut history) = read()?;
         let mut runs_elsewhere = false;
-        if task.needs_owner() && !self.shared.actors().contains_key(id) {
+        if task.needs_owner() && !self.shared.owned().contains(id) {
             // A task that we may not write to is still worth reading.
             match Actor::try_take_over(&self.shared, id) {
                 Ok(Some(_recovered)) => (task, history) = read()?,
@@ -151,6 +154,15 @@ impl Manager {
             history,
             runs_elsewhere,
         })
+    }
+
+    /// What another process has logged after `seq`. `None` once no other runs the task.
+    pub fn follow(&self, id: &TaskId, seq: u64) -> Result<Option<Batch>, Refusal> {
+        let files = self.shared.store.task(id);
+        if self.shared.owned().contains(id) || files.try_lock()?.is_some() {
+            return Ok(None);
+        }
+        Ok(Some(files.events_after(seq)?.into()))
     }
 
     /// Visits a task's whole log. Returns the number of damaged lines.
@@ -264,6 +276,10 @@ fn crashed() -> Refusal {
 impl Shared {
     fn actors(&self) -> MutexGuard<'_, HashMap<TaskId, Address>> {
         self.actors.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn owned(&self) -> MutexGuard<'_, HashSet<TaskId>> {
+        self.owned.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn announce_new_rules(&self) {

@@ -46,7 +46,11 @@ impl TaskDir {
         };
         let tail = log::read_tail(&self.log_path(), reach)?;
         let mut history = History {
-            has_older: tail.has_older,
+            older_than: tail
+                .events
+                .first()
+                .filter(|_| tail.has_older)
+                .map(|first| first.seq),
             damaged: tail.damaged,
             ..History::default()
         };
@@ -57,6 +61,10 @@ impl TaskDir {
             }
         }
         Ok(Some((task, history)))
+    }
+
+    pub fn events_after(&self, seq: u64) -> Result<Vec<Event>> {
+        Ok(log::read_tail(&self.log_path(), Reach::After(seq))?.events)
     }
 
     /// Visits every event in order. Returns the number of damaged lines.

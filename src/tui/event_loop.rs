@@ -262,6 +262,10 @@ impl Window {
                     let draft = self.manager.draft(&owner);
                     self.app.on_update(Update::Draft(owner, draft));
                 }
+                Effect::Follow(task, seq) => self.read(move |manager| {
+                    let events = manager.follow(&task, seq).ok().flatten();
+                    Update::Followed(task, events)
+                }),
                 Effect::LoadProjects => {
                     self.read(|manager| or_failed(manager.projects().map(Update::Projects)))
                 }

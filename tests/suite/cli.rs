@@ -181,6 +181,11 @@ fn wrong_usage_says_what_to_do_and_changes_nothing() {
             2,
             "runs on puppet",
         ),
+        (
+            &["run", "fix-login", "see @none.png", "--yolo"],
+            2,
+            "no such file",
+        ),
     ];
     for (args, code, message) in cases {
         assert_eq!(sandbox.run(args).assert(*code, message).stdout, "");
@@ -193,7 +198,14 @@ fn wrong_usage_says_what_to_do_and_changes_nothing() {
             .exit_code(),
         2
     );
-    assert_eq!(sandbox.tasks().len(), 2);
+    assert_eq!(
+        sandbox
+            .tasks()
+            .iter()
+            .map(|task| task["mode"].clone())
+            .collect::<Vec<_>>(),
+        ["safe"; 2]
+    );
 
     sandbox.configure("theme = ", "");
     sandbox.run(&["ls"]).assert(2, "config.toml");

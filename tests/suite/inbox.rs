@@ -253,3 +253,19 @@ fn an_image_is_sent_whole_or_refused_and_never_dropped() {
     agent.send(json!({"id": prompt["id"], "result": {"stopReason": "end_turn"}}));
     Finished::from(run).assert(0, "");
 }
+
+#[test]
+fn a_deny_rule_added_while_a_request_waits_holds_for_it() {
+    let sandbox = Sandbox::new();
+    let (mut tui, agent) = working(&sandbox, (160, 48));
+    agent.ask_to_run("npm test");
+    tui.wait_for("wants to run");
+    sandbox.configure("[permissions]\ndeny = ['shell(npm *)']", "");
+    tui.press(CTRL_O)
+        .press("y")
+        .wait_for("The rule shell(npm *) forbids it")
+        .wait_for("wants to run")
+        .press(CTRL_O)
+        .press("n");
+    assert_eq!(agent.expect_answer("npm test"), "reject_once");
+}

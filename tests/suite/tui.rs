@@ -230,6 +230,25 @@ fn scrolling_back_reaches_the_start_of_a_long_log() {
 }
 
 #[test]
+fn a_transcript_is_found_behind_pages_of_a_subagents_output() {
+    let sandbox = Sandbox::new();
+    sandbox.converse(&["run", "task", "go"], "the reply");
+    let last = sandbox.events("task").pop().unwrap();
+    let line = |seq| {
+        let event = json!({"seq": seq, "at": last["at"], "task": last["task"], "subagent": "child", "type": "notice", "level": "info", "text": "x".repeat(100)});
+        format!("{event}\n")
+    };
+    let (first, dir) = (last["seq"].as_u64().unwrap() + 1, sandbox.task_dir("task"));
+    let log = std::fs::read_to_string(dir.join("events.jsonl")).unwrap();
+    sandbox.write(
+        &dir.join("events.jsonl"),
+        &(log + &(first..first + 3000).map(line).collect::<String>()),
+    );
+    sandbox.run(&["pin", "task"]).assert(0, "");
+    sandbox.tui(&["resume", "task"]).wait_for("the reply");
+}
+
+#[test]
 fn code_is_coloured_and_the_theme_follows_the_terminal() {
     let colour_of_keyword = |index| {
         move |screen: &vt100::Screen| {
@@ -273,7 +292,11 @@ fn a_task_has_one_owner_and_other_windows_follow_it() {
         .run(&["run", "fix-login-redirect", "me too"])
         .assert(1, "Another agent-tui is running this task");
     let mut follower = sandbox.tui(&["resume", "fix"]);
-    follower.wait_for("open in another agent-tui");
+    follower
+        .wait_for("open in another agent-tui")
+        .send("me too")
+        .wait_for("Another agent-tui is running")
+        .press(CTRL_C);
     agent.reply(" and found");
     follower.wait_for("Looking and found");
     owner.wait_for("enter send").quit();

@@ -59,6 +59,7 @@ impl Actor<'_> {
                 request,
                 scope: GrantScope::Always,
             } => {
+                self.read_rules()?;
                 config::save_rules(
                     &config.places.config_file(),
                     &self.machine.proposal(request)?,
@@ -74,6 +75,7 @@ impl Actor<'_> {
             }
             Command::SetMode { .. }
             | Command::Answer { .. }
+            | Command::Grant { .. }
             | Command::ResumeQueue
             | Command::SendQueuedNow { .. } => self.read_rules()?,
             _ => {}

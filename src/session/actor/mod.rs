@@ -118,6 +118,7 @@ impl<'a> Actor<'a> {
             deleting: None,
             lock,
         };
+        shared.owned().insert(id.clone());
         let (events, _) = actor.machine.take();
         actor.record(events, true)?;
         Ok(Some(actor))
@@ -332,6 +333,12 @@ impl<'a> Actor<'a> {
                 .map(|checkpoint| checkpoint.conversation),
         }));
         Ok(())
+    }
+}
+
+impl Drop for Actor<'_> {
+    fn drop(&mut self) {
+        self.shared.owned().remove(&self.machine.task().id);
     }
 }
 

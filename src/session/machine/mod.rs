@@ -22,9 +22,9 @@ use super::Consent;
 use crate::agent::{Instruction, Report};
 use crate::config::Permissions;
 use crate::model::{
-    Ask, Checkpoint, Command, Delivery, Event, EventKind, Level, MessageId, ModelInfo, Outcome,
-    Process, Protocol, Refusal, RefusalCode, Request, RequestId, Resolution, Review, Settings,
-    SubagentId, Task,
+    Ask, Checkpoint, Command, Delivery, Event, EventKind, ItemId, Level, MessageId, ModelInfo,
+    Outcome, Process, Protocol, Refusal, RefusalCode, Request, RequestId, Resolution, Review,
+    Settings, SubagentId, Task,
 };
 
 /// What must be done once the events emitted with it are on disk.
@@ -188,17 +188,7 @@ impl Machine {
                 call,
                 subagent,
                 ask,
-            } => {
-                let (at, review) = (self.now, Review::default());
-                self.raise(Request {
-                    id,
-                    at,
-                    call,
-                    subagent,
-                    ask,
-                    review,
-                });
-            }
+            } => self.raise(self.new_request(id, call, subagent, ask)),
             Report::Screen {
                 id,
                 call,
@@ -209,18 +199,7 @@ impl Machine {
                     tool: tool.clone(),
                     note: None,
                 };
-                let (at, review) = (self.now, Review::default());
-                self.screen(
-                    Request {
-                        id,
-                        at,
-                        call,
-                        subagent,
-                        ask,
-                        review,
-                    },
-                    &tool,
-                );
+                self.screen(self.new_request(id, call, subagent, ask), &tool);
             }
             Report::ModeChanged(mode) => drop(self.adopt_mode(mode)),
             Report::Catalogue(models) => {
@@ -299,6 +278,23 @@ impl Machine {
         self.emit(EventKind::SubagentStopping { id: id.clone() });
         self.instruct(Instruction::StopSubagent(id));
         Ok(())
+    }
+
+    fn new_request(
+        &self,
+        id: RequestId,
+        call: Option<ItemId>,
+        subagent: Option<SubagentId>,
+        ask: Ask,
+    ) -> Request {
+        Request {
+            id,
+            at: self.now,
+            call,
+            subagent,
+            ask,
+            review: Review::default(),
+        }
     }
 
     fn settle(&mut self, id: MessageId, delivery: Delivery) {

@@ -95,9 +95,26 @@ impl Machine {
         });
     }
 
+    /// A deny rule may have been added since the request was raised.
+    pub(super) fn ensure_not_denied(&self, request: &Request) -> Result<(), Refusal> {
+        match &request.ask {
+            Ask::Permission { tool, .. }
+                if let Finding::Denied(rule) = self.judge().judge(tool) =>
+            {
+                Err(RefusalCode::InvalidInput.because(format!(
+                    "{} Deny it, or remove the rule.",
+                    forbidden_by(&rule)
+                )))
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// The rules that a request showed, which are the only ones that it can grant.
     pub fn proposal(&self, id: &RequestId) -> Result<Vec<Rule>, Refusal> {
-        match self.request(id)?.review.proposal {
+        let request = self.request(id)?;
+        self.ensure_not_denied(&request)?;
+        match request.review.proposal {
             rules if rules.is_empty() => {
                 Err(RefusalCode::Unsupported.because("No rule can describe this. Allow it once."))
             }

@@ -28,12 +28,7 @@ impl Machine {
         );
         if self.task.phase() == Some(Phase::Cancelling) {
             // It crossed the interrupt, and the agent may wait for its answer before it stops.
-            self.resolve(&request.id, Resolution::Aborted);
-            let answer = Answer::Deny { reason: None };
-            self.instruct(Instruction::Answer {
-                request: request.id,
-                answer,
-            });
+            self.turn_down(request.id);
         } else if let Some((answer, by)) = ruling {
             self.decide(request, answer, by);
         }
@@ -58,8 +53,10 @@ impl Machine {
     ) -> Result<(), Refusal> {
         let request = self.request(id)?;
         match (&request.ask, &answer) {
-            (_, Answer::Deny { .. })
-            | (Ask::Permission { .. } | Ask::Trust { .. }, Answer::Allow) => {}
+            (_, Answer::Deny { .. }) => {}
+            (Ask::Permission { .. } | Ask::Trust { .. }, Answer::Allow) => {
+                self.ensure_not_denied(&request)?
+            }
             (Ask::Question { questions, .. }, Answer::Choose { answers })
                 if Question::are_answered_by(questions, answers) => {}
             (Ask::Plan { .. }, Answer::Proceed { mode }) => self.set_mode(*mode)?,
@@ -149,6 +146,15 @@ impl Machine {
                 },
             );
         }
+    }
+
+    /// Aborts a request that no interrupt will withdraw, so the agent still needs an answer.
+    pub(super) fn turn_down(&mut self, request: RequestId) {
+        self.resolve(&request, Resolution::Aborted);
+        self.instruct(Instruction::Answer {
+            request,
+            answer: Answer::Deny { reason: None },
+        });
     }
 
     pub(super) fn abort_requests(&mut self) {

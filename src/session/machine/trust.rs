@@ -3,7 +3,7 @@
 //! The agent counts as starting while it is open, so whatever abandons a start aborts it too.
 
 use super::{Effect, Machine};
-use crate::model::{Answer, Ask, EventKind, Level, ProjectCode, Request, RequestId};
+use crate::model::{Answer, Ask, Level, ProjectCode, RequestId};
 use crate::session::Consent;
 
 impl Machine {
@@ -17,16 +17,10 @@ impl Machine {
         if code.iter().all(is_settled) {
             return false;
         }
-        self.raise(Request {
-            id: RequestId::random(),
-            at: self.now,
-            call: None,
-            subagent: None,
-            review: Default::default(),
-            ask: Ask::Trust {
-                code: code.to_vec(),
-            },
-        });
+        let ask = Ask::Trust {
+            code: code.to_vec(),
+        };
+        self.raise(self.new_request(RequestId::random(), None, None, ask));
         true
     }
 
@@ -34,10 +28,10 @@ impl Machine {
     pub fn warn_of_withheld(&mut self, code: &[ProjectCode]) {
         if !code.is_empty() && code.iter().all(|code| code.can_be_withheld) {
             let paths = ProjectCode::paths(code);
-            self.emit(EventKind::Notice {
-                level: Level::Warning,
-                text: format!("Skipped as untrusted: {paths}. `agent-tui trust` allows it."),
-            });
+            self.notice(
+                Level::Warning,
+                format!("Skipped as untrusted: {paths}. `agent-tui trust` allows it."),
+            );
         }
     }
 

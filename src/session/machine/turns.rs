@@ -66,7 +66,16 @@ impl Machine {
                 self.abort_requests();
                 self.instruct(Instruction::Interrupt);
             }
-            Some(Phase::Cancelling) | None => {}
+            Some(Phase::Cancelling) => {}
+            // A relaunch for another model may be waiting for trust.
+            None if self.task.process == Process::Starting => self.abandon(self.cancelled()),
+            // A plan, or a request of background work, outlives its turn.
+            None => {
+                for request in self.task.requests.clone() {
+                    self.turn_down(request.id);
+                    self.pause_queue();
+                }
+            }
         }
     }
 

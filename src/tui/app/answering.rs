@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crossterm::event::{KeyCode, KeyEvent};
 use jiff::{SignedDuration, Timestamp};
 
-use super::{App, Composer, Effect, Overlay};
+use super::{App, Composer, Effect, Overlay, Purpose};
 use crate::model::{
     Answer, Ask, Command, Decider, GrantScope, Mode, Question, Request, RequestId, TaskId,
 };
@@ -22,6 +22,8 @@ pub struct OpenRequest {
     pub words: Option<Box<Composer>>,
     /// An answer that reaches further than this request, shown and waiting for its second press.
     pub armed: Option<Action>,
+    /// What was armed when the card was last drawn.
+    pub drawn_armed: Option<Action>,
     pub progress: Progress,
     pub answerable_from: Timestamp,
 }
@@ -122,7 +124,7 @@ impl OpenRequest {
         match (action, ask) {
             (Action::Allow, Ask::Plan { .. }) => self.answer(Answer::Proceed { mode: Mode::Safe }),
             (Action::Allow, _) => self.answer(Answer::Allow),
-            _ if armed != Some(action) => {
+            _ if armed != Some(action) || self.drawn_armed != armed => {
                 (self.armed, self.scroll) = (Some(action), usize::MAX);
                 Step::Stay
             }
@@ -237,6 +239,7 @@ impl App {
             scroll: 0,
             words: None,
             armed: None,
+            drawn_armed: None,
             progress: Progress::default(),
             answerable_from: if was_seen {
                 Timestamp::MIN
@@ -249,9 +252,16 @@ impl App {
 
     /// A request can be withdrawn, or answered elsewhere, while it is open.
     pub(super) fn close_stale_request(&mut self) {
-        if matches!(&self.overlay, Some(Overlay::Request(open)) if self.board.request(&open.id).is_none())
+        let is_stale = |overlay: &mut Overlay| matches!(overlay, Overlay::Request(open) if self.board.request(&open.id).is_none());
+        // Whoever is typing an answer goes on typing, and must not find themselves in a draft.
+        if let Some(Overlay::Request(OpenRequest {
+            words: Some(text), ..
+        })) = self.overlay.take_if(is_stale)
         {
-            self.close_overlay();
+            self.overlay = Some(Overlay::Field {
+                purpose: Purpose::TooLate,
+                text,
+            });
         }
     }
 
@@ -266,6 +276,10 @@ impl App {
             .as_ref()
             .map(|words| words.text())
             .filter(|_| key.code == KeyCode::Esc);
+        // With no room for the card, its moment on screen never begins.
+        if self.drawn.request.as_ref() != Some(&open.id) {
+            open.answerable_from = self.now + UNSEEN_GUARD;
+        }
         let step = open.on_key(self.board.request(&open.id)?, key, self.now);
         self.composer().set_aside(typed.unwrap_or_default());
         match step {

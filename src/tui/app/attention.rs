@@ -17,6 +17,9 @@ impl App {
         let Some(entry) = events.first().and_then(|event| self.board.get(&event.task)) else {
             return;
         };
+        if entry.is_loading() {
+            return;
+        }
         let task = &entry.task;
         let is_watched = self.has_focus && self.current.as_ref() == Some(&task.id);
         let news = |event: &Event| match &event.kind {

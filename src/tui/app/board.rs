@@ -223,12 +223,13 @@ impl Board {
         is_whole
     }
 
-    pub fn loaded(&mut self, id: &TaskId, snapshot: Option<Snapshot>) {
-        let Some(entry) = self.get_mut(id) else {
-            return;
-        };
-        let Some(loading) = entry.loading.take() else {
-            return;
+    /// Returns the events that were held back meanwhile.
+    pub fn loaded(&mut self, id: &TaskId, snapshot: Option<Snapshot>) -> Vec<Event> {
+        let Some((loading, entry)) = self
+            .get_mut(id)
+            .and_then(|entry| Some((entry.loading.take()?, entry)))
+        else {
+            return Vec::new();
         };
         entry.runs_elsewhere = snapshot
             .as_ref()
@@ -239,11 +240,12 @@ impl Board {
                 entry.history = loading.wants_history.then_some(snapshot.history);
             }
             // Or the next frame would ask again.
-            (None, Some(history)) => history.has_older = false,
+            (None, Some(history)) => history.older_than = None,
             (None, None) => {}
         }
         entry.apply(&loading.since);
         self.deal_numbers();
+        loading.since
     }
 }
 
@@ -275,6 +277,10 @@ impl Entry {
         true
     }
 
+    pub fn is_loading(&self) -> bool {
+        self.loading.is_some()
+    }
+
     pub fn forget_layout(&mut self) {
         self.subagent_viewports
             .values_mut()
@@ -287,8 +293,7 @@ impl Entry {
     }
 
     pub fn load_older(&mut self) -> Option<Effect> {
-        let history = self.history.as_ref().filter(|history| history.has_older)?;
-        let oldest = history.main.items().front().map_or(1, |item| item.key);
+        let oldest = self.history.as_ref()?.older_than?;
         self.load(Reach::PageBefore(oldest), true)
     }
 

@@ -15,6 +15,7 @@ pub struct Composer {
 /// A walk through history. Edits stay in `texts`, so no step loses any.
 struct Recall {
     texts: Vec<String>,
+    originals: Vec<String>,
     index: usize,
 }
 
@@ -69,7 +70,21 @@ impl Composer {
     pub fn take(&mut self) -> String {
         let text = self.text();
         self.set("");
-        self.recall = None;
+        if let Some(Recall {
+            texts,
+            originals,
+            index,
+        }) = self.recall.take()
+        {
+            let others = texts
+                .into_iter()
+                .zip(originals)
+                .enumerate()
+                .filter(|&(other, _)| other != index);
+            others
+                .filter(|(_, (text, original))| text != original)
+                .for_each(|(_, (text, _))| self.set_aside(text));
+        }
         text
     }
 
@@ -115,7 +130,11 @@ impl Composer {
             texts.dedup();
             let index = texts.len();
             texts.push(String::new());
-            self.recall = Some(Recall { texts, index });
+            self.recall = Some(Recall {
+                originals: texts.clone(),
+                texts,
+                index,
+            });
         }
         self.step(-1);
     }
@@ -176,5 +195,18 @@ mod tests {
         assert_eq!(composer.text(), "first");
         composer.later();
         assert_eq!(composer.text(), "second\nmore\nlines");
+    }
+
+    #[test]
+    fn leaving_history_on_another_text_keeps_what_was_typed() {
+        let mut composer = Composer::default();
+        let history = || vec!["old".to_owned()];
+        composer.earlier(history);
+        composer.later();
+        composer.insert("typed");
+        composer.earlier(history);
+        assert_eq!(composer.take(), "old");
+        assert!(composer.bring_back_cleared());
+        assert_eq!(composer.text(), "typed");
     }
 }

@@ -158,6 +158,9 @@ impl App {
             }
             (Command::Answer { request, .. } | Command::Grant { request, .. }, Err(_), _) => {
                 self.board.answered.remove(request);
+                if let Command::Answer { answer, .. } = &command {
+                    self.composer().set_aside(answer.words());
+                }
             }
             _ => {}
         }

@@ -111,8 +111,9 @@ impl App {
         };
         self.close_overlay();
         let until = self.repeat_deadline();
-        let phase = self.entry().and_then(|entry| entry.task.phase());
-        let can_interrupt = phase.is_some_and(|phase| phase != Phase::Cancelling);
+        let can_interrupt = self.entry().is_some_and(|entry| {
+            entry.task.is_busy() && entry.task.phase() != Some(Phase::Cancelling)
+        });
         match (action, armed) {
             (Action::OpenRequest, _) => self.unfolded ^= !self.open_request(open_request.as_ref()),
             (Action::Escape, Some(Armed::Interrupt { .. })) => self.command(Command::Cancel),

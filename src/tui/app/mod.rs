@@ -64,10 +64,15 @@ pub enum Effect {
     List,
     LoadProjects,
     Load(TaskId, Reach),
+    /// Reads what another process has logged after this `seq`.
+    Follow(TaskId, u64),
     LoadDraft(DraftOf),
     LoadRules(PathBuf),
     RemoveRule(PathBuf, SourcedRule),
-    LoadModels { agent: String, refresh: bool },
+    LoadModels {
+        agent: String,
+        refresh: bool,
+    },
     PasteImage(DraftOf),
     Alert(String),
     Quit,
@@ -78,6 +83,8 @@ pub enum Update {
     Events(Batch),
     /// Some events were missed.
     Lagged,
+    /// With `None`, the other process has let go of the task.
+    Followed(TaskId, Option<Batch>),
     Done(TaskId, Command, Result<(), Refusal>),
     Listed(Result<Listing, Refusal>),
     Loaded(TaskId, Result<Box<Snapshot>, Refusal>),
@@ -247,7 +254,9 @@ impl App {
     pub(super) fn on_tick(&mut self) {
         let now = self.now;
         self.armed.take_if(|armed| matches!(*armed, Armed::Interrupt { until } | Armed::Quit { until } if until <= now));
-        self.reload_where(|entry| entry.runs_elsewhere);
+        let followed = self.board.entries().filter(|entry| entry.runs_elsewhere);
+        self.effects
+            .extend(followed.map(|entry| Effect::Follow(entry.task.id.clone(), entry.task.seq)));
     }
 
     pub fn on_update(&mut self, update: Update) {
@@ -270,7 +279,25 @@ impl App {
             Update::PastedImage(owner, path) => {
                 self.attach(owner, &self.config.places.abbreviate(&path))
             }
-            Update::Loaded(id, Ok(snapshot)) => self.board.loaded(&id, Some(*snapshot)),
+            Update::Followed(id, None) => self.reload_where(|entry| entry.task.id == id),
+            Update::Followed(id, Some(mut batch)) => {
+                // Two reads can overlap, and news is told once.
+                let seq = self.board.get(&id).map_or(0, |entry| entry.task.seq);
+                batch = batch
+                    .iter()
+                    .filter(|event| event.seq > seq)
+                    .cloned()
+                    .collect();
+                self.on_events(&batch);
+                self.board
+                    .get_mut(&id)
+                    .into_iter()
+                    .for_each(|entry| entry.runs_elsewhere = true);
+            }
+            Update::Loaded(id, Ok(snapshot)) => {
+                let meanwhile = self.board.loaded(&id, Some(*snapshot));
+                self.alert_about(&meanwhile);
+            }
             Update::Loaded(id, Err(refusal)) => {
                 self.board.loaded(&id, None);
                 self.notices.push(refusal.message);
@@ -354,6 +381,7 @@ impl App {
         self.mark_seen();
         let owner = self.draft_owner();
         if !self.composers.contains_key(&owner) {
+            self.composers.insert(owner.clone(), Composer::default());
             self.effects.push(Effect::LoadDraft(owner));
         }
         let unread = self.entry_mut().filter(|entry| entry.history.is_none());

@@ -38,6 +38,8 @@ pub enum Page {
 pub enum Purpose {
     Rename(TaskId),
     EditQueued(TaskId, Message),
+    /// It was an answer, to a request that has since been settled.
+    TooLate,
 }
 
 impl Overlay {
@@ -101,9 +103,15 @@ impl App {
     /// Words typed into it are not lost with it.
     pub(super) fn close_overlay(&mut self) {
         match self.overlay.take() {
-            Some(Overlay::Request(OpenRequest {
-                words: Some(words), ..
-            })) => self.composer().insert(&words.text()),
+            Some(
+                Overlay::Request(OpenRequest {
+                    words: Some(text), ..
+                })
+                | Overlay::Field {
+                    purpose: Purpose::TooLate,
+                    text,
+                },
+            ) => self.composer().set_aside(text.text()),
             Some(Overlay::Field {
                 purpose: Purpose::EditQueued(_, before),
                 text,
@@ -132,18 +140,20 @@ impl App {
             Some(Overlay::Field { purpose, text })
                 if Scope::Composer.action(key) == Some(Action::Send) =>
             {
-                self.effects.push(match purpose {
-                    Purpose::Rename(task) => {
-                        Effect::Send(task, Command::Rename { name: text.text() })
-                    }
+                match purpose {
+                    Purpose::Rename(task) => self
+                        .effects
+                        .push(Effect::Send(task, Command::Rename { name: text.text() })),
                     Purpose::EditQueued(task, before) => {
                         let message = Message {
                             text: text.text(),
                             ..before
                         };
-                        Effect::Send(task, Command::EditQueued { message })
+                        self.effects
+                            .push(Effect::Send(task, Command::EditQueued { message }));
                     }
-                });
+                    Purpose::TooLate => self.composer().set_aside(text.text()),
+                }
                 None
             }
             Some(field @ Overlay::Field { .. })

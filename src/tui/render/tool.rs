@@ -122,7 +122,7 @@ fn edit_rows<'a>(
 ) -> impl Iterator<Item = Row> + 'a {
     tool.edits.iter().flat_map(move |edit| {
         let label = || Styled::of(&reveal(&edit.label(workspace)), theme.strong).cut(width);
-        (tool.edits.len() > 1)
+        (tool.edits.len() > 1 || tool.kind != ToolKind::Edit)
             .then(label)
             .into_iter()
             .chain(diff::rows(edit, width, theme))

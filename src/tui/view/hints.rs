@@ -41,6 +41,9 @@ pub fn for_composer(app: &App, width: usize) -> Styled {
         (None, Some(Overlay::Request(OpenRequest { words: Some(_), .. }))) => {
             vec![(send, "send this answer"), (escape, "back")]
         }
+        (None, Some(Overlay::Request(_))) if app.drawn.request.is_none() => {
+            vec![(escape, "back: the window is too small to show it")]
+        }
         (None, Some(Overlay::Request(_))) => Vec::from_iter(
             (app.board.requests().len() > 1)
                 .then(|| (Scope::Anywhere.key(Action::OpenRequest), "next request")),
@@ -56,6 +59,13 @@ pub fn for_composer(app: &App, width: usize) -> Styled {
                 ..
             }),
         ) => vec![(send, "rename"), (escape, "cancel")],
+        (
+            None,
+            Some(Overlay::Field {
+                purpose: Purpose::TooLate,
+                ..
+            }),
+        ) => vec![(send, "keep this in history, as the request is gone")],
         (None, Some(Overlay::Field { .. })) => {
             vec![(send, "save to the queue"), (escape, "cancel")]
         }

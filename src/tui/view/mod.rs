@@ -218,10 +218,13 @@ fn draw_transcript(app: &mut App, area: Rect, cells: &mut Buffer) {
         workspace: &entry.task.identity.dir,
         unfolded: app.unfolded,
     };
-    if entry
-        .viewport
-        .draw(&history.main, history.has_older, &mut palette, area, cells)
-    {
+    if entry.viewport.draw(
+        &history.main,
+        history.older_than.is_some(),
+        &mut palette,
+        area,
+        cells,
+    ) {
         app.load_older();
     }
 }

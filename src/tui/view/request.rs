@@ -36,6 +36,10 @@ pub fn draw(app: &mut App, area: &mut Rect, cells: &mut Buffer) {
     };
     let (task, request) = requests[position];
     app.drawn.request = Some(request.id.clone());
+    let runs_elsewhere = app
+        .board
+        .get(&task.id)
+        .is_some_and(|entry| entry.runs_elsewhere);
 
     let (theme, layout) = (&app.theme, &mut app.drawn.card);
     let width = usize::from(area.width.saturating_sub(BOX_COLUMNS));
@@ -78,8 +82,16 @@ pub fn draw(app: &mut App, area: &mut Rect, cells: &mut Buffer) {
         ),
         Some(open) => {
             open.scroll = open.scroll.min(last_start);
+            open.drawn_armed = open.armed;
             app.drawn.page_rows = shown.saturating_sub(1);
-            (open.scroll, keys(request, open, app.now))
+            (
+                open.scroll,
+                keys(
+                    request,
+                    open,
+                    open.answerable_from <= app.now && !runs_elsewhere,
+                ),
+            )
         }
     };
 
@@ -122,11 +134,11 @@ pub fn draw(app: &mut App, area: &mut Rect, cells: &mut Buffer) {
     paint::rows(layout.rows.iter().skip(start), inner, cells);
 }
 
-fn keys(request: &Request, open: &OpenRequest, now: jiff::Timestamp) -> Vec<Hint> {
+fn keys(request: &Request, open: &OpenRequest, can_answer: bool) -> Vec<Hint> {
     use Action::*;
     let meanings: &[(Action, &'static str)] = match &request.ask {
         _ if open.words.is_some() => return Vec::new(),
-        _ if now < open.answerable_from => &[],
+        _ if !can_answer => &[],
         Ask::Permission { .. } => &[
             (Allow, "once"),
             (AllowForTask, "this task"),

@@ -262,7 +262,7 @@ fn transcript(app: &mut App, id: &SubagentId, is_zoomed: bool, area: Rect, cells
     if !is_zoomed {
         viewport.follow();
     }
-    let has_older = is_zoomed && history.has_older && call.is_none();
+    let has_older = is_zoomed && history.older_than.is_some() && call.is_none();
     if viewport.draw(
         own.unwrap_or(&stand_in),
         has_older,

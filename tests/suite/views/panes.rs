@@ -278,7 +278,11 @@ fn rules() {
         rule("edit(src/**)", RuleList::Allow, Origin::UntrustedProject),
     ];
     let mut window = Window::working();
-    window.ask(shell("cargo test")).press(CTRL_O).press("aa");
+    window
+        .ask(shell("cargo test"))
+        .press(CTRL_O)
+        .press("a")
+        .press("a");
     window
         .press(CTRL_X)
         .press("g")

@@ -170,7 +170,8 @@ fn a_plan_holds_the_queue_until_it_is_reviewed_and_then_goes_first() {
         .report(Report::TurnEnded(Outcome::DONE));
     window.press(CTRL_O).snapshot("plan");
     window
-        .press("aa")
+        .press("a")
+        .press("a")
         .shows("Carry it out")
         .shows("queued 1  later");
     assert_eq!(window.task().settings.mode, Mode::Edits);
@@ -188,4 +189,70 @@ fn trust() {
         .raise(None, Ask::Trust { code: vec![code] })
         .press(CTRL_O)
         .snapshot("trust");
+}
+
+#[test]
+fn what_has_not_been_drawn_cannot_be_approved() {
+    let mut window = Window::working();
+    window
+        .ask(shell("cargo test"))
+        .press(CTRL_O)
+        .press("AAA")
+        .press(ESC);
+    window.size = (80, 6);
+    window
+        .press(CTRL_O)
+        .wait(1000)
+        .press("y")
+        .shows("too small");
+    assert_eq!(window.task().requests.len(), 1);
+}
+
+#[test]
+fn a_command_that_comes_with_a_diff_is_shown_too() {
+    let tool = Tool {
+        edits: super::edit().edits,
+        ..shell("touch elsewhere")
+    };
+    Window::working()
+        .ask(tool)
+        .press(CTRL_O)
+        .shows("│ touch elsewhere")
+        .shows("│ src/login.ts");
+}
+
+#[test]
+fn a_reason_whose_request_goes_away_stays_out_of_the_draft() {
+    let mut window = Window::working();
+    window
+        .press("draft")
+        .ask(shell("npm i"))
+        .press(CTRL_O)
+        .press("ruse ");
+    let request = window.task().requests[0].id.clone();
+    window
+        .report(Report::Withdrawn(request))
+        .press("yarn")
+        .press(ENTER)
+        .shows("│ draft  ");
+    window.press(ENTER).press(UP).shows("│ use yarn");
+}
+
+#[test]
+fn an_interrupt_also_ends_a_request_that_outlived_its_turn() {
+    let mut window = Window::working();
+    window
+        .press("later\t")
+        .raise(
+            None,
+            Ask::Plan {
+                plan: "Plan".into(),
+            },
+        )
+        .report(Report::TurnEnded(Outcome::DONE));
+    window
+        .press(ESC)
+        .press(ESC)
+        .shows("Not answered")
+        .shows("queued 1 (paused)");
 }
