@@ -6,6 +6,7 @@ mod client;
 mod native;
 mod opencode;
 mod trust;
+mod window;
 
 use std::fs;
 

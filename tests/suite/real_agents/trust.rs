@@ -6,6 +6,8 @@ use serde_json::{Value, json};
 
 use super::Stage;
 use crate::pinned::Pinned;
+use crate::scripted_model::Step;
+use crate::support::keys::CTRL_O;
 use crate::support::{Finished, eventually};
 
 const INSTRUCTIONS: &str = "Answer in plum.";
@@ -189,5 +191,20 @@ fn with_no_code_nothing_is_asked_and_the_instructions_are_read() {
             requests.any(|request| request.to_string().contains(INSTRUCTIONS)),
             "{agent:?}"
         );
+    }
+}
+
+#[test]
+#[ignore = "needs the pinned agents: run tests/agents/run"]
+fn the_card_shows_the_code_and_its_keys_decide() {
+    for (key, runs) in [("n", false), ("y", true)] {
+        let stage = Stage::new(Pinned::Claude);
+        stage.put(".claude/settings.json", hooks());
+        let mut tui = stage.play(&[], [Step::say("END")]);
+        tui.wait_for("touch hook")
+            .press(CTRL_O)
+            .press(key)
+            .wait_for("END");
+        assert_eq!(stage.file("hook").is_some(), runs);
     }
 }
