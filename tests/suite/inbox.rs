@@ -255,6 +255,27 @@ fn an_image_is_sent_whole_or_refused_and_never_dropped() {
 }
 
 #[test]
+fn the_clipboards_image_is_saved_and_named_in_the_draft() {
+    let sandbox = Sandbox::new();
+    let mut tui = sandbox.tui(&[]);
+    tui.wait_for("New task")
+        .press("see\x16")
+        .wait_for("Found no image on the clipboard");
+
+    sandbox.install("wl-paste", r"printf '\211PNG!'");
+    tui.press("\x16").wait_for("│ see @~/").wait_for(".png");
+    let saved = sandbox
+        .data_dir()
+        .join("pasted")
+        .read_dir()
+        .unwrap()
+        .next()
+        .unwrap()
+        .unwrap();
+    assert_eq!(fs::read(saved.path()).unwrap(), b"\x89PNG!");
+}
+
+#[test]
 fn a_deny_rule_added_while_a_request_waits_holds_for_it() {
     let sandbox = Sandbox::new();
     let (mut tui, agent) = working(&sandbox, (160, 48));

@@ -41,7 +41,9 @@ pub fn rows<'a>(rows: impl IntoIterator<Item = &'a Row>, area: Rect, cells: &mut
         .zip(area.rows())
         .filter(|_| !area.is_empty())
     {
-        cells.set_style(place, row.style);
+        if row.style != Style::new() {
+            cells.set_style(place, row.style);
+        }
         cells.set_line(place.x, place.y, row, place.width);
     }
 }

@@ -256,7 +256,7 @@ fn transcript(app: &mut App, id: &SubagentId, is_zoomed: bool, area: Rect, cells
         theme: &app.theme,
         highlights: &mut app.highlights,
         workspace: &entry.task.identity.dir,
-        unfolded: is_zoomed && (app.unfolded || own.is_none()),
+        unfolded: app.unfolded || (is_zoomed && own.is_none()),
     };
     let viewport = entry.subagent_viewports.entry(id.clone()).or_default();
     if !is_zoomed {

@@ -99,6 +99,21 @@ impl Sandbox {
         fs::write(path, content).unwrap();
     }
 
+    /// Puts a shell script on the PATH. Another process writes it, as a file that any thread here has
+    /// had open for writing may be inherited by a fork, and then cannot be run.
+    pub fn install(&self, name: &str, script: &str) {
+        let path = self.home.with_file_name("bin").join(name);
+        let mut writer = Command::new("sh");
+        writer
+            .args([
+                "-c",
+                r#"printf '#!/bin/sh\n%s\n' "$1" >"$0" && chmod +x "$0""#,
+            ])
+            .arg(path)
+            .arg(script);
+        assert!(writer.status().unwrap().success());
+    }
+
     /// The next agent that the binary starts.
     pub fn puppet(&self) -> Puppet {
         Puppet::await_launch(&self.home)
