@@ -11,7 +11,7 @@ use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep_until, timeout, timeout_at};
 
 use super::side_channel::SideChannel;
-use super::{Driver, Instruction, Launch, Outbox, Report, acp, json};
+use super::{Body, Driver, Instruction, Launch, Outbox, Report, acp, json, resident};
 use crate::model::{EventKind, Failure, FailureCode, Level, text};
 use crate::runner::{Invocation, Line, LineReader, Process};
 
@@ -32,7 +32,10 @@ pub struct Connection {
 pub fn connect(launch: Launch) -> Connection {
     let (instructions, inbox) = mpsc::unbounded_channel();
     let (outlet, reports) = mpsc::channel(REPORT_BATCHES);
-    tokio::spawn(run(launch, inbox, outlet));
+    match Body::of(&launch) {
+        Body::Process(driver) => tokio::spawn(run(launch, driver, inbox, outlet)),
+        Body::Resident(resident) => tokio::spawn(resident::serve(resident, inbox, outlet)),
+    };
     Connection {
         instructions: Some(instructions),
         reports,
@@ -60,11 +63,12 @@ impl Connection {
 
 async fn run(
     launch: Launch,
+    driver: Box<dyn Driver>,
     mut instructions: mpsc::UnboundedReceiver<Instruction>,
     outlet: mpsc::Sender<Vec<Report>>,
 ) {
     let deadline = Instant::now() + launch.agent.handshake;
-    let mut next = Some(super::driver(&launch));
+    let mut next = Some(driver);
     while let Some(driver) = next.take() {
         let prepared = tokio::select! {
             prepared = timeout_at(deadline, prepare(&launch, &*driver)) => {

@@ -1,7 +1,7 @@
 //! One driver for each protocol: instructions in, reports out. Vendors end here.
 //!
 //! A [`Driver`] only translates, with no I/O, so a recorded exchange can be replayed through it.
-//! [`connect`] puts one in front of a process.
+//! [`connect`] puts one in front of a process, or runs a [`Resident`], which needs none.
 
 mod acp;
 mod claude;
@@ -12,6 +12,7 @@ mod json;
 mod outbox;
 mod patch;
 pub mod project_code;
+mod resident;
 mod rpc;
 mod side_channel;
 
@@ -22,6 +23,7 @@ use serde_json::Value;
 
 pub use connection::{Connection, connect};
 pub use outbox::Outbox;
+pub use resident::{Orders, Reporter, Resident};
 pub use side_channel::{SideCall, SideServer};
 
 use crate::config::Agent;
@@ -141,28 +143,49 @@ pub trait Driver: Send + Sync {
     fn wake(&mut self, _out: &mut Outbox) {}
 }
 
-pub fn driver(launch: &Launch) -> Box<dyn Driver> {
-    match launch.agent.protocol {
-        Protocol::Claude => Box::new(claude::Claude::new(launch.clone())),
-        Protocol::Codex => Box::new(codex::Codex::new(launch.clone())),
-        Protocol::Acp => acp::driver(launch.clone()),
+/// How an agent is run.
+pub enum Body {
+    Process(Box<dyn Driver>),
+    Resident(Box<dyn Resident>),
+}
+
+impl Body {
+    fn of(launch: &Launch) -> Self {
+        let launch = launch.clone();
+        match launch.agent.protocol {
+            Protocol::Claude => Self::Process(Box::new(claude::Claude::new(launch))),
+            Protocol::Codex => Self::Process(Box::new(codex::Codex::new(launch))),
+            Protocol::Acp => Self::Process(acp::driver(launch)),
+        }
+    }
+}
+
+/// `None` for an agent that has no process.
+pub fn driver(launch: &Launch) -> Option<Box<dyn Driver>> {
+    match Body::of(launch) {
+        Body::Process(driver) => Some(driver),
+        Body::Resident(_) => None,
     }
 }
 
 /// What an agent can do, before any handshake has said otherwise.
 pub fn capabilities(agent: &Agent) -> Capabilities {
-    let launch = Launch {
-        agent: agent.clone(),
-        dir: PathBuf::new(),
-        settings: Settings::default(),
-        conversation: None,
-        trusted: false,
-    };
-    driver(&launch).capabilities()
+    match Body::of(&Launch::bare(agent, PathBuf::new())) {
+        Body::Process(driver) => driver.capabilities(),
+        Body::Resident(resident) => resident.capabilities(),
+    }
+}
+
+/// Whether it has what it needs in order to start in `dir`.
+pub fn check(agent: &Agent, dir: PathBuf) -> Result<(), Failure> {
+    match Body::of(&Launch::bare(agent, dir.clone())) {
+        Body::Process(_) => locate(agent, dir).map(drop),
+        Body::Resident(resident) => resident.check(),
+    }
 }
 
 /// The agent's own command, if its program is installed.
-pub fn locate(agent: &Agent, dir: PathBuf) -> Result<Invocation, Failure> {
+fn locate(agent: &Agent, dir: PathBuf) -> Result<Invocation, Failure> {
     let invocation = Invocation {
         program: agent.program.clone(),
         args: agent.leading_args.clone(),
@@ -178,6 +201,17 @@ pub fn locate(agent: &Agent, dir: PathBuf) -> Result<Invocation, Failure> {
 }
 
 impl Launch {
+    /// For no task: a new conversation, with nothing chosen and nothing trusted.
+    pub fn bare(agent: &Agent, dir: PathBuf) -> Self {
+        Self {
+            agent: agent.clone(),
+            dir,
+            settings: Settings::default(),
+            conversation: None,
+            trusted: false,
+        }
+    }
+
     /// Words a failure that the agent reported, keeping its own words as the cause.
     fn failure(&self, code: FailureCode, cause: &str) -> Failure {
         let title = self.agent.title();

@@ -191,7 +191,7 @@ impl Manager {
         let check = |agent: &crate::config::Agent| AgentChoice {
             name: agent.name.clone(),
             capabilities: agent::capabilities(agent),
-            obstacle: agent::locate(agent, project_root.to_owned())
+            obstacle: agent::check(agent, project_root.to_owned())
                 .err()
                 .map(|failure| failure.to_string()),
         };

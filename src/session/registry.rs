@@ -69,7 +69,7 @@ pub(super) fn create(
     }
     let dir = workspace::project_root(&config.places.expand(&new.dir))?;
     let agent = config.agents.get(&new.agent)?;
-    agent::locate(agent, dir.clone())
+    agent::check(agent, dir.clone())
         .map_err(|failure| RefusalCode::AgentUnavailable.because(failure.to_string()))?;
     let capabilities = agent::capabilities(agent);
     let rules = rulebook::in_force(&rulebook::read(config, store, &dir)?);
@@ -148,7 +148,7 @@ pub(super) fn defaults(store: &Store, config: &Config, root: &Path) -> (String, 
             .iter()
             .filter_map(|project| config.agents.get(project.last_agent.as_ref()?).ok());
         let mut candidates = used.chain(config.agents.usable());
-        let installed = candidates.find(|agent| agent::locate(agent, root.to_owned()).is_ok());
+        let installed = candidates.find(|agent| agent::check(agent, root.to_owned()).is_ok());
         let chosen = installed.or_else(|| config.agents.usable().next());
         chosen.map(|agent| agent.name.clone()).unwrap_or_default()
     });

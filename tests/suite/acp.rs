@@ -30,7 +30,7 @@ impl Fake {
             trusted: true,
         };
         let mut fake = Self {
-            driver: agent::driver(&launch),
+            driver: agent::driver(&launch).unwrap(),
             out: Outbox::default(),
             unread: VecDeque::new(),
             reports: Vec::new(),

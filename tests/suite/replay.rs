@@ -91,7 +91,7 @@ impl Replay {
             trusted: true,
         };
         Self {
-            driver: agent::driver(&launch),
+            driver: agent::driver(&launch).unwrap(),
             out: Outbox::default(),
             machine,
             history: History::default(),

@@ -20,7 +20,7 @@ impl Bench {
             conversation: None,
             trusted: true,
         };
-        let (mut driver, mut out) = (agent::driver(&launch), Outbox::default());
+        let (mut driver, mut out) = (agent::driver(&launch).unwrap(), Outbox::default());
         driver.start(&mut out);
         Self { driver, out }
     }
