@@ -21,7 +21,8 @@ macro_rules! styles {
 
 styles!(Theme {
     muted, border, accent, strong, selected, working, attention, success, failure,
-    user, reasoning, heading, link, code, added, removed;
+    user, reasoning, heading, link, code, code_block, added, removed,
+    added_line, removed_line, added_word, removed_word, cursor_line, found;
     syntax: Syntax
 });
 styles!(Syntax {
