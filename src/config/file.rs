@@ -9,7 +9,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::agents::Entry;
-use super::{Agents, Permissions, Places};
+use super::{Agents, Permissions, Places, Rebindings};
 use crate::model::{Refusal, RefusalCode, Submit, Tokens, name};
 
 const IDLE_MINUTES: f64 = 30.0;
@@ -18,6 +18,8 @@ const TOP_KEYS: &[&str] = &[
     "theme",
     "enter_while_working",
     "notify",
+    "mouse",
+    "keys",
     "idle_minutes",
     "agents",
     "permissions",
@@ -42,6 +44,8 @@ pub struct Config {
     pub agents: Agents,
     pub permissions: Permissions,
     pub notify: bool,
+    pub mouse: bool,
+    pub keys: Rebindings,
     /// How long an agent may sit idle before its process is ended. `None` is for ever.
     pub idle_limit: Option<Duration>,
     /// By model, for agents that report tokens and no cost.
@@ -88,6 +92,8 @@ struct File {
     agents: BTreeMap<String, Spanned<Entry>>,
     permissions: Permissions,
     notify: Option<bool>,
+    mouse: Option<bool>,
+    keys: Rebindings,
     idle_minutes: Option<f64>,
     prices: BTreeMap<String, Price>,
 }
@@ -142,6 +148,8 @@ impl Config {
             theme: file.theme,
             permissions: file.permissions,
             notify: file.notify.unwrap_or(true),
+            mouse: file.mouse.unwrap_or(true),
+            keys: file.keys,
             prices: file.prices,
             idle_limit: Duration::try_from_secs_f64(
                 60.0 * file.idle_minutes.unwrap_or(IDLE_MINUTES),

@@ -1,5 +1,6 @@
 //! Starts, watches and ends processes. Nothing above this layer spawns one itself.
 
+mod editor;
 mod lines;
 mod process;
 mod tree;
@@ -11,6 +12,7 @@ use std::time::Duration;
 
 use tokio::io::AsyncReadExt;
 
+pub use editor::edit;
 pub use lines::{Line, LineReader};
 pub use process::{Pipes, Process};
 

@@ -5,6 +5,7 @@
 //! [`Machine`], which does no I/O.
 
 mod actor;
+mod editor;
 mod images;
 mod machine;
 mod manager;
@@ -15,6 +16,7 @@ mod rulebook;
 mod trust;
 mod waiting;
 
+pub use editor::{edit_file, edit_text};
 pub use machine::{Effect, Machine, Surroundings};
 pub use manager::{AgentChoice, Batch, Manager, Snapshot};
 pub use registry::ProjectStatus;

@@ -11,7 +11,7 @@ mod terminal;
 mod theme;
 mod view;
 
-pub use app::{App, Catalogue, Effect, Opening, Setup, Update};
+pub use app::{App, Borrower, Catalogue, Effect, Opening, Setup, Update};
 pub use event_loop::{Ending, run};
 pub use render::{duration, width_of};
 pub use terminal::{Decoder, Frame, Modes};

@@ -9,7 +9,7 @@ use super::{App, Composer, Effect, Overlay, Purpose};
 use crate::model::{
     Answer, Ask, Command, Decider, GrantScope, Mode, Question, Request, RequestId, TaskId,
 };
-use crate::tui::keymap::{Action, Scope};
+use crate::tui::keymap::{Action, Keymap, Scope};
 
 /// What was not on screen ignores answers for this long.
 pub(super) const UNSEEN_GUARD: SignedDuration = SignedDuration::from_millis(300);
@@ -51,9 +51,15 @@ impl OpenRequest {
         })
     }
 
-    fn on_key(&mut self, request: &Request, key: KeyEvent, now: Timestamp) -> Step {
+    fn on_key(
+        &mut self,
+        request: &Request,
+        key: KeyEvent,
+        keymap: &Keymap,
+        now: Timestamp,
+    ) -> Step {
         if let Some(words) = &mut self.words {
-            return match Scope::Composer.action(key) {
+            return match keymap.action(Scope::Composer, key) {
                 Some(Action::Send) => {
                     let words = words.text().trim().to_owned();
                     self.on_words(&request.ask, words, now)
@@ -63,16 +69,16 @@ impl OpenRequest {
                     Step::Stay
                 }
                 _ => {
-                    words.edit(key);
+                    words.edit(key, keymap);
                     Step::Stay
                 }
             };
         }
         let question = self.question(&request.ask);
-        let own = question.and_then(|_| Scope::Question.lookup(key));
+        let own = question.and_then(|_| keymap.lookup(Scope::Question, key));
         let armed = self.armed.take();
         let action = own
-            .or(Scope::Request.lookup(key))
+            .or(keymap.lookup(Scope::Request, key))
             .filter(|&(action, _)| applies(action, request, question));
         match (action, question) {
             (Some((Action::Back, _)), _) => Step::Close,
@@ -280,11 +286,11 @@ impl App {
         if self.drawn.request.as_ref() != Some(&open.id) {
             open.answerable_from = self.now + UNSEEN_GUARD;
         }
-        let step = open.on_key(self.board.request(&open.id)?, key, self.now);
+        let step = open.on_key(self.board.request(&open.id)?, key, &self.keymap, self.now);
         self.composer().set_aside(typed.unwrap_or_default());
         match step {
             Step::Stay => return Some(open),
-            Step::Close => self.composer().edit(key),
+            Step::Close => self.edit_draft(key),
             Step::Send(command) => {
                 self.board.answered.insert(open.id);
                 self.effects.push(Effect::Send(open.task, command));

@@ -4,6 +4,8 @@ use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui::style::Style;
 use tui_textarea::{CursorMove, CursorRenderMode, TextArea, WrapMode};
 
+use crate::tui::keymap::{Action, Keymap, Scope};
+
 pub struct Composer {
     pub area: TextArea<'static>,
     pub is_unsaved: bool,
@@ -109,13 +111,15 @@ impl Composer {
             .insert_str(text.replace("\r\n", "\n").replace('\r', "\n"));
     }
 
-    pub fn edit(&mut self, key: KeyEvent) {
+    pub fn edit(&mut self, key: KeyEvent, keymap: &Keymap) {
         self.is_unsaved |= match (key.modifiers, key.code) {
             // The widget's own meanings for these are not readline's.
             (KeyModifiers::CONTROL, KeyCode::Char('u')) => self.area.delete_line_by_head(),
             (KeyModifiers::CONTROL, KeyCode::Char('7' | '_' | '/')) => self.area.undo(),
             (_, KeyCode::BackTab) => false,
-            (KeyModifiers::CONTROL, KeyCode::Char('j')) => self.area.insert_str("\n"),
+            _ if keymap.action(Scope::Composer, key) == Some(Action::NewLine) => {
+                self.area.insert_str("\n")
+            }
             _ => self.area.input(key),
         };
     }

@@ -3,7 +3,7 @@
 use crossterm::event::KeyEvent;
 
 use super::slash::{self, Typed};
-use super::{App, Armed, Effect, Topic};
+use super::{App, Armed, Borrower, Effect, Topic};
 use crate::model::{Body, Command, Image, Message, Refusal, Stage, Submit, TaskId};
 use crate::session::DraftOf;
 use crate::tui::keymap::Action;
@@ -40,8 +40,17 @@ impl App {
             Action::Earlier => self.recall(),
             Action::Later => self.composer().later(),
             Action::LeaveComposer if is_empty => self.overlay = self.open_menu(Topic::TaskList),
-            _ => self.composer().edit(key),
+            Action::Editor => {
+                let text = self.composer().text();
+                self.effects.push(Effect::Lend(Borrower::DraftEditor(text)));
+            }
+            _ => self.edit_draft(key),
         }
+    }
+
+    pub(super) fn edit_draft(&mut self, key: KeyEvent) {
+        let composer = self.composers.entry(self.draft_owner()).or_default();
+        composer.edit(key, &self.keymap);
     }
 
     fn send(&mut self, how: Submit, armed: Option<Armed>) {

@@ -2,11 +2,11 @@
 
 use crossterm::event::KeyEvent;
 
-use super::{App, Armed, Choice, Damage, Effect, Menu, Overlay, Page, Topic};
+use super::{App, Armed, Borrower, Choice, Damage, Effect, Menu, Overlay, Page, Topic};
 use crate::model::{Command, Image, Phase};
 use crate::tui::keymap::{Action, Scope};
 use crate::tui::render::plural;
-use crate::tui::terminal::Input;
+use crate::tui::terminal::{Gesture, Input};
 use crate::tui::theme::Theme;
 
 const WHEEL_ROWS: isize = 3;
@@ -16,7 +16,8 @@ impl App {
         match input {
             Input::Key(key) => return self.on_key(key),
             Input::Paste(text) => self.on_paste(&text),
-            Input::Wheel(notches) => self.scroll(notches * WHEEL_ROWS),
+            Input::Mouse(Gesture::Wheel(notches), _) => self.scroll(notches * WHEEL_ROWS),
+            Input::Mouse(..) => return Damage::None,
             Input::Focus(has_focus) => {
                 self.has_focus = has_focus;
                 self.mark_seen();
@@ -53,10 +54,10 @@ impl App {
         let armed = self.armed.take();
         let was_calm = armed.is_none() && self.notices.is_empty();
         self.notices.clear();
-        let anywhere = Scope::Anywhere.lookup(key);
+        let anywhere = self.keymap.lookup(Scope::Anywhere, key);
         match anywhere {
             _ if armed == Some(Armed::Leader) => {
-                if let Some((action, index)) = Scope::Leader.lookup(key) {
+                if let Some((action, index)) = self.keymap.lookup(Scope::Leader, key) {
                     self.act(action, index, None);
                 }
             }
@@ -65,10 +66,10 @@ impl App {
                 self.on_overlay_key(key);
             }
             Some((action, index)) => self.act(action, index, armed),
-            None => match Scope::Composer.action(key) {
+            None => match self.keymap.action(Scope::Composer, key) {
                 Some(action) => self.on_composer_action(action, key, armed),
                 None => {
-                    self.composer().edit(key);
+                    self.edit_draft(key);
                     return if was_calm {
                         Damage::Composer
                     } else {
@@ -86,6 +87,8 @@ impl App {
         match action {
             Action::PageUp => return self.scroll(-page),
             Action::PageDown => return self.scroll(page),
+            Action::Suspend => return self.effects.push(Effect::Lend(Borrower::Shell)),
+            Action::Redraw => return self.effects.push(Effect::Redraw),
             Action::Abort if self.overlay.is_some() && armed.is_none() => {
                 if matches!(&self.overlay, Some(Overlay::Confirm { effect, .. }) if **effect == Effect::Quit)
                 {

@@ -77,7 +77,10 @@ impl App {
             && !key
                 .modifiers
                 .contains(crossterm::event::KeyModifiers::CONTROL);
-        let action = menu.topic.scope().action(key).or(Scope::List.action(key));
+        let action = self
+            .keymap
+            .action(menu.topic.scope(), key)
+            .or(self.keymap.action(Scope::List, key));
         let action = action.filter(|_| !(is_text && menu.query.is_some()));
         let selection = self.selection(&menu);
         match (action, &mut menu.topic, selection) {
@@ -116,7 +119,7 @@ impl App {
             (Some(_), _, None) => {}
             (None, ..) => {
                 if let Some(query) = &mut menu.query {
-                    query.edit(key);
+                    query.edit(key, &self.keymap);
                     menu.selected = 0;
                 }
             }

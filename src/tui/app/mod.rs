@@ -26,6 +26,7 @@ pub use form::Form;
 pub use menu::{Menu, Topic};
 pub use overlay::{Overlay, Page, Purpose};
 
+use super::keymap::Keymap;
 use super::render::highlight::{Highlighted, Highlights, Job};
 use super::theme::Theme;
 use super::view::Drawn;
@@ -75,7 +76,21 @@ pub enum Effect {
     },
     PasteImage(DraftOf),
     Alert(String),
+    /// Hands the terminal over. [`Update::Returned`] follows.
+    Lend(Borrower),
+    Redraw,
     Quit,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Borrower {
+    Shell,
+    /// Lines count from 1.
+    Editor {
+        file: PathBuf,
+        line: Option<usize>,
+    },
+    DraftEditor(String),
 }
 
 #[derive(Debug)]
@@ -94,6 +109,8 @@ pub enum Update {
     Rules(Vec<SourcedRule>),
     Models(String, Catalogue),
     PastedImage(DraftOf, PathBuf),
+    /// The terminal is ours again, with the new text if the draft was edited.
+    Returned(Result<Option<String>, String>),
     Failed(Refusal),
 }
 
@@ -128,6 +145,7 @@ pub struct Catalogue {
 
 pub struct App {
     pub(super) config: Config,
+    pub(super) keymap: Keymap,
 
     pub(super) theme: Theme,
     pub(super) now: Timestamp,
@@ -157,9 +175,11 @@ pub struct App {
 
 impl App {
     pub fn new(setup: Setup, now: Timestamp) -> Self {
+        let (keymap, key_problems) = Keymap::new(&setup.config.keys);
         let mut app = Self {
             theme: Theme::pick(setup.config.theme, false),
-            notices: setup.config.warnings.clone(),
+            notices: [setup.config.warnings.clone(), key_problems].concat(),
+            keymap,
             board: Board::new(Project::id_of(&setup.project_root)),
             config: setup.config,
 
@@ -275,6 +295,12 @@ impl App {
             }
             Update::Projects(projects) => self.projects = projects,
             Update::Rules(rules) => self.rules = rules,
+            Update::Returned(Ok(Some(edited))) => {
+                self.composer().take();
+                self.composer().insert(&edited)
+            }
+            Update::Returned(Ok(None)) => {}
+            Update::Returned(Err(complaint)) => self.notices.push(complaint),
             Update::Models(agent, catalogue) => drop(self.models.insert(agent, catalogue)),
             Update::PastedImage(owner, path) => {
                 self.attach(owner, &self.config.places.abbreviate(&path))

@@ -123,7 +123,7 @@ impl App {
     }
 
     pub(super) fn on_overlay_key(&mut self, key: KeyEvent) {
-        let action = Scope::List.action(key);
+        let action = self.keymap.action(Scope::List, key);
         self.overlay = match self.overlay.take() {
             Some(Overlay::Request(open)) => self.on_request_key(open, key).map(Overlay::Request),
             Some(Overlay::Menu(menu)) => self.on_menu_key(menu, key),
@@ -132,13 +132,13 @@ impl App {
                 answerable_from,
                 ..
             }) => {
-                let is_confirmed = Scope::Request.action(key) == Some(Action::Allow)
+                let is_confirmed = self.keymap.action(Scope::Request, key) == Some(Action::Allow)
                     && self.now >= answerable_from;
                 self.effects.extend(is_confirmed.then_some(*effect));
                 None
             }
             Some(Overlay::Field { purpose, text })
-                if Scope::Composer.action(key) == Some(Action::Send) =>
+                if self.keymap.action(Scope::Composer, key) == Some(Action::Send) =>
             {
                 match purpose {
                     Purpose::Rename(task) => self
@@ -157,13 +157,13 @@ impl App {
                 None
             }
             Some(field @ Overlay::Field { .. })
-                if Scope::Anywhere.action(key) == Some(Action::Escape) =>
+                if self.keymap.action(Scope::Anywhere, key) == Some(Action::Escape) =>
             {
                 self.overlay = Some(field);
                 return self.close_overlay();
             }
             Some(Overlay::Field { purpose, mut text }) => {
-                text.edit(key);
+                text.edit(key, &self.keymap);
                 Some(Overlay::Field { purpose, text })
             }
             Some(mut page @ Overlay::Page { .. }) => {

@@ -21,6 +21,7 @@ pub use markdown::part_rows;
 pub use request::request_rows;
 pub use text::{Breaks, Styled, duration, fit, indent, plural, tokens, width_of};
 
+use super::keymap::Keymap;
 use super::theme::Theme;
 use highlight::Highlights;
 
@@ -29,6 +30,7 @@ pub type Row = Line<'static>;
 /// What rendering draws on, apart from the content and the width.
 pub struct Palette<'a> {
     pub theme: &'a Theme,
+    pub keymap: &'a Keymap,
     pub highlights: &'a mut Highlights,
     /// Paths under it are shown relative to it.
     pub workspace: &'a Path,

@@ -8,7 +8,6 @@ use crate::model::text::reveal;
 use crate::model::{Ask, Question, Request, Resolution};
 use crate::tui::app::Progress;
 use crate::tui::keymap::{Action, Scope};
-use crate::tui::theme::Theme;
 
 fn revealed(text: &str, style: Style, width: usize, breaks: Breaks) -> Vec<Row> {
     Styled::of(&reveal(text), style)
@@ -51,7 +50,9 @@ pub fn request_rows(
                     .flat_map(|text| remark(text)),
             );
         }
-        Ask::Question { questions, .. } => return question_rows(questions, progress, width, theme),
+        Ask::Question { questions, .. } => {
+            return question_rows(questions, progress, width, palette);
+        }
         Ask::Plan { plan } if plan.trim().is_empty() => {
             rows.extend(remark("The plan is in the transcript."))
         }
@@ -84,7 +85,7 @@ pub fn request_rows(
         rows.push(Row::default());
         rows.extend(remark(&format!(
             "Press {} again {consequence}",
-            Scope::Request.key(action)
+            palette.keymap.key(Scope::Request, action)
         )));
         let rules = request.review.proposal.iter();
         rows.extend(
@@ -100,8 +101,9 @@ fn question_rows(
     questions: &[Question],
     progress: &Progress,
     width: usize,
-    theme: &Theme,
+    palette: &Palette,
 ) -> (Vec<Row>, Option<usize>) {
+    let Palette { theme, keymap, .. } = palette;
     let Some(question) = questions.get(progress.answers.len()) else {
         return (Vec::new(), None);
     };
@@ -137,7 +139,7 @@ fn question_rows(
         if is_cursor {
             cursor_row = Some(rows.len());
             text.push(
-                &format!("  ({})", Scope::Question.key(Action::Pick)),
+                &format!("  ({})", keymap.key(Scope::Question, Action::Pick)),
                 theme.accent,
             );
         }

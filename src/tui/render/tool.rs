@@ -28,19 +28,21 @@ pub(super) fn rows(call: &ToolCall, width: usize, palette: &Palette) -> Vec<Row>
         let subject = (!head_is_whole).then(|| subject_rows(&call.tool, room, workspace));
         body.extend(subject.into_iter().flatten());
         body.extend(detail_rows(&call.tool, room, workspace, theme));
-        body.extend(output_rows(&call.output, usize::MAX, room, theme));
+        body.extend(output_rows(&call.output, usize::MAX, room, palette));
     } else {
         match call.status {
             _ if call.asking => {}
-            ToolStatus::Failed => body.extend(output_rows(&call.output, FAILED_ROWS, room, theme)),
+            ToolStatus::Failed => {
+                body.extend(output_rows(&call.output, FAILED_ROWS, room, palette))
+            }
             ToolStatus::Denied | ToolStatus::Interrupted | ToolStatus::Pending => {}
             ToolStatus::Running | ToolStatus::Completed if !call.tool.edits.is_empty() => {
                 let mut diff = edit_rows(&call.tool, room, workspace, theme);
                 body.extend(diff.by_ref().take(DIFF_ROWS));
-                body.extend(diff.next().map(|_| more("more", theme)));
+                body.extend(diff.next().map(|_| more("more", palette)));
             }
             ToolStatus::Running => {
-                body.extend(output_rows(&call.output, RUNNING_ROWS, room, theme))
+                body.extend(output_rows(&call.output, RUNNING_ROWS, room, palette))
             }
             ToolStatus::Completed
                 if call.tool.kind == ToolKind::Subagent && !call.output.is_empty() =>
@@ -130,7 +132,7 @@ fn edit_rows<'a>(
 }
 
 /// The last `limit` rows.
-fn output_rows(output: &str, limit: usize, width: usize, theme: &Theme) -> Vec<Row> {
+fn output_rows(output: &str, limit: usize, width: usize, palette: &Palette) -> Vec<Row> {
     let output = output.trim_end();
     if output.is_empty() {
         return Vec::new();
@@ -141,7 +143,7 @@ fn output_rows(output: &str, limit: usize, width: usize, theme: &Theme) -> Vec<R
     // No more than this can be in view, however long the lines are.
     let bytes = limit.saturating_mul(width.max(1) * 4);
     let visible = &end[end.ceil_char_boundary(end.len().saturating_sub(bytes))..];
-    let mut rows: Vec<_> = Styled::of(visible, theme.muted)
+    let mut rows: Vec<_> = Styled::of(visible, palette.theme.muted)
         .wrap(width, Breaks::Anywhere)
         .collect();
     let excess = rows.len().saturating_sub(limit);
@@ -150,12 +152,12 @@ fn output_rows(output: &str, limit: usize, width: usize, theme: &Theme) -> Vec<R
             0 => "more".to_owned(),
             lines => plural(lines, "earlier line"),
         };
-        rows.splice(..excess, [more(&hidden, theme)]);
+        rows.splice(..excess, [more(&hidden, palette)]);
     }
     rows
 }
 
-fn more(what: &str, theme: &Theme) -> Row {
-    let key = Scope::Anywhere.key(Action::OpenRequest);
-    Span::styled(format!("… {what} ({key})"), theme.muted).into()
+fn more(what: &str, palette: &Palette) -> Row {
+    let key = palette.keymap.key(Scope::Anywhere, Action::OpenRequest);
+    Span::styled(format!("… {what} ({key})"), palette.theme.muted).into()
 }

@@ -7,8 +7,9 @@ use std::io;
 use std::os::fd::AsFd;
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use ratatui::layout::Position;
 use termina::escape::osc::{ColorOrQuery, Osc};
-use termina::event::{self as raw, KeyEventKind, Modifiers, MouseEventKind};
+use termina::event::{self as raw, KeyEventKind, Modifiers, MouseButton, MouseEventKind};
 use tokio::io::Interest;
 use tokio::net::unix::pipe;
 
@@ -19,12 +20,19 @@ const READ_BYTES: usize = 4096;
 pub enum Input {
     Key(KeyEvent),
     Paste(String),
-    /// Notches of the wheel; up is negative.
-    Wheel(isize),
+    Mouse(Gesture, Position),
     Focus(bool),
-    Background {
-        is_light: bool,
-    },
+    Background { is_light: bool },
+}
+
+/// Of the left button, or the wheel.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Gesture {
+    Press,
+    Drag,
+    Release,
+    /// Notches; up is negative.
+    Wheel(isize),
 }
 
 pub struct Keyboard {
@@ -99,11 +107,20 @@ fn translate(event: termina::Event) -> Option<Input> {
         termina::Event::FocusIn => Some(Input::Focus(true)),
         termina::Event::FocusOut => Some(Input::Focus(false)),
         termina::Event::Paste(text) => Some(Input::Paste(text)),
-        termina::Event::Mouse(mouse) => match mouse.kind {
-            MouseEventKind::ScrollUp => Some(Input::Wheel(-1)),
-            MouseEventKind::ScrollDown => Some(Input::Wheel(1)),
-            _ => None,
-        },
+        termina::Event::Mouse(mouse) => {
+            let gesture = match mouse.kind {
+                MouseEventKind::Down(MouseButton::Left) => Gesture::Press,
+                MouseEventKind::Drag(MouseButton::Left) => Gesture::Drag,
+                MouseEventKind::Up(MouseButton::Left) => Gesture::Release,
+                MouseEventKind::ScrollUp => Gesture::Wheel(-1),
+                MouseEventKind::ScrollDown => Gesture::Wheel(1),
+                _ => return None,
+            };
+            Some(Input::Mouse(
+                gesture,
+                Position::new(mouse.column, mouse.row),
+            ))
+        }
         termina::Event::Osc(Osc::ChangeDynamicColors(_, colours)) => match colours.first()? {
             ColorOrQuery::Color(rgb) => {
                 let [red, green, blue] = [rgb.red, rgb.green, rgb.blue].map(f32::from);

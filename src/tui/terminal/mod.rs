@@ -4,6 +4,6 @@ mod input;
 mod modes;
 mod screen;
 
-pub use input::{Decoder, Input, Keyboard};
+pub use input::{Decoder, Gesture, Input, Keyboard};
 pub use modes::Modes;
 pub use screen::{Frame, Screen};

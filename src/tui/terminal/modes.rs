@@ -15,9 +15,9 @@ use crossterm::{cursor, execute};
 use rustix::termios::{QueueSelector, tcflush};
 use tokio::sync::Notify;
 
-// Buttons and the wheel only. crossterm's command also reports each movement, which would wake us.
-const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1006h";
-const MOUSE_OFF: &str = "\x1b[?1006l\x1b[?1000l";
+// Buttons, drags and the wheel. crossterm's command also reports each movement, which would wake us.
+const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1002h\x1b[?1006h";
+const MOUSE_OFF: &str = "\x1b[?1006l\x1b[?1002l\x1b[?1000l";
 const SAVE_TITLE: &str = "\x1b[22;0t";
 const RESTORE_TITLE: &str = "\x1b[23;0t";
 /// The answer comes as input, if at all, so nothing waits for it.
@@ -28,13 +28,15 @@ pub struct Modes(Arc<Shared>);
 
 struct Shared {
     is_active: AtomicBool,
+    wants_mouse: bool,
     panicked: Notify,
 }
 
 impl Modes {
-    pub fn enter(ask_background: bool) -> io::Result<Self> {
+    pub fn enter(wants_mouse: bool) -> io::Result<Self> {
         let shared = Arc::new(Shared {
-            is_active: AtomicBool::new(true),
+            is_active: AtomicBool::new(false),
+            wants_mouse,
             panicked: Notify::new(),
         });
         let modes = Self(shared.clone());
@@ -44,6 +46,12 @@ impl Modes {
             report(panic);
             shared.panicked.notify_one();
         }));
+        modes.take()?;
+        Ok(modes)
+    }
+
+    pub fn take(&self) -> io::Result<()> {
+        self.0.is_active.store(true, Ordering::SeqCst);
         terminal::enable_raw_mode()?;
         execute!(
             io::stdout(),
@@ -52,10 +60,17 @@ impl Modes {
             EnableFocusChange,
             EnableBracketedPaste,
             PushKeyboardEnhancementFlags(KeyboardEnhancementFlags::DISAMBIGUATE_ESCAPE_CODES),
-            Print(MOUSE_ON),
-            Print(if ask_background { ASK_BACKGROUND } else { "" }),
-        )?;
-        Ok(modes)
+            Print(if self.0.wants_mouse { MOUSE_ON } else { "" }),
+        )
+    }
+
+    /// Until the next [`Modes::take`]. What is typed ahead is left for the next reader.
+    pub fn give_back(&self) {
+        self.0.give_back();
+    }
+
+    pub fn ask_background(&self) -> io::Result<()> {
+        self.write(ASK_BACKGROUND.as_bytes())
     }
 
     /// Returns once any thread has panicked, by when the terminal has been given back.
@@ -93,10 +108,18 @@ impl Modes {
 }
 
 impl Shared {
-    /// Errors are ignored: they mean that the terminal is gone.
     fn restore(&self) {
+        if self.give_back() {
+            // An unread answer or mouse report would land at the shell's prompt.
+            tcflush(io::stdin(), QueueSelector::IFlush).ok();
+        }
+    }
+
+    /// False if we did not have it. Errors are ignored: they mean that the terminal is gone.
+    fn give_back(&self) -> bool {
         let mut stdout = io::stdout().lock();
-        if self.is_active.swap(false, Ordering::SeqCst) {
+        let was_active = self.is_active.swap(false, Ordering::SeqCst);
+        if was_active {
             execute!(
                 stdout,
                 Print(MOUSE_OFF),
@@ -108,10 +131,9 @@ impl Shared {
                 cursor::Show,
             )
             .ok();
-            // An unread answer or mouse report would land at the shell's prompt.
-            tcflush(io::stdin(), QueueSelector::IFlush).ok();
             terminal::disable_raw_mode().ok();
         }
+        was_active
     }
 }
 

@@ -32,7 +32,10 @@ pub fn draw(app: &mut App, area: Rect, cells: &mut Buffer) -> Option<Position> {
             .is_some_and(|entry| !entry.viewport.is_following())
         {
             true => Styled::of(
-                &format!("↓ more below · {}", Scope::Anywhere.key(Action::PageDown)),
+                &format!(
+                    "↓ more below · {}",
+                    app.keymap.key(Scope::Anywhere, Action::PageDown)
+                ),
                 app.theme.accent,
             ),
             false => Styled::default(),

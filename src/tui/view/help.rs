@@ -14,21 +14,19 @@ const KEY_CELLS: usize = 13;
 const HELP_COLUMN: usize = 63;
 const MENU_COLUMN: usize = 25;
 
-pub fn rows(theme: &Theme, width: usize) -> Vec<Row> {
-    let keys = Scope::ALL.map(|scope| {
-        let entries = scope
-            .bindings()
+pub fn rows(app: &App, width: usize) -> Vec<Row> {
+    let (theme, keymap) = (&app.theme, &app.keymap);
+    let keys = Scope::ALL.iter().map(|&scope| {
+        let entries = keymap
+            .bindings(scope)
             .map(|binding| (binding.label(), binding.help));
-        (scope.title(), entries.collect::<Vec<_>>())
+        (keymap.title(scope), entries.collect::<Vec<_>>())
     });
     let commands = slash::COMMANDS
         .iter()
         .map(|slash| (format!("/{} {}", slash.name, slash.argument), slash.help));
     let mut lines = Vec::new();
-    for (title, entries) in keys
-        .into_iter()
-        .chain([("Commands".to_owned(), commands.collect())])
-    {
+    for (title, entries) in keys.chain([("Commands".to_owned(), commands.collect())]) {
         lines.push(Styled::of(&title, theme.heading));
         lines.extend(
             entries
@@ -43,8 +41,9 @@ pub fn rows(theme: &Theme, width: usize) -> Vec<Row> {
 
 pub fn leader_menu(app: &App, mut area: Rect, cells: &mut Buffer) {
     let theme = &app.theme;
-    let entries = Scope::Leader
-        .bindings()
+    let entries = app
+        .keymap
+        .bindings(Scope::Leader)
         .map(|binding| entry(&binding.label(), 4, binding.help, theme));
     let rows = in_columns(
         &entries.collect::<Vec<_>>(),
@@ -52,7 +51,10 @@ pub fn leader_menu(app: &App, mut area: Rect, cells: &mut Buffer) {
         area.width.saturating_sub(BOX_COLUMNS).into(),
     );
     let labels = Labels {
-        top_left: Styled::of(&Scope::Anywhere.key(Action::Leader), theme.accent),
+        top_left: Styled::of(
+            &app.keymap.key(Scope::Anywhere, Action::Leader),
+            theme.accent,
+        ),
         ..Labels::default()
     };
     let inner = paint::boxed(

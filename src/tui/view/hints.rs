@@ -12,7 +12,7 @@ pub type Hint = (String, &'static str);
 /// Drops hints from the end until the rest fit.
 pub fn line(hints: impl IntoIterator<Item = Hint>, width: usize, theme: &Theme) -> Styled {
     let mut line = Styled::default();
-    for (key, meaning) in hints {
+    for (key, meaning) in hints.into_iter().filter(|(key, _)| !key.is_empty()) {
         let separator = if line.is_empty() { "" } else { " · " };
         let hint = Styled::of(separator, theme.border)
             .and(&key, theme.accent)
@@ -27,14 +27,17 @@ pub fn line(hints: impl IntoIterator<Item = Hint>, width: usize, theme: &Theme) 
 
 pub fn for_composer(app: &App, width: usize) -> Styled {
     let (send, escape) = (
-        Scope::Composer.key(Action::Send),
-        Scope::Anywhere.key(Action::Escape),
+        app.keymap.key(Scope::Composer, Action::Send),
+        app.keymap.key(Scope::Anywhere, Action::Escape),
     );
-    let list = |action, meaning| (Scope::List.key(action), meaning);
+    let list = |action, meaning| (app.keymap.key(Scope::List, action), meaning);
     let hints = match (app.armed, &app.overlay) {
         (Some(Armed::Interrupt { .. }), _) => vec![(escape, "again to stop the turn")],
         (Some(Armed::Quit { .. }), _) => {
-            vec![(Scope::Anywhere.key(Action::Abort), "again to quit")]
+            vec![(
+                app.keymap.key(Scope::Anywhere, Action::Abort),
+                "again to quit",
+            )]
         }
         (Some(Armed::SendAnyway), _) => vec![(send, "send it as it is")],
         (Some(Armed::Leader), _) => vec![(escape, "back")],
@@ -44,10 +47,14 @@ pub fn for_composer(app: &App, width: usize) -> Styled {
         (None, Some(Overlay::Request(_))) if app.drawn.request.is_none() => {
             vec![(escape, "back: the window is too small to show it")]
         }
-        (None, Some(Overlay::Request(_))) => Vec::from_iter(
-            (app.board.requests().len() > 1)
-                .then(|| (Scope::Anywhere.key(Action::OpenRequest), "next request")),
-        ),
+        (None, Some(Overlay::Request(_))) => {
+            Vec::from_iter((app.board.requests().len() > 1).then(|| {
+                (
+                    app.keymap.key(Scope::Anywhere, Action::OpenRequest),
+                    "next request",
+                )
+            }))
+        }
         (None, Some(Overlay::Menu(menu))) => in_menu(app, menu),
         (None, Some(Overlay::Page { .. })) => {
             vec![list(Action::Back, "back"), ("↑ ↓".to_owned(), "scroll")]
@@ -76,7 +83,7 @@ pub fn for_composer(app: &App, width: usize) -> Styled {
             }),
         ) if app.now < *answerable_from => vec![(escape, "cancel")],
         (None, Some(Overlay::Confirm { verb, .. })) => vec![
-            (Scope::Request.key(Action::Allow), *verb),
+            (app.keymap.key(Scope::Request, Action::Allow), *verb),
             (escape, "cancel"),
         ],
         (None, None) => while_composing(app),
@@ -123,15 +130,7 @@ fn in_menu(app: &App, menu: &Menu) -> Vec<Hint> {
         _ => true,
     };
     let hint = |&(action, meaning): &(Action, &'static str)| {
-        let own = menu.topic.scope().key(action);
-        (
-            if own.is_empty() {
-                Scope::List.key(action)
-            } else {
-                own
-            },
-            meaning,
-        )
+        (app.keymap.key(menu.topic.scope(), action), meaning)
     };
     let moving = if menu.topic == (Topic::Subagents { is_zoomed: true }) {
         "scroll"
@@ -148,12 +147,12 @@ fn in_menu(app: &App, menu: &Menu) -> Vec<Hint> {
 }
 
 fn while_composing(app: &App) -> Vec<Hint> {
-    let key = |action, meaning| (Scope::Composer.key(action), meaning);
+    let key = |action, meaning| (app.keymap.key(Scope::Composer, action), meaning);
     let task = app.entry().map(|entry| &entry.task);
     let is_empty = app.draft_is_empty();
     if task.is_some_and(|task| task.stage == Stage::Archived) {
         return vec![(
-            Scope::Leader.key(Action::NewTask),
+            app.keymap.key(Scope::Leader, Action::NewTask),
             "new task, as this one is archived",
         )];
     }
@@ -172,20 +171,23 @@ fn while_composing(app: &App) -> Vec<Hint> {
         },
     )];
     if app.drawn.request.is_none() && !app.board.requests().is_empty() {
-        hints.push((Scope::Anywhere.key(Action::OpenRequest), "answer"));
+        hints.push((
+            app.keymap.key(Scope::Anywhere, Action::OpenRequest),
+            "answer",
+        ));
     }
     match task.map(|task| task.phase()) {
         None => hints.push(key(Action::StartAndStay, "start and stay")),
         Some(Some(Phase::Starting | Phase::Working)) => {
             hints.extend((hints[0].1 != "queue").then(|| key(Action::Queue, "queue")));
             hints.push((
-                format!("{0} {0}", Scope::Anywhere.key(Action::Escape)),
+                format!("{0} {0}", app.keymap.key(Scope::Anywhere, Action::Escape)),
                 "stop",
             ));
         }
         Some(_) => {}
     }
-    hints.push((Scope::Anywhere.key(Action::Leader), "more"));
+    hints.push((app.keymap.key(Scope::Anywhere, Action::Leader), "more"));
     match task {
         Some(task) if is_empty && !task.queue.is_empty() => {
             hints.push(key(Action::Earlier, "take back"))
@@ -194,6 +196,6 @@ fn while_composing(app: &App) -> Vec<Hint> {
         _ => hints.push(key(Action::NewLine, "new line")),
     }
     hints.extend(task.map(|_| key(Action::NextMode, "mode")));
-    hints.push((Scope::Leader.key(Action::Help), "help"));
+    hints.push((app.keymap.key(Scope::Leader, Action::Help), "help"));
     hints
 }

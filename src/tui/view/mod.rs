@@ -126,7 +126,7 @@ fn draw_body(app: &mut App, is_wide: bool, mut area: Rect, cells: &mut Buffer) -
         (Some(Overlay::Page { page, .. }), _) => {
             let width = inset(area).width.into();
             let rows = match page {
-                Page::Help => help::rows(&app.theme, width),
+                Page::Help => help::rows(app, width),
                 Page::Status => status::rows(app, width),
             };
             if let Some(Overlay::Page { scroll, .. }) = &mut app.overlay {
@@ -214,6 +214,7 @@ fn draw_transcript(app: &mut App, area: Rect, cells: &mut Buffer) {
     };
     let mut palette = Palette {
         theme: &app.theme,
+        keymap: &app.keymap,
         highlights: &mut app.highlights,
         workspace: &entry.task.identity.dir,
         unfolded: app.unfolded,

@@ -9,7 +9,7 @@ use crate::config::Places;
 use crate::model::text::headline;
 use crate::model::{Ask, Request, RequestId, Task, ToolKind};
 use crate::tui::app::{App, OpenRequest, Overlay, Progress, applies};
-use crate::tui::keymap::{Action, Scope};
+use crate::tui::keymap::{Action, Keymap, Scope};
 use crate::tui::render::{self, Palette, Row, Styled};
 use crate::tui::theme::Theme;
 
@@ -61,6 +61,7 @@ pub fn draw(app: &mut App, area: &mut Rect, cells: &mut Buffer) {
     if layout.of != of {
         let mut palette = Palette {
             theme,
+            keymap: &app.keymap,
             highlights: &mut app.highlights,
             workspace: &task.identity.dir,
             unfolded: true,
@@ -78,7 +79,10 @@ pub fn draw(app: &mut App, area: &mut Rect, cells: &mut Buffer) {
     let (start, keys) = match open {
         None => (
             0,
-            vec![(Scope::Anywhere.key(Action::OpenRequest), "answer")],
+            vec![(
+                app.keymap.key(Scope::Anywhere, Action::OpenRequest),
+                "answer",
+            )],
         ),
         Some(open) => {
             open.scroll = open.scroll.min(last_start);
@@ -87,6 +91,7 @@ pub fn draw(app: &mut App, area: &mut Rect, cells: &mut Buffer) {
             (
                 open.scroll,
                 keys(
+                    &app.keymap,
                     request,
                     open,
                     open.answerable_from <= app.now && !runs_elsewhere,
@@ -134,7 +139,7 @@ pub fn draw(app: &mut App, area: &mut Rect, cells: &mut Buffer) {
     paint::rows(layout.rows.iter().skip(start), inner, cells);
 }
 
-fn keys(request: &Request, open: &OpenRequest, can_answer: bool) -> Vec<Hint> {
+fn keys(keymap: &Keymap, request: &Request, open: &OpenRequest, can_answer: bool) -> Vec<Hint> {
     use Action::*;
     let meanings: &[(Action, &'static str)] = match &request.ask {
         _ if open.words.is_some() => return Vec::new(),
@@ -169,12 +174,12 @@ fn keys(request: &Request, open: &OpenRequest, can_answer: bool) -> Vec<Hint> {
         (Choose, Some(question)) => (
             format!(
                 "{}–{}",
-                Scope::Question.key(Choose),
+                keymap.key(Scope::Question, Choose),
                 question.choices.len().min(9)
             ),
             meaning,
         ),
-        _ => (Scope::Request.key(action), meaning),
+        _ => (keymap.key(Scope::Request, action), meaning),
     };
     offered.map(hint).collect()
 }

@@ -254,6 +254,7 @@ fn transcript(app: &mut App, id: &SubagentId, is_zoomed: bool, area: Rect, cells
         .unwrap_or_default();
     let mut palette = Palette {
         theme: &app.theme,
+        keymap: &app.keymap,
         highlights: &mut app.highlights,
         workspace: &entry.task.identity.dir,
         unfolded: app.unfolded || (is_zoomed && own.is_none()),

@@ -24,7 +24,7 @@ pub fn draw(app: &App, is_wide: bool, area: &mut Rect, cells: &mut Buffer) {
             && side::has_content(&entry.task)
             && !matches!(topic, Some(Topic::Subagents { .. }))
         {
-            let key = format!("  {}", Scope::Leader.key(Action::Subagents));
+            let key = format!("  {}", app.keymap.key(Scope::Leader, Action::Subagents));
             rows.push(
                 Styled::of(&side::summary(&entry.task), app.theme.muted)
                     .and(&key, app.theme.accent)

@@ -13,9 +13,12 @@ use crate::tui::render::{Breaks, Row, Styled, indent, width_of};
 pub fn draw(app: &App, area: Rect, cells: &mut Buffer) {
     let (theme, width) = (&app.theme, usize::from(area.width));
     let intro = Styled::of("Type a request and press ", theme.muted)
-        .and(&Scope::Composer.key(Action::Send), theme.accent)
+        .and(&app.keymap.key(Scope::Composer, Action::Send), theme.accent)
         .and(". ", theme.muted)
-        .and(&Scope::Composer.key(Action::Queue), theme.accent)
+        .and(
+            &app.keymap.key(Scope::Composer, Action::Queue),
+            theme.accent,
+        )
         .and(" picks the agent.", theme.muted);
     let mut rows: Vec<Row> = intro
         .wrap(width, Breaks::Words)
@@ -70,22 +73,22 @@ pub fn choices(app: &App, mut area: Rect, cells: &mut Buffer) {
         (
             form.agent.clone(),
             Style::new(),
-            Scope::Composer.key(Action::Queue),
+            app.keymap.key(Scope::Composer, Action::Queue),
         ),
         (
             model.unwrap_or_else(|| "default model".to_owned()),
             Style::new(),
-            Scope::Leader.key(Action::Model),
+            app.keymap.key(Scope::Leader, Action::Model),
         ),
         (
             form.settings.mode.name().to_owned(),
             header::mode_style(form.settings.mode, theme),
-            Scope::Composer.key(Action::NextMode),
+            app.keymap.key(Scope::Composer, Action::NextMode),
         ),
         (
             app.config.places.abbreviate(&form.dir),
             Style::new(),
-            Scope::Leader.key(Action::Project),
+            app.keymap.key(Scope::Leader, Action::Project),
         ),
     ];
     let (mut values, mut keys) = (Styled::of(" ", Style::new()), Styled::of(" ", Style::new()));

@@ -1,0 +1,116 @@
+//! Does what the app asks for, without waiting. What comes of it returns as an [`Update`].
+
+use tokio::sync::mpsc;
+
+use super::window::Window;
+use crate::model::Refusal;
+use crate::session::Manager;
+use crate::tui::app::{Borrower, Catalogue, Effect, Update};
+use crate::tui::terminal::Modes;
+
+/// A reason to give up the terminal.
+pub enum Leave {
+    For(Borrower),
+    Quit,
+}
+
+impl Window {
+    /// Returns what only the loop can do, if that is asked for.
+    pub fn perform_effects(&mut self, modes: &Modes) -> Option<Leave> {
+        let mut leave = None;
+        for effect in self.app.take_effects() {
+            match effect {
+                Effect::Send(task, command) => {
+                    let result = self.manager.send(&task, command.clone());
+                    self.spawn(async move { Update::Done(task, command, result.await) });
+                }
+                Effect::List => self.read(|manager| Update::Listed(manager.tasks())),
+                Effect::Load(task, reach) => self.read(move |manager| {
+                    let snapshot = manager.snapshot(&task, reach).map(Box::new);
+                    Update::Loaded(task, snapshot)
+                }),
+                // Here and now, as it is one small file and the next key must land after it.
+                Effect::LoadDraft(owner) => {
+                    let draft = self.manager.draft(&owner);
+                    self.app.on_update(Update::Draft(owner, draft));
+                }
+                Effect::Follow(task, seq) => self.read(move |manager| {
+                    let events = manager.follow(&task, seq).ok().flatten();
+                    Update::Followed(task, events)
+                }),
+                Effect::LoadProjects => {
+                    self.read(|manager| or_failed(manager.projects().map(Update::Projects)))
+                }
+                Effect::LoadRules(dir) => {
+                    self.read(move |manager| or_failed(manager.rules(&dir).map(Update::Rules)))
+                }
+                Effect::RemoveRule(dir, rule) => self.read(move |manager| {
+                    or_failed(
+                        manager
+                            .remove_rule(&dir, &rule)
+                            .and_then(|()| manager.rules(&dir))
+                            .map(Update::Rules),
+                    )
+                }),
+                Effect::LoadModels { agent, refresh } => drop(tokio::spawn(load_models(
+                    self.manager.clone(),
+                    agent,
+                    refresh,
+                    self.results.clone(),
+                ))),
+                Effect::PasteImage(owner) => {
+                    let image = self.manager.paste_image();
+                    self.spawn(async move {
+                        or_failed(image.await.map(|path| Update::PastedImage(owner, path)))
+                    });
+                }
+                // A terminal that has gone is noticed at the next frame.
+                Effect::Alert(text) => drop(modes.alert(&text)),
+                Effect::Redraw => drop(self.resize()),
+                Effect::Lend(borrower) => leave = Some(Leave::For(borrower)),
+                Effect::Quit => return Some(Leave::Quit),
+            }
+        }
+        leave
+    }
+
+    fn spawn(&self, work: impl Future<Output = Update> + Send + 'static) {
+        let results = self.results.clone();
+        tokio::spawn(async move { results.send(work.await).ok() });
+    }
+
+    fn read(&self, read: impl FnOnce(&Manager) -> Update + Send + 'static) {
+        let (manager, results) = (self.manager.clone(), self.results.clone());
+        tokio::task::spawn_blocking(move || results.send(read(&manager)).ok());
+    }
+}
+
+fn or_failed(update: Result<Update, Refusal>) -> Update {
+    update.unwrap_or_else(Update::Failed)
+}
+
+/// What is known shows at once, and is replaced if the agent has to be asked.
+async fn load_models(
+    manager: Manager,
+    agent: String,
+    refresh: bool,
+    results: mpsc::UnboundedSender<Update>,
+) {
+    let show = |models, remark| {
+        results
+            .send(Update::Models(agent.clone(), Catalogue { models, remark }))
+            .ok()
+    };
+    let (reader, name) = (manager.clone(), agent.clone());
+    let (known, is_stale) = tokio::task::spawn_blocking(move || reader.models(&name))
+        .await
+        .unwrap_or_default();
+    let asks = refresh || is_stale;
+    show(known.clone(), asks.then(|| format!("asking {agent}…")));
+    if asks {
+        match manager.refresh_models(&agent).await {
+            Ok(models) => show(models, None),
+            Err(refusal) => show(known, Some(refusal.message)),
+        };
+    }
+}

@@ -1,0 +1,39 @@
+//! Gives the terminal to an editor or back to the shell for a while. Tasks go on meanwhile.
+
+use std::io;
+use std::time::Duration;
+
+use rustix::process::{Signal, getpgrp, kill_current_process_group};
+use tokio::signal::unix::SignalKind;
+
+use crate::session::{StopSignals, edit_file, edit_text};
+use crate::tui::app::{Borrower, Update};
+
+/// A shell sends no signal when it brings a running job to the foreground.
+const FOREGROUND_POLL: Duration = Duration::from_millis(100);
+
+/// Returns once the terminal can be taken again, or with `None` if we are told to stop.
+pub async fn lend(borrower: Borrower, stop_signals: &mut StopSignals) -> Option<Update> {
+    let use_and_return = async {
+        let result = match borrower {
+            Borrower::Shell => kill_current_process_group(Signal::TSTP)
+                .map(|()| None)
+                .map_err(io::Error::from),
+            Borrower::Editor { file, line } => edit_file(&file, line).await.map(|()| None),
+            Borrower::DraftEditor(text) => edit_text(&text).await.map(Some),
+        };
+        while rustix::termios::tcgetpgrp(io::stdin()).is_ok_and(|group| group != getpgrp()) {
+            tokio::time::sleep(FOREGROUND_POLL).await;
+        }
+        Update::Returned(result.map_err(|error| format!("{error}.")))
+    };
+    // Keys that raise a signal are meant for the borrower, which is in our process group.
+    let stopped = async {
+        while [SignalKind::interrupt(), SignalKind::quit()].contains(&stop_signals.recv().await) {}
+    };
+    tokio::select! {
+        biased;
+        () = stopped => None,
+        update = use_and_return => Some(update),
+    }
+}

@@ -1,0 +1,111 @@
+//! The one loop. Keys come first and are drawn at once; all else is drawn at the frame rate.
+
+mod effects;
+mod lending;
+mod window;
+mod worker;
+
+use std::io;
+
+use jiff::Timestamp;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::mpsc;
+
+use super::app::{App, Damage, Setup, Update};
+use super::terminal::{Keyboard, Modes};
+use crate::config::ThemeChoice;
+use crate::session::{Manager, StopSignals, until};
+use effects::Leave;
+use window::Window;
+
+/// How a window ended.
+pub enum Ending {
+    Quit {
+        task: Option<String>,
+    },
+    /// By a signal, or because the terminal went away.
+    Interrupted,
+    Panicked,
+}
+
+/// Runs on the calling thread with a runtime of its own, so a key never queues behind an agent
+/// and a slow terminal never holds one up.
+pub fn run(manager: &Manager, setup: Setup) -> io::Result<Ending> {
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
+    let ending = runtime.block_on(show(manager, setup));
+    runtime.shutdown_background();
+    ending
+}
+
+async fn show(manager: &Manager, setup: Setup) -> io::Result<Ending> {
+    // Before the terminal changes, so that no signal can leave it changed.
+    let mut resized = signal(SignalKind::window_change())?;
+    let mut stop_signals = StopSignals::listen()?;
+    let mut keyboard = Keyboard::new()?;
+    let mut events = manager.subscribe();
+    let (results, mut inbox) = mpsc::unbounded_channel();
+    let modes = Modes::enter(setup.config.mouse)?;
+    if setup.config.theme == ThemeChoice::Auto {
+        modes.ask_background()?;
+    }
+    let mut window = Window::new(manager.clone(), App::new(setup, Timestamp::now()), results);
+    window.resize()?;
+
+    loop {
+        match window.perform_effects(&modes) {
+            Some(Leave::Quit) => {
+                let task = window.app.current_name().map(str::to_owned);
+                return Ok(Ending::Quit { task });
+            }
+            Some(Leave::For(borrower)) => {
+                window.save_drafts();
+                modes.give_back();
+                let returned = lending::lend(borrower, &mut stop_signals).await;
+                let Some(update) = returned.filter(|_| modes.take().is_ok()) else {
+                    return Ok(Ending::Interrupted);
+                };
+                window.on_update(update);
+                window.resize()?;
+                continue;
+            }
+            None => {}
+        }
+        if window.damage > Damage::None {
+            if window.draw(&modes).is_err() {
+                return Ok(Ending::Interrupted);
+            }
+            continue;
+        }
+        window.set_timers();
+        tokio::select! {
+            biased;
+            inputs = keyboard.read() => {
+                let Ok(inputs) = inputs else { return Ok(Ending::Interrupted) };
+                for input in inputs {
+                    let damage = window.app().on_input(input);
+                    window.damage = window.damage.max(damage);
+                }
+            }
+            _ = stop_signals.recv() => return Ok(Ending::Interrupted),
+            () = modes.panicked() => return Ok(Ending::Panicked),
+            _ = resized.recv() => window.resize()?,
+            () = until(window.frame_at) => {
+                window.take_in(&mut events);
+                window.damage = Damage::All;
+            }
+            Some(update) = inbox.recv() => window.on_update(update),
+            // With a frame due, events wait for it instead of waking us one by one.
+            batch = events.recv(), if window.frame_at.is_none() => {
+                window.on_update(batch.map_or(Update::Lagged, Update::Events));
+            }
+            () = until(window.save_at) => window.save_drafts(),
+            () = until(window.tick_at) => {
+                window.tick_at = None;
+                window.app().on_tick();
+                window.want_frame();
+            }
+        }
+    }
+}

@@ -1,0 +1,171 @@
+//! The app with its screen, its timers and its worker threads.
+
+use std::io;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use ratatui::layout::Rect;
+use tokio::sync::{broadcast, mpsc};
+use tokio::time::Instant;
+
+use super::worker::Worker;
+use crate::session::{Batch, DraftOf, Manager};
+use crate::tui::app::{App, Damage, Update};
+use crate::tui::render::highlight::{Highlighter, Job};
+use crate::tui::terminal::{Modes, Screen};
+use crate::tui::view;
+
+const FRAME: Duration = Duration::from_millis(33);
+
+/// The most typing that a crash can cost.
+const DRAFT_DELAY: Duration = Duration::from_millis(200);
+
+pub struct Window {
+    pub app: App,
+    pub manager: Manager,
+    screen: Screen,
+    title: String,
+    pub results: mpsc::UnboundedSender<Update>,
+    pub damage: Damage,
+    /// The earliest that streamed output may be drawn again.
+    next_frame: Instant,
+    pub frame_at: Option<Instant>,
+    pub tick_at: Option<Instant>,
+    pub save_at: Option<Instant>,
+    drafts: Worker<(DraftOf, String)>,
+    highlighter: Worker<Vec<Job<String>>>,
+    is_highlighting: bool,
+}
+
+impl Window {
+    pub fn new(manager: Manager, app: App, results: mpsc::UnboundedSender<Update>) -> Self {
+        Self {
+            app,
+            manager,
+            screen: Screen::default(),
+            title: String::new(),
+            results,
+            damage: Damage::All,
+            next_frame: Instant::now(),
+            frame_at: None,
+            tick_at: None,
+            save_at: None,
+            drafts: Worker::default(),
+            highlighter: Worker::default(),
+            is_highlighting: false,
+        }
+    }
+
+    pub fn app(&mut self) -> &mut App {
+        self.app.set_time(Timestamp::now());
+        &mut self.app
+    }
+
+    pub fn resize(&mut self) -> io::Result<()> {
+        let (columns, rows) = crossterm::terminal::size()?;
+        self.screen.resize(Rect::new(0, 0, columns, rows));
+        self.title.clear();
+        self.damage = Damage::All;
+        Ok(())
+    }
+
+    pub fn on_update(&mut self, update: Update) {
+        self.is_highlighting &= !matches!(update, Update::Highlighted(_));
+        // The reader is waiting for a transcript, which is worth a frame of its own.
+        if matches!(update, Update::Loaded(..)) {
+            self.damage = Damage::All;
+        }
+        self.app().on_update(update);
+        self.want_frame();
+    }
+
+    pub fn take_in(&mut self, events: &mut broadcast::Receiver<Batch>) {
+        for _ in 0..events.len() {
+            match events.try_recv() {
+                Ok(batch) => self.app().on_update(Update::Events(batch)),
+                Err(broadcast::error::TryRecvError::Lagged(_)) => {
+                    self.app().on_update(Update::Lagged)
+                }
+                Err(_) => break,
+            }
+        }
+    }
+
+    pub fn want_frame(&mut self) {
+        self.frame_at.get_or_insert(self.next_frame);
+    }
+
+    pub fn set_timers(&mut self) {
+        let now = Instant::now();
+        self.tick_at = self
+            .app
+            .next_tick()
+            .map(|wait| self.tick_at.map_or(now + wait, |due| due.min(now + wait)));
+        self.save_at = self
+            .app
+            .has_unsaved_drafts()
+            .then(|| self.save_at.unwrap_or(now + DRAFT_DELAY));
+    }
+
+    pub fn draw(&mut self, modes: &Modes) -> io::Result<()> {
+        let area = self.screen.area();
+        let only_typed = std::mem::replace(&mut self.damage, Damage::None) == Damage::Composer;
+        let frame = only_typed
+            .then(|| view::draw_composer(self.app()))
+            .flatten();
+        let frame = frame.unwrap_or_else(|| {
+            if self.frame_at.take().is_some() {
+                self.next_frame = Instant::now() + FRAME;
+            }
+            view::draw(self.app(), area)
+        });
+        modes.write(&self.screen.encode(&frame)?)?;
+        self.highlight();
+        let title = self.app.title();
+        if title != self.title {
+            modes.set_title(&title)?;
+            self.title = title;
+        }
+        Ok(())
+    }
+
+    /// One lot at a time. What is still in view when that returns is asked for again.
+    fn highlight(&mut self) {
+        let jobs = self.app.take_highlight_jobs();
+        if jobs.is_empty() || std::mem::replace(&mut self.is_highlighting, true) {
+            return;
+        }
+        let results = self.results.clone();
+        self.highlighter.send(jobs, move |lots| {
+            let mut highlighter = Highlighter::load();
+            for jobs in lots {
+                results
+                    .send(Update::Highlighted(highlighter.run(&jobs)))
+                    .ok();
+            }
+        });
+    }
+
+    pub fn save_drafts(&mut self) {
+        self.save_at = None;
+        for draft in self.app.take_unsaved_drafts() {
+            let (manager, results) = (self.manager.clone(), self.results.clone());
+            self.drafts.send(draft, move |drafts| {
+                for (owner, text) in drafts {
+                    if let Err(mut refusal) = manager.save_draft(&owner, &text) {
+                        refusal.message.insert_str(0, "The draft is not saved: ");
+                        results.send(Update::Failed(refusal)).ok();
+                    }
+                }
+            });
+        }
+    }
+}
+
+impl Drop for Window {
+    /// On every way out, a panic in a view too.
+    fn drop(&mut self) {
+        self.save_drafts();
+        self.drafts.finish();
+    }
+}

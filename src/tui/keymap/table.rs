@@ -1,0 +1,201 @@
+//! The one table of actions. It feeds key handling, the hints, the help, the palette and the manual.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    Send,
+    Queue,
+    NewLine,
+    Earlier,
+    Later,
+    LeaveComposer,
+    OpenRequest,
+    Escape,
+    Abort,
+    PageUp,
+    PageDown,
+    GoToTask,
+    Leader,
+    NextTask,
+    PreviousTask,
+    NextNeedingYou,
+    NewTask,
+    ResumeByName,
+    TaskList,
+    Help,
+    Quit,
+    Allow,
+    Deny,
+    DenyWithReason,
+    Up,
+    Down,
+    Open,
+    Filter,
+    Stop,
+    Back,
+    StartAndStay,
+    NextMode,
+    PasteImage,
+    Editor,
+    Suspend,
+    Redraw,
+    Model,
+    Project,
+    Subagents,
+    QueuePane,
+    Rules,
+    Zoom,
+    AllowForTask,
+    AllowAlways,
+    Choose,
+    Pick,
+    Pin,
+    Rename,
+    Settle,
+    Archive,
+    Delete,
+    Edit,
+    MoveUp,
+    MoveDown,
+    SendNow,
+    Resume,
+    Clear,
+    Refresh,
+}
+
+impl Action {
+    /// How far it moves a selection or a view.
+    pub fn step(self) -> isize {
+        match self {
+            Self::Up => -1,
+            Self::Down => 1,
+            _ => 0,
+        }
+    }
+}
+
+/// A binding as it is before the config has its say. Keys are spelt as they are there.
+pub(super) struct Row {
+    pub scope: Scope,
+    pub action: Action,
+    pub keys: &'static [&'static str],
+    pub help: &'static str,
+}
+
+macro_rules! table {
+    ($($scope:ident $title:literal $(over $below:ident)? {
+        $($action:ident $keys:tt $help:literal,)+
+    })+) => {
+        /// A place with keys of its own.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Scope {
+            $($scope,)+
+        }
+
+        impl Scope {
+            pub const ALL: &[Self] = &[$(Self::$scope,)+];
+
+            pub(super) fn title(self) -> &'static str {
+                match self {
+                    $(Self::$scope => $title,)+
+                }
+            }
+
+            /// The scope whose keys also work here.
+            pub(super) fn below(self) -> Option<Self> {
+                match self {
+                    $(Self::$scope => None$(.or(Some(Self::$below)))?,)+
+                }
+            }
+        }
+
+        pub(super) const ROWS: &[Row] = &[$($(Row {
+            scope: Scope::$scope,
+            action: Action::$action,
+            keys: &$keys,
+            help: $help,
+        },)+)+];
+    };
+}
+
+table! {
+    Composer "Composer" over Anywhere {
+        Send ["enter"] "Send; while a turn runs, steer it",
+        Queue ["tab"] "Queue for later; in a new task, next agent",
+        NewLine ["ctrl+j", "shift+enter", "alt+enter"] "New line",
+        Earlier ["up"] "Take back the last queued message, else history",
+        Later ["down"] "Forward in history",
+        LeaveComposer ["left"] "On an empty draft, go to the task list",
+        NextMode ["shift+tab"] "Next mode: safe, edits, auto, plan",
+        PasteImage ["ctrl+v"] "Attach the clipboard's image",
+        Editor ["ctrl+g"] "Edit the draft in $VISUAL or $EDITOR",
+        StartAndStay ["ctrl+s"] "Start a new task and stay for the next",
+    }
+    Anywhere "Anywhere" {
+        OpenRequest ["ctrl+o"] "Open the next request, else unfold output",
+        Escape ["esc"] "Twice: interrupt the turn",
+        Abort ["ctrl+c"] "Clear the draft, else interrupt; twice: quit",
+        PageUp ["pgup"] "Scroll up",
+        PageDown ["pgdn"] "Scroll down",
+        GoToTask ["alt+1", "alt+2", "alt+3", "alt+4", "alt+5", "alt+6", "alt+7", "alt+8", "alt+9"] "Go to a task",
+        Suspend ["ctrl+z"] "Suspend, until the shell's fg",
+        Redraw ["ctrl+l"] "Draw the screen afresh",
+        Leader ["ctrl+x"] "More keys",
+    }
+    Leader "After the leader" {
+        NewTask ["n"] "New task",
+        ResumeByName ["r"] "Resume by name",
+        TaskList ["l"] "Task list",
+        GoToTask ["1", "2", "3", "4", "5", "6", "7", "8", "9"] "Go to a task",
+        NextTask ["j"] "Next task",
+        PreviousTask ["k"] "Previous task",
+        NextNeedingYou ["tab"] "Next that needs you",
+        Subagents ["a"] "Subagents and plan",
+        Zoom ["z"] "Zoom a subagent",
+        QueuePane ["u"] "Queue",
+        Model ["m"] "Model and effort",
+        Project ["p"] "New task in a project",
+        Rules ["g"] "Rules and grants",
+        Help ["?"] "Help",
+        Quit ["q"] "Quit",
+    }
+    Request "Request" over Anywhere {
+        Allow ["y"] "Allow once",
+        AllowForTask ["a"] "Twice: allow for this task",
+        AllowAlways ["A"] "Twice: allow always",
+        Deny ["n"] "Deny",
+        DenyWithReason ["r"] "Deny and say why; type an answer",
+        Up ["up"] "Scroll up",
+        Down ["down"] "Scroll down",
+        Back ["esc"] "Leave it for later",
+    }
+    Question "Question" over Request {
+        Choose ["1", "2", "3", "4", "5", "6", "7", "8", "9"] "Choose",
+        Pick ["space"] "Choose the one that up and down have marked",
+    }
+    List "Lists" over Anywhere {
+        Down ["j", "down"] "Down",
+        Up ["k", "up"] "Up",
+        Open ["enter", "right"] "Open",
+        Filter ["/"] "Filter",
+        Stop ["x"] "Stop, or remove",
+        Back ["esc", "q"] "Back",
+    }
+    Tasks "Task list" over List {
+        Pin ["p"] "Pin or unpin",
+        Rename ["r"] "Rename",
+        Settle ["s"] "Settle or reopen",
+        Archive ["a"] "Archive",
+        Delete ["d"] "Delete",
+    }
+    Queue "Queue" over List {
+        Edit ["e"] "Edit",
+        SendNow ["s"] "Send now",
+        MoveDown ["J"] "Move down",
+        MoveUp ["K"] "Move up",
+        Resume ["r"] "Resume a paused queue",
+        Clear ["X"] "Remove all",
+    }
+    Models "Models" over List {
+        Refresh ["ctrl+r"] "Ask the agent again",
+    }
+}
