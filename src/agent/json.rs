@@ -114,7 +114,7 @@ pub(super) fn step(entry: &Value, key: &str) -> Step {
 }
 
 /// Parses a line, with U+FFFD for invalid UTF-8 and for half a surrogate pair.
-pub(super) fn parse(line: &[u8]) -> Option<Value> {
+pub fn parse(line: &[u8]) -> Option<Value> {
     let line = String::from_utf8_lossy(line);
     let parsed = serde_json::from_str(&line);
     let parsed = parsed.or_else(|_| serde_json::from_str(&without_lone_surrogates(&line)));

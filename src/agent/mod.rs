@@ -22,6 +22,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 pub use connection::{Connection, connect};
+pub use json::parse as parse_line;
 pub use outbox::Outbox;
 pub use resident::{Orders, Reporter, Resident};
 pub use side_channel::{SideCall, SideServer};

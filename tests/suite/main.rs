@@ -3,6 +3,7 @@
 mod acp;
 mod cli;
 mod docs;
+mod fuzz;
 mod inbox;
 mod layers;
 mod life;

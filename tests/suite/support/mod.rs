@@ -1,5 +1,6 @@
 mod pty;
 mod puppet;
+mod replay;
 mod sandbox;
 mod simulation;
 
@@ -7,6 +8,7 @@ use std::time::{Duration, Instant};
 
 pub use pty::{Pty, keys};
 pub use puppet::Puppet;
+pub use replay::{Replay, recordings};
 pub use sandbox::{Finished, Sandbox};
 pub use simulation::{config, created, outline, seeded};
 
