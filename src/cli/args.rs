@@ -172,6 +172,7 @@ impl Choices {
             dir,
             name,
             topic: topic.to_owned(),
+            workspace: Default::default(),
             settings: Settings {
                 mode: self.mode().unwrap_or_default(),
                 model: self

@@ -51,7 +51,9 @@ fn exit_for(refusal: &Refusal) -> Exit {
     match refusal.code {
         NotFound | Ambiguous | AlreadyExists | InvalidInput | InvalidConfiguration
         | Unsupported => Exit::Usage,
-        Busy | WrongStage | AgentUnavailable | Storage => Exit::Failed,
+        Busy | WrongStage | AgentUnavailable | Storage | Conflict | UnsavedWork | Workspace => {
+            Exit::Failed
+        }
     }
 }
 

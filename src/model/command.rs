@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Answer, Decider, GrantScope, Message, MessageId, Mode, RequestId, Rule, Settings, Stage,
-    SubagentId,
+    Answer, Decider, Fork, GrantScope, Message, MessageId, Mode, RequestId, ReviewCommand, Rule,
+    Settings, Stage, SubagentId, WorkspaceChoice,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -14,6 +14,8 @@ use super::{
 pub enum Command {
     /// The caller picks the task's id, so a repeat finds the task that the first one made.
     Create(NewTask),
+    Fork(Fork),
+    Review(ReviewCommand),
     Submit {
         message: Message,
         how: Submit,
@@ -92,6 +94,8 @@ pub struct NewTask {
     pub name: Option<String>,
     /// Names the task when `name` is absent. It is not sent.
     pub topic: String,
+    #[serde(default)]
+    pub workspace: WorkspaceChoice,
     pub settings: Settings,
 }
 
@@ -111,6 +115,9 @@ pub enum Submit {
 pub struct Refusal {
     pub code: RefusalCode,
     pub message: String,
+    /// What to send the agent to have it clear the obstacle.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub prompt: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -125,6 +132,12 @@ pub enum RefusalCode {
     InvalidConfiguration,
     Unsupported,
     AgentUnavailable,
+    /// Two changes to the same lines, or a file that is no longer as it was shown.
+    Conflict,
+    /// Work that exists nowhere else would be lost.
+    UnsavedWork,
+    /// Git, a hook or a file of the workspace failed.
+    Workspace,
     Storage,
 }
 
@@ -133,6 +146,7 @@ impl RefusalCode {
         Refusal {
             code: self,
             message: message.into(),
+            prompt: None,
         }
     }
 }

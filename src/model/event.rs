@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Capabilities, Checkpoint, Delivery, Failure, GrantScope, Identity, ItemId, Message, MessageId,
-    QuotaWindow, Request, RequestId, Resolution, Rule, Settings, Spawn, Stage, Step, SubagentId,
-    SubagentStatus, TaskId, Tokens, Tool, ToolStatus, Usage,
+    QuotaWindow, Request, RequestId, Resolution, ReviewEvent, Rule, Settings, Spawn, Stage, Step,
+    SubagentId, SubagentStatus, TaskId, Tokens, Tool, ToolStatus, Usage,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -79,6 +79,7 @@ pub enum EventKind {
         checkpoint: Checkpoint,
     },
     StartedFresh,
+    Review(ReviewEvent),
 
     MessageQueued {
         message: Message,

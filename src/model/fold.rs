@@ -28,6 +28,7 @@ impl Task {
         {
             self.ensure_subagent(id, event.at);
         }
+        self.apply_to_work(event);
         match &event.kind {
             Kind::Renamed { name } => {
                 self.identity.name.clone_from(name);
@@ -177,6 +178,7 @@ impl Task {
 
             Kind::Created { .. }
             | Kind::Deleted
+            | Kind::Review(_)
             | Kind::Granted { .. }
             | Kind::AgentLaunched { .. }
             | Kind::TextStarted { .. }

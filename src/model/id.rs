@@ -54,3 +54,8 @@ id!(
     ItemId
 );
 id!(SubagentId);
+id!(CommentId);
+id!(
+    /// Git's name for a content, a tree or a commit.
+    ObjectId
+);

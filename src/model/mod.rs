@@ -5,7 +5,9 @@
 //! live or read back from a log.
 
 mod capabilities;
+mod changes;
 mod command;
+mod comment;
 mod event;
 mod failure;
 mod fold;
@@ -14,6 +16,7 @@ mod message;
 pub mod name;
 mod project;
 mod request;
+mod review;
 mod rule;
 mod settings;
 mod subagent;
@@ -22,16 +25,26 @@ pub mod text;
 mod tool;
 mod transcript;
 mod usage;
+mod work;
 
 pub use capabilities::{Capabilities, ModelInfo, Oversight, SlashCommand};
+pub use changes::{
+    ChangedFile, Changes, FileContent, FileDiff, FileKind, FileList, FilePath, FileStatus, Hunk,
+    Scope, Tally, Version,
+};
 pub use command::{Command, NewTask, Refusal, RefusalCode, Submit};
+pub use comment::{Comment, Side, fenced};
 pub use event::{Event, EventKind, Level, Link, Outcome, Voice};
 pub use failure::{Failure, FailureCode};
-pub use id::{ItemId, MessageId, ProjectId, RequestId, SubagentId, TaskId};
+pub use id::{CommentId, ItemId, MessageId, ObjectId, ProjectId, RequestId, SubagentId, TaskId};
 pub use message::{Delivery, Image, Message};
 pub use project::Project;
 pub use request::{
     Answer, Ask, Choice, Decider, GrantScope, ProjectCode, Question, Request, Resolution, Review,
+};
+pub use review::{
+    Cut, Fork, LandPreview, Landing, Reversal, ReviewCommand, ReviewEvent, RewindPreview, Rewound,
+    WorkspaceChoice, Worktree,
 };
 pub use rule::{Pattern, Rule, RuleError, RuleKind, RuleList};
 pub use settings::{Mode, Settings};
@@ -40,3 +53,4 @@ pub use task::{Checkpoint, Identity, Phase, Process, Progress, Protocol, Stage, 
 pub use tool::{Change, FileEdit, Tool, ToolKind, ToolStatus};
 pub use transcript::{Body, History, Item, ToolCall, Transcript};
 pub use usage::{Quota, QuotaWindow, Tokens, Usage};
+pub use work::{SeenMark, Span, Tree, Turn, Work};

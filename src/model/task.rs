@@ -1,14 +1,14 @@
 //! A task's state without its transcript: all that a list or the manager needs.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
     Ask, Capabilities, Event, EventKind, Message, MessageId, Outcome, ProjectId, Quota, Request,
-    Rule, Settings, Step, Subagent, SubagentId, TaskId, Tokens, Usage, text,
+    Rule, Settings, Step, Subagent, SubagentId, TaskId, Tokens, Usage, Work, Worktree, text,
 };
 
 /// The fold of a task's events up to `seq`. `task.toml` is a copy of it.
@@ -53,6 +53,8 @@ pub struct Task {
     pub plan: Vec<Step>,
     /// Those since the latest prompt, and any that still run. A parent comes before its children.
     pub subagents: Vec<Subagent>,
+    #[serde(default)]
+    pub work: Work,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -64,6 +66,18 @@ pub struct Identity {
     /// Where the agent works.
     pub dir: PathBuf,
     pub agent: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub worktree: Option<Worktree>,
+    /// The task that it was forked from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parent: Option<TaskId>,
+}
+
+impl Identity {
+    /// The project's own directory, which is where its settings are read and its trust is kept.
+    pub fn root(&self) -> &Path {
+        self.worktree.as_ref().map_or(&self.dir, |it| &it.root)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -206,6 +220,7 @@ impl Task {
             declined_code: Vec::new(),
             plan: Vec::new(),
             subagents: Vec::new(),
+            work: Work::default(),
         })
     }
 

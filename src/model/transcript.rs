@@ -277,6 +277,12 @@ impl Transcript {
                 self.push(event, Body::Notice { level, text });
             }
             Kind::StartedFresh => self.push(event, Body::FreshStart),
+            Kind::Review(review) => {
+                if let Some(text) = review.remark() {
+                    let level = Level::Info;
+                    self.push(event, Body::Notice { level, text });
+                }
+            }
 
             Kind::Created { .. }
             | Kind::Renamed { .. }

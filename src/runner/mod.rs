@@ -1,5 +1,6 @@
 //! Starts, watches and ends processes. Nothing above this layer spawns one itself.
 
+mod brief;
 mod editor;
 mod lines;
 mod process;
@@ -12,6 +13,7 @@ use std::time::Duration;
 
 use tokio::io::AsyncReadExt;
 
+pub use brief::run;
 pub use editor::edit;
 pub use lines::{Line, LineReader};
 pub use process::{Pipes, Process};

@@ -5,6 +5,7 @@
 //! [`Machine`], which does no I/O.
 
 mod actor;
+mod changes;
 mod editor;
 mod images;
 mod machine;

@@ -94,6 +94,8 @@ pub(super) fn create(
         project,
         dir,
         agent: new.agent,
+        worktree: None,
+        parent: None,
     };
     let now = Timestamp::now();
     let mut settings = new.settings;

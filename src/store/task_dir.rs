@@ -94,6 +94,11 @@ impl TaskDir {
         files::replace(&self.0.join("diagnostics.log"), text.as_bytes())
     }
 
+    /// Where the states of its files are kept.
+    pub fn snapshots(&self) -> PathBuf {
+        self.0.join("snapshots")
+    }
+
     fn record_path(&self) -> PathBuf {
         self.0.join("task.toml")
     }

@@ -1,9 +1,47 @@
-//! The directories that agents work in.
+//! The directories that agents work in, and what git can say of them. Calls here block.
+
+mod diff;
+mod files;
+mod git;
+mod lines;
+mod scopes;
+mod shadow;
+mod site;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
+pub use shadow::Shadow;
+pub use site::Site;
+
 use crate::model::{Refusal, RefusalCode};
+use git::Git;
+
+type Result<T, E = Refusal> = std::result::Result<T, E>;
+
+/// Where one task works.
+#[derive(Clone, Debug)]
+pub struct Workspace {
+    pub site: Site,
+    pub dir: PathBuf,
+    /// The directory of its [`Shadow`], on the same machine.
+    pub store: PathBuf,
+}
+
+impl Workspace {
+    fn git(&self) -> Git<'_> {
+        Git::new(&self.site, &self.dir)
+    }
+
+    /// Asked before any git runs, or git would settle for a repository further up.
+    fn is_repository(&self) -> bool {
+        self.site.node(&self.dir.join(".git")).is_some()
+    }
+}
+
+fn io_fault(path: &Path) -> impl Fn(std::io::Error) -> Refusal {
+    move |error| RefusalCode::Workspace.because(format!("{}: {error}.", path.display()))
+}
 
 /// The project that `dir` belongs to: the root of its repository, or else `dir` itself.
 pub fn project_root(dir: &Path) -> Result<PathBuf, Refusal> {

@@ -133,7 +133,8 @@ impl Machine {
     pub fn on_command(&mut self, command: Command) -> Result<(), Refusal> {
         match command {
             // The actor's business, as they concern the task's files.
-            Command::Create(_) | Command::Delete { .. } => {}
+            Command::Create(_) | Command::Fork(_) | Command::Review(_) | Command::Delete { .. } => {
+            }
             Command::Submit { message, how } => self.submit(message, how)?,
             Command::Answer {
                 request,

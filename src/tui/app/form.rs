@@ -30,6 +30,7 @@ impl Form {
             agent: self.agent.clone(),
             name: None,
             topic: topic.to_owned(),
+            workspace: Default::default(),
             settings,
         }
     }

@@ -23,6 +23,8 @@ pub fn created(id: &TaskId, name: &str, agent: &str, dir: &str, at: Timestamp) -
         project: Project::id_of(dir.as_ref()),
         dir: dir.into(),
         agent: agent.to_owned(),
+        worktree: None,
+        parent: None,
     };
     Event {
         seq: 1,

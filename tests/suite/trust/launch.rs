@@ -58,6 +58,7 @@ impl Bench {
             dir: self.sandbox.project.clone(),
             name: None,
             topic: String::new(),
+            workspace: Default::default(),
             settings: Settings {
                 mode: Mode::Yolo,
                 ..Settings::default()

@@ -83,6 +83,7 @@ impl<'a> Run<'a> {
             agent: stage.agent.name().to_owned(),
             name: None,
             topic: "task".to_owned(),
+            workspace: Default::default(),
             settings: Settings {
                 mode,
                 ..Settings::default()

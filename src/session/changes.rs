@@ -1,0 +1,67 @@
+//! Reads a task's files and what has changed in them. It needs no agent and no lock.
+
+use std::path::{Path, PathBuf};
+
+use super::Manager;
+use super::manager::Shared;
+use crate::model::{
+    ChangedFile, Changes, FileContent, FileDiff, FileList, FilePath, Refusal, RefusalCode, Scope,
+    Task,
+};
+use crate::workspace::{Site, Workspace};
+
+/// All of these run git and block, so keep them off a thread that draws.
+impl Manager {
+    pub fn changes(&self, task: &Task, scope: Scope) -> Result<Changes, Refusal> {
+        self.shared.tracked_workspace(task)?.changes(task, scope)
+    }
+
+    /// One for each of `files`, which are from [`Self::changes`] or a preview. Ask for many at once.
+    pub fn diffs(&self, task: &Task, files: &[ChangedFile]) -> Result<Vec<FileDiff>, Refusal> {
+        self.shared.workspace(task).shadow()?.diffs(files)
+    }
+
+    pub fn patch(&self, task: &Task, changes: &Changes) -> Result<Vec<u8>, Refusal> {
+        let workspace = self.shared.workspace(task);
+        workspace.shadow()?.patch(&changes.from, &changes.to)
+    }
+
+    pub fn files(&self, task: &Task) -> Result<FileList, Refusal> {
+        self.shared.workspace(task).files()
+    }
+
+    /// For a task that is not yet made.
+    pub fn project_files(&self, root: &Path) -> Result<FileList, Refusal> {
+        let project = Workspace {
+            site: Site,
+            dir: root.to_owned(),
+            store: PathBuf::new(),
+        };
+        project.files()
+    }
+
+    pub fn read_file(&self, task: &Task, path: &FilePath) -> Result<FileContent, Refusal> {
+        self.shared.workspace(task).read(path)
+    }
+}
+
+impl Shared {
+    pub(super) fn workspace(&self, task: &Task) -> Workspace {
+        Workspace {
+            site: Site,
+            dir: task.identity.dir.clone(),
+            store: self.store.task(&task.id).snapshots(),
+        }
+    }
+
+    /// For what takes a snapshot. One of a home directory would copy secrets, and our own store.
+    pub(super) fn tracked_workspace(&self, task: &Task) -> Result<Workspace, Refusal> {
+        let home = self.config.places.home.canonicalize();
+        if home.is_ok_and(|home| home.starts_with(&task.identity.dir)) {
+            return Err(RefusalCode::Unsupported.because(
+                "Changes to a whole home directory are not followed. Start the task in a project.",
+            ));
+        }
+        Ok(self.workspace(task))
+    }
+}
