@@ -9,13 +9,17 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::agents::Entry;
-use super::{Agents, Permissions, Places, Rebindings};
-use crate::model::{Refusal, RefusalCode, Submit, Tokens, name};
+use super::{Agents, Colors, Glyphs, Looks, Permissions, Places, Rebindings};
+use crate::model::{Refusal, RefusalCode, Submit, Tokens, ToolKind, name};
 
 const IDLE_MINUTES: f64 = 30.0;
 const TOP_KEYS: &[&str] = &[
     "default_agent",
     "theme",
+    "colors",
+    "glyphs",
+    "reduced_motion",
+    "fold",
     "enter_while_working",
     "notify",
     "mouse",
@@ -39,7 +43,7 @@ const AGENT_KEYS: &[&str] = &[
 pub struct Config {
     pub places: Places,
     pub default_agent: Option<String>,
-    pub theme: ThemeChoice,
+    pub looks: Looks,
     pub enter_while_working: Submit,
     pub agents: Agents,
     pub permissions: Permissions,
@@ -73,21 +77,15 @@ impl Price {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum ThemeChoice {
-    /// Follows the terminal's background.
-    #[default]
-    Auto,
-    Dark,
-    Light,
-}
-
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct File {
     default_agent: Option<String>,
-    theme: ThemeChoice,
+    theme: Option<String>,
+    colors: Option<Colors>,
+    glyphs: Option<Glyphs>,
+    reduced_motion: bool,
+    fold: Option<Vec<ToolKind>>,
     enter_while_working: WhileWorking,
     agents: BTreeMap<String, Spanned<Entry>>,
     permissions: Permissions,
@@ -145,7 +143,13 @@ impl Config {
         Ok(Self {
             places,
             default_agent: file.default_agent,
-            theme: file.theme,
+            looks: Looks {
+                theme: file.theme.unwrap_or_else(|| Looks::AUTO.to_owned()),
+                colors: file.colors,
+                glyphs: file.glyphs,
+                reduced_motion: file.reduced_motion,
+                fold: file.fold.unwrap_or_else(|| Looks::FOLD.into()),
+            },
             permissions: file.permissions,
             notify: file.notify.unwrap_or(true),
             mouse: file.mouse.unwrap_or(true),

@@ -1,15 +1,18 @@
 //! The user's settings and the agents that they can run.
 
 mod agents;
+mod editing;
 mod file;
 mod keys;
+mod looks;
 mod permissions;
 mod places;
 mod project;
 
 pub use agents::{Agent, Agents, Preset};
-pub use file::{Config, Price, ThemeChoice};
+pub use file::{Config, Price};
 pub use keys::Rebindings;
+pub use looks::{Colors, Glyphs, Looks, ThemeFiles, read_themes, save_theme};
 pub use permissions::{Permissions, remove_rule, save_rules};
 pub use places::Places;
 pub use project::ProjectConfig;

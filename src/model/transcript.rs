@@ -62,6 +62,8 @@ pub struct Transcript {
     /// A steer takes its place in the transcript when the agent reads it, not when it is typed.
     steers: Vec<Message>,
     turn_started: Option<Timestamp>,
+    /// The last item is a text of which more is to come.
+    is_writing: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -123,6 +125,22 @@ pub struct ToolCall {
     pub took: Option<SignedDuration>,
 }
 
+impl ToolCall {
+    pub fn new(id: ItemId, tool: Tool, started: Timestamp) -> Self {
+        Self {
+            id,
+            tool,
+            status: ToolStatus::Pending,
+            output: String::new(),
+            asking: false,
+            denial_reason: None,
+            subagent: None,
+            started,
+            took: None,
+        }
+    }
+}
+
 impl Item {
     fn is_open_call(&self) -> bool {
         matches!(&self.body, Body::Tool(call) if call.status.is_open())
@@ -141,6 +159,10 @@ impl From<Item> for Transcript {
 impl Transcript {
     pub fn items(&self) -> &VecDeque<Item> {
         &self.items
+    }
+
+    pub fn is_writing(&self) -> bool {
+        self.is_writing
     }
 
     /// Whether output can still come for one of its items after the turn has ended.
@@ -210,11 +232,19 @@ impl Transcript {
                 };
                 self.push(event, body);
             }
-            Kind::AgentExited => self.interrupt_calls(event, |_| true),
+            Kind::AgentExited => {
+                self.is_writing = false;
+                self.interrupt_calls(event, |_| true)
+            }
 
             Kind::TextStarted { id, voice } => {
                 let (id, voice, text) = (id.clone(), *voice, String::new());
                 self.push(event, Body::Text { id, voice, text });
+                self.is_writing = true;
+            }
+            Kind::TextEnded { id: ended } => {
+                let last = self.items.back().map(|item| &item.body);
+                self.is_writing &= !matches!(last, Some(Body::Text { id, .. }) if id == ended);
             }
             Kind::TextDelta { id, text } => self.write(event, id, text, false),
             Kind::TextReplaced { id, text } => self.write(event, id, text, true),
@@ -303,7 +333,6 @@ impl Transcript {
             | Kind::CheckpointSaved { .. }
             | Kind::QueuePaused
             | Kind::QueueResumed
-            | Kind::TextEnded { .. }
             | Kind::SubagentStopping { .. }
             | Kind::PlanUpdated { .. }
             | Kind::TokensUsed { .. }
@@ -314,6 +343,7 @@ impl Transcript {
     }
 
     fn push(&mut self, event: &Event, body: Body) {
+        self.is_writing = false;
         self.items.push_back(Item {
             key: event.seq,
             revision: event.seq,
@@ -385,18 +415,7 @@ impl Transcript {
     }
 
     fn start_call(&mut self, event: &Event, id: ItemId, tool: Tool) {
-        let call = ToolCall {
-            id,
-            tool,
-            status: ToolStatus::Pending,
-            output: String::new(),
-            asking: false,
-            denial_reason: None,
-            subagent: None,
-            started: event.at,
-            took: None,
-        };
-        self.push(event, Body::Tool(call));
+        self.push(event, Body::Tool(ToolCall::new(id, tool, event.at)));
     }
 
     fn link_subagent(&mut self, event: &Event, spawn: &Spawn) {

@@ -250,19 +250,21 @@ fn a_transcript_is_found_behind_pages_of_a_subagents_output() {
 
 #[test]
 fn code_is_coloured_and_the_theme_follows_the_terminal() {
-    let colour_of_keyword = |index| {
+    let colour_of_keyword = |indices: std::ops::Range<u8>| {
         move |screen: &vt100::Screen| {
             let mut cells =
                 (0..24).flat_map(|row| (0..80).filter_map(move |column| screen.cell(row, column)));
-            cells.any(|cell| cell.contents() == "f" && cell.fgcolor() == vt100::Color::Idx(index))
+            cells.any(|cell| cell.contents() == "f" && matches!(cell.fgcolor(), vt100::Color::Idx(index) if indices.contains(&index)))
         }
     };
     let sandbox = Sandbox::new();
     let (mut tui, agent) = working(&sandbox, (80, 24));
     agent.say("\n```rust\nfn main() {}\n");
-    tui.wait_until("the dark theme's keyword", colour_of_keyword(176));
+    tui.wait_until("the terminal's own magenta", colour_of_keyword(5..6));
+    tui.press("\x1b]11;rgb:0000/0000/0000\x1b\\")
+        .wait_until("the dark theme's keyword", colour_of_keyword(140..232));
     tui.press("\x1b]11;rgb:ffff/ffff/ffff\x1b\\")
-        .wait_until("the light theme's keyword", colour_of_keyword(90));
+        .wait_until("the light theme's keyword", colour_of_keyword(16..140));
     tui.resize(130, 30).wait_for("│ fix-login-redirect");
 }
 

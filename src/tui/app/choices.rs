@@ -18,6 +18,7 @@ pub enum Choice {
     Model(Option<ModelInfo>),
     Effort(String),
     Project(ProjectStatus),
+    Theme(String),
 }
 
 impl App {
@@ -126,6 +127,12 @@ impl App {
                 .chain(model.efforts.clone())
                 .map(Choice::Effort)
                 .collect(),
+            Topic::Themes => self
+                .themes
+                .names()
+                .into_iter()
+                .map(|name| Choice::Theme(name.to_owned()))
+                .collect(),
             Topic::Projects => {
                 let mut projects: Vec<_> = self
                     .projects
@@ -172,7 +179,7 @@ impl App {
                         format!("{} {}", model.id, model.name)
                     }),
             ),
-            Choice::Effort(effort) => Some(effort.clone()),
+            Choice::Effort(name) | Choice::Theme(name) => Some(name.clone()),
             Choice::Project(status) => Some(format!(
                 "{} {}",
                 status.project.name,

@@ -7,7 +7,6 @@ use crate::model::{Command, Image, Phase};
 use crate::tui::keymap::{Action, Scope};
 use crate::tui::render::plural;
 use crate::tui::terminal::{Gesture, Input};
-use crate::tui::theme::Theme;
 
 const WHEEL_ROWS: isize = 3;
 
@@ -22,13 +21,7 @@ impl App {
                 self.has_focus = has_focus;
                 self.mark_seen();
             }
-            Input::Background { is_light } => {
-                self.theme = Theme::pick(self.config.theme, is_light);
-                self.board
-                    .entries_mut()
-                    .for_each(super::Entry::forget_layout);
-                self.drawn.forget_layout();
-            }
+            Input::Background(background) => self.on_background(background),
         }
         Damage::All
     }
@@ -145,6 +138,7 @@ impl App {
                 })
             }
             (Action::QueuePane, _) => self.overlay = self.open_menu(Topic::Queue),
+            (Action::Theme, _) => self.overlay = self.open_menu(Topic::Themes),
             (Action::Rules, _) => self.overlay = self.open_menu(Topic::Rules),
             (Action::Model, _) => self.overlay = self.open_menu(Topic::Models),
             (Action::Project, _) => {

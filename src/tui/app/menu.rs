@@ -24,6 +24,7 @@ pub enum Topic {
     Models,
     Efforts(ModelInfo),
     Projects,
+    Themes,
 }
 
 impl Topic {
@@ -42,6 +43,7 @@ impl App {
     pub(super) fn open_menu(&mut self, topic: Topic) -> Option<Overlay> {
         match &topic {
             Topic::TaskList | Topic::AllTasks | Topic::Projects => self.effects.push(Effect::List),
+            Topic::Themes => self.effects.push(Effect::LoadThemes),
             Topic::Rules => self.effects.push(Effect::LoadRules(self.dir().to_owned())),
             Topic::Models => self.effects.push(Effect::LoadModels {
                 agent: self.agent().to_owned(),
@@ -51,13 +53,19 @@ impl App {
         }
         let is_searched = matches!(
             topic,
-            Topic::AllTasks | Topic::Models | Topic::Efforts(_) | Topic::Projects
+            Topic::AllTasks | Topic::Models | Topic::Efforts(_) | Topic::Projects | Topic::Themes
         );
         let mut menu = Menu {
             topic,
             selected: 0,
             query: is_searched.then(Box::default),
         };
+        if menu.topic == Topic::Themes {
+            self.select(
+                &mut menu,
+                Some(&Choice::Theme(self.config.looks.theme.clone())),
+            );
+        }
         if menu.topic == Topic::TaskList {
             self.select(&mut menu, self.current.clone().map(Choice::Task).as_ref());
         }
@@ -180,6 +188,10 @@ impl App {
             }
             (Choice::Effort(effort), Action::Open, Topic::Efforts(model)) => {
                 self.choose_model(Some(model.id.clone()), Some(effort));
+                return None;
+            }
+            // The picker shows why one cannot be used.
+            (Choice::Theme(name), Action::Open, _) if self.choose_theme(&name).is_ok() => {
                 return None;
             }
             (Choice::Project(status), Action::Open, _) => {

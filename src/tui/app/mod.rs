@@ -8,6 +8,7 @@ mod composer;
 mod composing;
 mod form;
 mod keys;
+mod looks;
 mod menu;
 mod overlay;
 pub mod slash;
@@ -27,10 +28,11 @@ pub use menu::{Menu, Topic};
 pub use overlay::{Overlay, Page, Purpose};
 
 use super::keymap::Keymap;
+use super::render::Links;
 use super::render::highlight::{Highlighted, Highlights, Job};
-use super::theme::Theme;
+use super::theme::{Theme, Themes};
 use super::view::Drawn;
-use crate::config::Config;
+use crate::config::{Config, ThemeFiles};
 use crate::model::{Command, EventKind, ModelInfo, Project, Refusal, Settings, Task, TaskId};
 use crate::session::{
     AgentChoice, Batch, DraftOf, Listing, ProjectStatus, Reach, Snapshot, SourcedRule,
@@ -70,6 +72,8 @@ pub enum Effect {
     LoadDraft(DraftOf),
     LoadRules(PathBuf),
     RemoveRule(PathBuf, SourcedRule),
+    LoadThemes,
+    SaveTheme(String),
     LoadModels {
         agent: String,
         refresh: bool,
@@ -107,6 +111,7 @@ pub enum Update {
     Highlighted(Highlighted),
     Projects(Vec<ProjectStatus>),
     Rules(Vec<SourcedRule>),
+    Themes(ThemeFiles),
     Models(String, Catalogue),
     PastedImage(DraftOf, PathBuf),
     /// The terminal is ours again, with the new text if the draft was edited.
@@ -148,6 +153,8 @@ pub struct App {
     pub(super) keymap: Keymap,
 
     pub(super) theme: Theme,
+    pub(super) themes: Themes,
+    pub(super) shown_theme: looks::Shown,
     pub(super) now: Timestamp,
     pub(super) board: Board,
     /// `None` while a new task is being composed.
@@ -167,6 +174,7 @@ pub struct App {
     pub(super) notices: Vec<String>,
     pub(super) unfolded: bool,
     pub(super) highlights: Highlights,
+    pub(super) links: Links,
     pub(super) drawn: Drawn,
     /// Queued messages on their way back to a draft.
     taken_back: HashMap<crate::model::MessageId, String>,
@@ -177,7 +185,12 @@ impl App {
     pub fn new(setup: Setup, now: Timestamp) -> Self {
         let (keymap, key_problems) = Keymap::new(&setup.config.keys);
         let mut app = Self {
-            theme: Theme::pick(setup.config.theme, false),
+            theme: Theme::default(),
+            themes: Themes {
+                colors: setup.config.looks.colors.unwrap_or_default(),
+                ..Themes::default()
+            },
+            shown_theme: looks::Shown::default(),
             notices: [setup.config.warnings.clone(), key_problems].concat(),
             keymap,
             board: Board::new(Project::id_of(&setup.project_root)),
@@ -202,9 +215,10 @@ impl App {
             armed: None,
             unfolded: false,
             highlights: Highlights::default(),
+            links: Links::default(),
             drawn: Drawn::default(),
             taken_back: HashMap::new(),
-            effects: Vec::new(),
+            effects: vec![Effect::LoadThemes],
         };
         match setup.opening {
             Opening::NewTask => app.show(None),
@@ -295,6 +309,7 @@ impl App {
             }
             Update::Projects(projects) => self.projects = projects,
             Update::Rules(rules) => self.rules = rules,
+            Update::Themes(own) => self.on_themes(own),
             Update::Returned(Ok(Some(edited))) => {
                 self.composer().take();
                 self.composer().insert(&edited)

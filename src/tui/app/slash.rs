@@ -69,6 +69,7 @@ pub const COMMANDS: &[Slash] = &[
         "End the agent's process; the task stays",
         |app, _| to_task(app, Command::Close),
     ),
+    slash("theme", "NAME", "Set the theme, or pick one", set_theme),
     slash("new", "", "New task", |app, _| act(app, Action::NewTask)),
     slash("help", "", "Help", |app, _| act(app, Action::Help)),
     slash("quit", "", "Quit", |app, _| act(app, Action::Quit)),
@@ -136,6 +137,13 @@ fn set_model(app: &mut App, name: &str) -> Result<(), String> {
         name => app.choose_model(Some(name.to_owned()), None),
     }
     Ok(())
+}
+
+fn set_theme(app: &mut App, name: &str) -> Result<(), String> {
+    match name {
+        "" => act(app, Action::Theme),
+        name => app.choose_theme(name),
+    }
 }
 
 fn set_effort(app: &mut App, name: &str) -> Result<(), String> {

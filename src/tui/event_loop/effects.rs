@@ -3,6 +3,7 @@
 use tokio::sync::mpsc;
 
 use super::window::Window;
+use crate::config;
 use crate::model::Refusal;
 use crate::session::Manager;
 use crate::tui::app::{Borrower, Catalogue, Effect, Update};
@@ -38,6 +39,16 @@ impl Window {
                     let events = manager.follow(&task, seq).ok().flatten();
                     Update::Followed(task, events)
                 }),
+                // Here and now, so that the first frame is in the right colours.
+                Effect::LoadThemes => {
+                    let own = config::read_themes(&self.app.config.places);
+                    self.app.on_update(Update::Themes(own));
+                }
+                Effect::SaveTheme(name) => {
+                    if let Err(refusal) = config::save_theme(&self.app.config.places, &name) {
+                        self.app.on_update(Update::Failed(refusal));
+                    }
+                }
                 Effect::LoadProjects => {
                     self.read(|manager| or_failed(manager.projects().map(Update::Projects)))
                 }

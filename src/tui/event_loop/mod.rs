@@ -13,7 +13,7 @@ use tokio::sync::mpsc;
 
 use super::app::{App, Damage, Setup, Update};
 use super::terminal::{Keyboard, Modes};
-use crate::config::ThemeChoice;
+
 use crate::session::{Manager, StopSignals, until};
 use effects::Leave;
 use window::Window;
@@ -39,7 +39,7 @@ pub fn run(manager: &Manager, setup: Setup) -> io::Result<Ending> {
     ending
 }
 
-async fn show(manager: &Manager, setup: Setup) -> io::Result<Ending> {
+async fn show(manager: &Manager, mut setup: Setup) -> io::Result<Ending> {
     // Before the terminal changes, so that no signal can leave it changed.
     let mut resized = signal(SignalKind::window_change())?;
     let mut stop_signals = StopSignals::listen()?;
@@ -47,9 +47,8 @@ async fn show(manager: &Manager, setup: Setup) -> io::Result<Ending> {
     let mut events = manager.subscribe();
     let (results, mut inbox) = mpsc::unbounded_channel();
     let modes = Modes::enter(setup.config.mouse)?;
-    if setup.config.theme == ThemeChoice::Auto {
-        modes.ask_background()?;
-    }
+    modes.ask_background()?;
+    setup.config.looks.suit(|name| std::env::var(name).ok());
     let mut window = Window::new(manager.clone(), App::new(setup, Timestamp::now()), results);
     window.resize()?;
 
@@ -80,32 +79,33 @@ async fn show(manager: &Manager, setup: Setup) -> io::Result<Ending> {
         }
         window.set_timers();
         tokio::select! {
-            biased;
-            inputs = keyboard.read() => {
-                let Ok(inputs) = inputs else { return Ok(Ending::Interrupted) };
-                for input in inputs {
-                    let damage = window.app().on_input(input);
-                    window.damage = window.damage.max(damage);
+                    biased;
+                    inputs = keyboard.read() => {
+                        let Ok(inputs) = inputs else { return Ok(Ending::Interrupted) };
+                        for input in inputs {
+                            let damage = window.app().on_input(input);
+                            window.damage = window.damage.max(damage);
+                        }
+                    }
+                    _ = stop_signals.recv() => return Ok(Ending::Interrupted),
+                    () = modes.panicked() => return Ok(Ending::Panicked),
+                    _ = resized.recv() => window.resize()?,
+                    () = until(window.frame_at) => {
+                        window.take_in(&mut events);
+                        window.damage = Damage::All;
+                    }
+                    Some(update) = inbox.recv() => window.on_update(update),
+                    // With a frame due, events wait for it instead of waking us one by one.
+                    batch = events.recv(), if window.frame_at.is_none() => {
+                        window.on_update(batch.map_or(Update::Lagged, Update::Events));
+                    }
+                    () = until(window.spin_at) => window.damage = Damage::Composer,
+        () = until(window.save_at) => window.save_drafts(),
+                    () = until(window.tick_at) => {
+                        window.tick_at = None;
+                        window.app().on_tick();
+                        window.want_frame();
+                    }
                 }
-            }
-            _ = stop_signals.recv() => return Ok(Ending::Interrupted),
-            () = modes.panicked() => return Ok(Ending::Panicked),
-            _ = resized.recv() => window.resize()?,
-            () = until(window.frame_at) => {
-                window.take_in(&mut events);
-                window.damage = Damage::All;
-            }
-            Some(update) = inbox.recv() => window.on_update(update),
-            // With a frame due, events wait for it instead of waking us one by one.
-            batch = events.recv(), if window.frame_at.is_none() => {
-                window.on_update(batch.map_or(Update::Lagged, Update::Events));
-            }
-            () = until(window.save_at) => window.save_drafts(),
-            () = until(window.tick_at) => {
-                window.tick_at = None;
-                window.app().on_tick();
-                window.want_frame();
-            }
-        }
     }
 }

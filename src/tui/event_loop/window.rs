@@ -15,8 +15,6 @@ use crate::tui::render::highlight::{Highlighter, Job};
 use crate::tui::terminal::{Modes, Screen};
 use crate::tui::view;
 
-const FRAME: Duration = Duration::from_millis(33);
-
 /// The most typing that a crash can cost.
 const DRAFT_DELAY: Duration = Duration::from_millis(200);
 
@@ -31,6 +29,7 @@ pub struct Window {
     next_frame: Instant,
     pub frame_at: Option<Instant>,
     pub tick_at: Option<Instant>,
+    pub spin_at: Option<Instant>,
     pub save_at: Option<Instant>,
     drafts: Worker<(DraftOf, String)>,
     highlighter: Worker<Vec<Job<String>>>,
@@ -49,6 +48,7 @@ impl Window {
             next_frame: Instant::now(),
             frame_at: None,
             tick_at: None,
+            spin_at: None,
             save_at: None,
             drafts: Worker::default(),
             highlighter: Worker::default(),
@@ -101,6 +101,7 @@ impl Window {
             .app
             .next_tick()
             .map(|wait| self.tick_at.map_or(now + wait, |due| due.min(now + wait)));
+        self.spin_at = self.app().spinner().map(|(_, wait)| now + wait);
         self.save_at = self
             .app
             .has_unsaved_drafts()
@@ -113,13 +114,18 @@ impl Window {
         let frame = only_typed
             .then(|| view::draw_composer(self.app()))
             .flatten();
-        let frame = frame.unwrap_or_else(|| {
+        let mut frame = frame.unwrap_or_else(|| {
             if self.frame_at.take().is_some() {
-                self.next_frame = Instant::now() + FRAME;
+                self.next_frame = Instant::now() + self.app.frame_time();
             }
             view::draw(self.app(), area)
         });
-        modes.write(&self.screen.encode(&frame)?)?;
+        frame.fill(self.app.theme.base);
+        modes.write(
+            &self
+                .screen
+                .encode(&frame, self.app.pen(), &self.app.links)?,
+        )?;
         self.highlight();
         let title = self.app.title();
         if title != self.title {

@@ -43,6 +43,7 @@ pub enum Action {
     Subagents,
     QueuePane,
     Rules,
+    Theme,
     Zoom,
     AllowForTask,
     AllowAlways,
@@ -155,6 +156,7 @@ table! {
         Model ["m"] "Model and effort",
         Project ["p"] "New task in a project",
         Rules ["g"] "Rules and grants",
+        Theme ["T"] "Choose a theme",
         Help ["?"] "Help",
         Quit ["q"] "Quit",
     }

@@ -1,32 +1,45 @@
 //! Splits a Markdown text into parts that can be laid out on their own.
 //!
-//! As the text grows, only its open end is parsed again.
+//! No part is longer than [`PART_BYTES`], so a frame costs what is in view however long a
+//! paragraph, list, table or code block grows. As the text grows, only its end is parsed again.
 
 use std::ops::Range;
 
-use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
+use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
 
-use super::markdown::OPTIONS;
+use super::markdown::{OPTIONS, follows_blank_line};
+use super::table::Measure;
 
-/// Long code is cut into parts, so that it too costs only what is in view. Highlighting starts
-/// afresh in each, which bounds its work.
-const CODE_LINES: usize = 200;
+const PART_BYTES: usize = 8 * 1024;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Part {
     pub range: Range<usize>,
-    /// `Some` for the inside of a fenced code block.
-    pub language: Option<String>,
+    /// The lines that open the code block or the table that it begins in the middle of.
+    pub(super) opening: Range<usize>,
     /// It goes on from the part before, with no gap.
     pub continues: bool,
+    /// The widest cell in each column of its table.
+    own_columns: Vec<usize>,
+    /// The same across all the parts of a table that has several.
+    pub(super) columns: Vec<usize>,
+}
+
+impl Part {
+    /// It can be parsed as a text of its own.
+    pub(super) fn source(&self, text: &str) -> String {
+        [&text[self.opening.clone()], &text[self.range.clone()]].concat()
+    }
 }
 
 #[derive(Default)]
 pub struct Blocks {
     parts: Vec<Part>,
     parsed_bytes: usize,
-    /// The offset and the index of the first part that more text could still change.
-    open: (usize, usize),
+    /// How many of the parts no further text can change.
+    settled: usize,
+    /// How the part after those begins.
+    open: Part,
 }
 
 impl Blocks {
@@ -34,104 +47,168 @@ impl Blocks {
     pub fn parts(&mut self, text: &str) -> &[Part] {
         if text.len() != self.parsed_bytes {
             self.parsed_bytes = text.len();
-            self.split_open_end(text);
+            self.parts.truncate(self.settled);
+            let first_new = self.settled;
+            while self.split_window(text) {}
+            self.align_tables(first_new);
         }
         &self.parts
     }
 
-    fn split_open_end(&mut self, text: &str) {
-        let (base, settled) = self.open;
-        self.parts.truncate(settled);
-        let blocks = top_level_blocks(text, base);
-        for (index, block) in blocks.iter().enumerate() {
-            // The last block may yet turn out to belong to the one before: `2` becomes `2.`.
-            if index + 2 == blocks.len() {
-                self.open = (block.start, self.parts.len());
+    /// Adds the parts that begin in the next [`PART_BYTES`]. Returns whether there is more.
+    fn split_window(&mut self, text: &str) -> bool {
+        let mut window = self.open.clone();
+        window.range.end = window_end(text, window.range.start);
+        let is_last = window.range.end == text.len();
+        let Scan { mut parts, resume } = Scan::of(text, window);
+        let count = parts.len();
+        if is_last {
+            // The last may yet turn out to belong to the one before: `2` becomes `2.`.
+            if let Some(first_open) = count.checked_sub(2) {
+                self.settled += first_open;
+                self.open = beginning(&parts[first_open]);
             }
-            let end = blocks.get(index + 1).map_or(text.len(), |next| next.start);
-            match &block.code {
-                Some((language, inside)) => self.push_code(text, language, inside.clone()),
-                None => self.parts.push(Part {
-                    range: block.start..end,
-                    language: None,
-                    continues: false,
-                }),
-            }
+            let is_drawn = |part: &Part| !text[part.range.clone()].trim().is_empty();
+            self.parts.extend(parts.into_iter().filter(is_drawn));
+            return false;
         }
+        self.open = match parts.pop_if(|_| count > 1) {
+            Some(unfinished) => beginning(&unfinished),
+            None => {
+                parts[0].range.end = resume.range.start;
+                resume
+            }
+        };
+        self.parts.extend(parts);
+        self.settled = self.parts.len();
+        true
     }
 
-    fn push_code(&mut self, text: &str, language: &str, inside: Range<usize>) {
-        let line_ends = memchr::memchr_iter(b'\n', text[inside.clone()].as_bytes());
-        let cuts = line_ends
-            .map(|end| inside.start + end + 1)
-            .skip(CODE_LINES - 1)
-            .step_by(CODE_LINES);
-        let mut start = inside.start;
-        for end in cuts.filter(|&cut| cut < inside.end).chain([inside.end]) {
-            self.parts.push(Part {
-                range: start..end,
-                language: Some(language.to_owned()),
-                continues: start > inside.start,
-            });
-            start = end;
-        }
-    }
-}
-
-struct Block {
-    start: usize,
-    code: Option<(String, Range<usize>)>,
-}
-
-/// They leave no gaps, so link definitions, which make no events, also lie in one.
-fn top_level_blocks(text: &str, base: usize) -> Vec<Block> {
-    let prose = |start| Block { start, code: None };
-    let mut blocks: Vec<Block> = Vec::new();
-    let (mut depth, mut last_end) = (0, base);
-    for (event, range) in Parser::new_ext(&text[base..], OPTIONS).into_offset_iter() {
-        let range = base + range.start..base + range.end;
-        if depth == 0 {
-            let start = text[..range.start]
-                .rfind('\n')
-                .map_or(0, |end| end + 1)
-                .max(base);
-            if text
-                .get(last_end..start)
-                .is_some_and(|gap| !gap.trim().is_empty())
-            {
-                blocks.push(prose(last_end));
-            }
-            last_end = range.end;
-            // An indented fence indents its content, which only the full renderer undoes.
-            let code = match &event {
-                Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(info)))
-                    if !text[start..].starts_with(' ') =>
-                {
-                    Some((info.to_string(), range.end..range.end))
-                }
-                _ => None,
+    fn align_tables(&mut self, first_new: usize) {
+        let goes_on = |part: &Part| !part.opening.is_empty() && !part.own_columns.is_empty();
+        let start = self
+            .parts
+            .iter()
+            .take(first_new)
+            .rposition(|part| !goes_on(part));
+        for table in self.parts[start.unwrap_or(0)..].chunk_by_mut(|_, next| goes_on(next)) {
+            let widest = |column| {
+                let widths = table.iter().filter_map(|part| part.own_columns.get(column));
+                widths.copied().max().unwrap_or(0)
             };
-            blocks.push(Block { start, code });
-        }
-        match (event, blocks.last_mut()) {
-            (Event::Start(_), _) => depth += 1,
-            (Event::End(_), _) => depth -= 1,
-            (
-                Event::Text(_),
-                Some(Block {
-                    code: Some((_, inside)),
-                    ..
-                }),
-            ) => {
-                *inside = inside.start.min(range.start)..range.end;
+            let columns: Vec<_> = match &*table {
+                [first, _, ..] => (0..first.own_columns.len()).map(widest).collect(),
+                _ => Vec::new(),
+            };
+            for part in table {
+                part.columns.clone_from(&columns);
             }
-            _ => {}
         }
     }
-    if !text[last_end..].trim().is_empty() {
-        blocks.push(prose(last_end));
+}
+
+fn beginning(part: &Part) -> Part {
+    Part {
+        range: part.range.start..part.range.start,
+        opening: part.opening.clone(),
+        continues: part.continues,
+        ..Part::default()
     }
-    blocks
+}
+
+/// After a line if one ends in reach, else after a word, else anywhere.
+fn window_end(text: &str, start: usize) -> usize {
+    if text.len() - start <= PART_BYTES {
+        return text.len();
+    }
+    let window = &text[start..text.floor_char_boundary(start + PART_BYTES)];
+    let last_break = window.rfind('\n').or_else(|| window.rfind(' '));
+    start + last_break.map_or(window.len(), |index| index + 1)
+}
+
+/// What one parse of a window finds.
+struct Scan {
+    /// Its top-level blocks: at least one, with no gaps between them.
+    parts: Vec<Part>,
+    /// Where and how to go on if the window ends in the middle of a block.
+    resume: Part,
+}
+
+impl Scan {
+    fn of(text: &str, window: Part) -> Self {
+        let (source, Range { start, end }) = (window.source(text), window.range.clone());
+        let opening = window.opening.clone();
+        let line_of = |offset: usize| {
+            let line = source[..offset].rfind('\n').map_or(0, |end| end + 1);
+            match line.checked_sub(opening.len()) {
+                Some(inside) => start + inside,
+                None => opening.start + line,
+            }
+        };
+        let lines = |from: usize, count: usize| {
+            let lines = text[from..end].split_inclusive('\n').take(count);
+            from..from + lines.map(str::len).sum::<usize>()
+        };
+        let at = |start: usize| Part {
+            range: start..end,
+            ..Part::default()
+        };
+        let mut resume = Part {
+            continues: !follows_blank_line(text, end),
+            ..at(end)
+        };
+        let mut parts = vec![window];
+        let (mut depth, mut last_end, mut measure) = (0, 0, Measure::default());
+        for (event, range) in Parser::new_ext(&source, OPTIONS).into_offset_iter() {
+            if depth == 0 {
+                // Link definitions make no events, and get a part of their own.
+                let after_last = (start + last_end).saturating_sub(opening.len());
+                let line = line_of(range.start);
+                if last_end > 0 && line > parts[parts.len() - 1].range.start {
+                    let between = text.get(after_last..line).unwrap_or_default();
+                    parts.extend((!between.trim().is_empty()).then(|| at(after_last)));
+                    parts.push(at(line));
+                }
+                last_end = range.end;
+            }
+            let reaches_end = range.end == source.len();
+            let mut reopen = |count| {
+                resume = Part {
+                    opening: lines(line_of(range.start), count),
+                    continues: true,
+                    ..at(end)
+                }
+            };
+            match &event {
+                Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) if reaches_end => reopen(1),
+                Event::Start(Tag::Table(_)) if reaches_end => reopen(2),
+                Event::Start(Tag::Item) if depth == 1 && line_of(range.start) > start => {
+                    resume = at(line_of(range.start));
+                    resume.continues = !follows_blank_line(text, resume.range.start);
+                }
+                _ => {}
+            }
+            measure.on_event(&event);
+            match event {
+                Event::Start(_) => depth += 1,
+                Event::End(tag) => {
+                    depth -= 1;
+                    if let (TagEnd::Table, 0, Some(part)) = (tag, depth, parts.last_mut()) {
+                        part.own_columns = measure.take();
+                    }
+                }
+                _ => {}
+            }
+        }
+        let after_last = (start + last_end).saturating_sub(opening.len());
+        if last_end > 0 && after_last > start && !text[after_last..end].trim().is_empty() {
+            parts.push(at(after_last));
+        }
+        for index in 1..parts.len() {
+            parts[index - 1].range.end = parts[index].range.start;
+        }
+        Self { parts, resume }
+    }
 }
 
 #[cfg(test)]
@@ -142,6 +219,7 @@ mod tests {
 
     const PIECES: &[&str] = &[
         "words é\n",
+        "word ",
         "\n",
         "\n",
         "# head\n",
@@ -157,6 +235,14 @@ mod tests {
         "    code\n",
     ];
 
+    fn streamed_and_whole(text: &str, step: usize) -> [Vec<Part>; 2] {
+        let mut streamed = Blocks::default();
+        for (end, _) in text.char_indices().step_by(step) {
+            streamed.parts(&text[..end]);
+        }
+        [streamed, Blocks::default()].map(|mut blocks| blocks.parts(text).to_vec())
+    }
+
     proptest! {
         #![proptest_config(crate::seeded())]
         #[test]
@@ -164,23 +250,49 @@ mod tests {
             pieces in prop::collection::vec(prop::sample::select(PIECES), 0..24),
         ) {
             let text = pieces.concat();
-            let mut streamed = Blocks::default();
-            for (end, _) in text.char_indices() {
-                streamed.parts(&text[..end]);
+            let [streamed, whole] = streamed_and_whole(&text, 1);
+            prop_assert_eq!(streamed, whole, "{}", text);
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 24, ..crate::seeded() })]
+        #[test]
+        fn long_blocks_are_cut_into_short_parts_that_leave_nothing_out(
+            runs in prop::collection::vec(
+                (prop::sample::select(PIECES), prop_oneof![3 => Just(1), 1 => 1..2_000_usize]),
+                1..12,
+            ),
+        ) {
+            let text: String = runs.iter().map(|(piece, count)| piece.repeat(*count)).collect();
+            for parts in streamed_and_whole(&text, 3_001) {
+                prop_assert!(parts.iter().all(|part| part.range.len() <= PART_BYTES));
+                let joined: String = parts.iter().map(|part| &text[part.range.clone()]).collect();
+                prop_assert_eq!(joined.trim_end(), text.trim_end());
             }
-            let mut whole = Blocks::default();
-            prop_assert_eq!(streamed.parts(&text), whole.parts(&text), "{}", text);
         }
     }
 
     #[test]
-    fn long_code_is_cut_into_parts() {
-        let text = format!("```\n{}", "line\n".repeat(450));
-        let mut blocks = Blocks::default();
-        let lines = blocks
-            .parts(&text)
-            .iter()
-            .map(|part| text[part.range.clone()].lines().count());
-        assert_eq!(lines.collect::<Vec<_>>(), [200, 200, 50]);
+    fn more_text_leaves_all_but_the_end_settled() {
+        for (opening, line) in [
+            ("```rust\n", "let x = 1;\n"),
+            ("| a | b |\n|---|---|\n", "| one | two |\n"),
+            ("", "- item\n"),
+            ("", "> quoted\n"),
+            ("", "word "),
+            ("", "x"),
+        ] {
+            let text = format!("{opening}{}", line.repeat(20_000));
+            let mut blocks = Blocks::default();
+            let parts = blocks.parts(&text).to_vec();
+            assert!(text.len() - blocks.open.range.start <= PART_BYTES, "{line}");
+            for part in &parts[1..] {
+                assert!(
+                    part.continues && text[part.opening.clone()] == *opening,
+                    "{line}"
+                );
+            }
+        }
     }
 }

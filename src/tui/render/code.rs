@@ -3,7 +3,7 @@
 use ratatui::style::Style;
 
 use super::highlight::{Job, Token};
-use super::{Breaks, Palette, Row, Styled, indent};
+use super::{Breaks, Palette, Row, Styled, band, gutter};
 use crate::tui::theme::Theme;
 
 const MARGIN: &str = "  ";
@@ -32,9 +32,14 @@ pub(super) fn rows(info: &str, source: &str, width: usize, palette: &mut Palette
             start = end;
         }
         styled.push(line.get(start..).unwrap_or_default(), Style::new());
-        rows.extend(styled.wrap(width.saturating_sub(MARGIN.len()), Breaks::Anywhere));
+        rows.extend(styled.wrap(width.saturating_sub(MARGIN.len() + 1), Breaks::Anywhere));
     }
-    indent(rows, MARGIN.into()).collect()
+
+    let tinted = |mut row: Row| {
+        row.spans.insert(0, gutter(MARGIN, Style::new()));
+        band(row, theme.code_block, width)
+    };
+    rows.into_iter().map(tinted).collect()
 }
 
 fn style_of(token: Token, theme: &Theme) -> Style {

@@ -1,9 +1,8 @@
 //! Transcript items, other than the agent's texts, to rows.
 
 use ratatui::style::Style;
-use ratatui::text::Span;
 
-use super::{Breaks, Palette, Row, Styled, duration, indent, request, tool};
+use super::{Breaks, Palette, Row, Styled, band, duration, gutter, indent, request, tool};
 use crate::model::{Body, Delivery, Level, Outcome};
 
 /// A turn that took less than this ends without a word.
@@ -18,7 +17,7 @@ pub fn item_rows(body: &Body, width: usize, palette: &mut Palette) -> Vec<Row> {
     let theme = palette.theme;
     let marked = |marker: &'static str, style: Style, text: Styled| {
         let rows = text.wrap(width.saturating_sub(2), Breaks::Words);
-        indent(rows, Span::styled(marker, style)).collect()
+        indent(rows, gutter(marker, style)).collect::<Vec<_>>()
     };
     match body {
         Body::User {
@@ -26,7 +25,7 @@ pub fn item_rows(body: &Body, width: usize, palette: &mut Palette) -> Vec<Row> {
             steer,
             delivery,
         } => {
-            let mut text = Styled::of(message.text.trim_end(), theme.user);
+            let mut text = Styled::of(message.text.trim_end(), Style::new());
             if let Some(remark) = Delivery::remark(delivery.as_ref(), *steer) {
                 let is_well = matches!(delivery, None | Some(Delivery::Accepted));
                 text.push(
@@ -38,7 +37,8 @@ pub fn item_rows(body: &Body, width: usize, palette: &mut Palette) -> Vec<Row> {
                     },
                 );
             }
-            marked("› ", theme.accent, text)
+            let rows = marked("› ", theme.accent, text).into_iter();
+            rows.map(|row| band(row, theme.user, width)).collect()
         }
         // These are laid out part by part.
         Body::Text { .. } => Vec::new(),

@@ -1,36 +1,48 @@
 //! Markdown to rows.
 
-use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Options, Parser, Tag, TagEnd};
+use std::path::Path;
+
+use pulldown_cmark::{
+    CodeBlockKind, Event, HeadingLevel, Options, Parser, Tag, TagEnd, TextMergeWithOffset,
+};
 use ratatui::style::Style;
 use ratatui::text::Span;
 
 use super::table::Table;
-use super::{Breaks, Palette, Part, Row, Styled, code, width_of};
-use crate::model::text::clean;
+use super::{Breaks, Palette, Part, Row, Styled, code, gutter, links, unfinished, width_of};
+use crate::model::text::{clean, reveal};
 
 pub(super) const OPTIONS: Options = Options::ENABLE_TABLES
     .union(Options::ENABLE_STRIKETHROUGH)
     .union(Options::ENABLE_TASKLISTS);
 /// Deeper nesting stops indenting, so that the text keeps some room.
 const MIN_WIDTH: usize = 8;
+const BULLETS: [&str; 2] = ["• ", "◦ "];
 
+/// `is_arriving` says that more is still to come at the end of this part.
 pub fn part_rows(
     text: &str,
     part: &Part,
+    is_arriving: bool,
     base: Style,
     width: usize,
     palette: &mut Palette,
 ) -> Vec<Row> {
-    let source = clean(&text[part.range.clone()]);
-    match &part.language {
-        Some(language) => code::rows(language, &source, width, palette),
-        None => rows(&source, base, width, palette),
+    let mut source = clean(&part.source(text)).into_owned();
+    if is_arriving {
+        source = unfinished::complete(&source);
     }
+    write(&source, part, base, width, palette)
 }
 
-pub(super) fn rows(source: &str, base: Style, width: usize, palette: &mut Palette) -> Vec<Row> {
+pub fn rows(source: &str, base: Style, width: usize, palette: &mut Palette) -> Vec<Row> {
+    write(source, &Part::default(), base, width, palette)
+}
+
+fn write(source: &str, part: &Part, base: Style, width: usize, palette: &mut Palette) -> Vec<Row> {
     let mut writer = Writer {
         palette,
+        part,
         width,
         rows: Vec::new(),
         inline: Styled::default(),
@@ -40,7 +52,7 @@ pub(super) fn rows(source: &str, base: Style, width: usize, palette: &mut Palett
         links: Vec::new(),
         code: None,
         table: None,
-        needs_gap: false,
+        has_content: false,
     };
     let parser = Parser::new_ext(source, OPTIONS);
     let definitions = parser.reference_definitions().iter();
@@ -48,19 +60,52 @@ pub(super) fn rows(source: &str, base: Style, width: usize, palette: &mut Palett
         .map(|(_, definition)| definition.span.clone())
         .collect();
     definitions.sort_by_key(|span| span.start);
-    parser.for_each(|event| writer.on_event(event));
+    for (event, range) in TextMergeWithOffset::new(parser.into_offset_iter()) {
+        // Inside a list or a quote the gaps are the writer's, so no later line can change them.
+        if begins_block(&event) {
+            writer.flush();
+            if writer.styles.len() == 1 || follows_blank_line(source, range.start) {
+                writer.gap();
+            }
+        }
+        writer.on_event(event);
+    }
     // Parts are parsed apart, so a reference may not resolve; its target must still be readable.
     for span in definitions {
-        writer
-            .inline
-            .push(source[span].trim(), writer.palette.theme.muted);
+        writer.prose(source[span].trim());
         writer.flush();
     }
     writer.rows
 }
 
+fn begins_block(event: &Event) -> bool {
+    use Tag::{BlockQuote, CodeBlock, Heading, HtmlBlock, Item, List, Paragraph, Table};
+    matches!(
+        event,
+        Event::Rule
+            | Event::Start(
+                Paragraph
+                    | Heading { .. }
+                    | BlockQuote(_)
+                    | CodeBlock(_)
+                    | HtmlBlock
+                    | List(_)
+                    | Item
+                    | Table(_)
+            )
+    )
+}
+
+/// Whether only margins stand between `offset` and a blank line above it.
+pub(super) fn follows_blank_line(text: &str, offset: usize) -> bool {
+    let margin = [' ', '\t', '\r', '>'];
+    let above = text[..offset].trim_end_matches(margin).strip_suffix('\n');
+    above.is_some_and(|above| above.trim_end_matches(margin).ends_with('\n'))
+}
+
 struct Writer<'a, 'p> {
     palette: &'a mut Palette<'p>,
+    part: &'a Part,
     width: usize,
     rows: Vec<Row>,
     inline: Styled,
@@ -73,7 +118,8 @@ struct Writer<'a, 'p> {
     /// The language and source of the open code block.
     code: Option<(String, String)>,
     table: Option<Table>,
-    needs_gap: bool,
+    /// There are rows, and the last is not a gap.
+    has_content: bool,
 }
 
 /// What a list item or a quote puts before each of its rows.
@@ -90,7 +136,7 @@ impl Writer<'_, '_> {
             Event::End(tag) => self.on_end(tag),
             Event::Text(text) => match &mut self.code {
                 Some((_, source)) => source.push_str(&text),
-                None => self.text(&text, Style::new()),
+                None => self.prose(&text),
             },
             Event::Code(code) => self.text(&code, theme.code),
             Event::Html(text) => {
@@ -106,14 +152,9 @@ impl Writer<'_, '_> {
             | Event::FootnoteReference(text) => self.text(&text, Style::new()),
             // Models mean their line breaks, as people do in a chat.
             Event::SoftBreak | Event::HardBreak => self.text("\n", Style::new()),
-            Event::Rule => {
-                self.flush();
-                self.emit([Span::styled("─".repeat(self.room()), theme.border).into()]);
-                self.needs_gap = true;
-            }
-            Event::TaskListMarker(done) => {
-                self.text(if done { "[x] " } else { "[ ] " }, theme.muted)
-            }
+            Event::Rule => self.emit([Span::styled("─".repeat(self.room()), theme.border).into()]),
+            Event::TaskListMarker(true) => self.text("✓ ", theme.success),
+            Event::TaskListMarker(false) => self.text("○ ", theme.muted),
         }
     }
 
@@ -122,47 +163,43 @@ impl Writer<'_, '_> {
         let mut style = Style::new();
         match tag {
             Tag::Heading { level, .. } => {
-                self.flush();
-                style = if level <= HeadingLevel::H2 {
-                    theme.heading
-                } else {
-                    theme.strong
-                };
+                style = match level {
+                    HeadingLevel::H1 => theme.heading.underlined(),
+                    HeadingLevel::H2 => theme.heading,
+                    _ => theme.strong,
+                }
             }
             Tag::BlockQuote(_) => {
-                self.open_margin(None, Span::styled("│ ", theme.border));
+                let (first, rest) = (None, gutter("│ ", theme.border));
+                self.margins.push(Margin { first, rest });
                 style = theme.muted;
             }
             Tag::CodeBlock(kind) => {
-                self.flush();
                 let language = match kind {
                     CodeBlockKind::Fenced(info) => info.to_string(),
                     CodeBlockKind::Indented => String::new(),
                 };
                 self.code = Some((language, String::new()));
             }
-            Tag::List(first) => {
-                self.flush();
-                self.numbers.push(first);
-            }
+            Tag::List(first) => self.numbers.push(first),
             Tag::Item => {
+                let depth = self.numbers.len().saturating_sub(1);
                 let bullet = match self.numbers.last_mut() {
                     Some(Some(number)) => format!("{}. ", std::mem::replace(number, *number + 1)),
-                    _ => "• ".to_owned(),
+                    _ => BULLETS[depth % BULLETS.len()].to_owned(),
                 };
-                let rest = " ".repeat(width_of(&bullet));
-                self.open_margin(Some(Span::styled(bullet, theme.muted)), rest.into());
+                self.margins.push(Margin {
+                    rest: " ".repeat(width_of(&bullet)).into(),
+                    first: Some(Span::styled(bullet, theme.muted)),
+                });
             }
-            Tag::Table(alignments) => {
-                self.flush();
-                self.table = Some(Table::new(alignments));
-            }
+            Tag::Table(alignments) => self.table = Some(Table::new(alignments, self.part)),
             Tag::TableHead | Tag::Strong => style = theme.strong,
             Tag::Emphasis => style = style.italic(),
             Tag::Strikethrough => style = style.crossed_out(),
             Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. } => {
+                style = theme.link.patch(self.palette.links.to(&dest_url));
                 self.links.push((dest_url.to_string(), String::new()));
-                style = theme.link;
             }
             _ => {}
         }
@@ -172,10 +209,7 @@ impl Writer<'_, '_> {
     fn on_end(&mut self, tag: TagEnd) {
         self.styles.pop();
         match tag {
-            TagEnd::Paragraph | TagEnd::Heading(_) | TagEnd::HtmlBlock => {
-                self.flush();
-                self.needs_gap = true;
-            }
+            TagEnd::Paragraph | TagEnd::Heading(_) | TagEnd::HtmlBlock => self.flush(),
             TagEnd::BlockQuote(_) | TagEnd::Item => {
                 self.flush();
                 if self
@@ -187,35 +221,37 @@ impl Writer<'_, '_> {
                 }
                 self.margins.pop();
             }
-            TagEnd::List(_) => {
-                self.numbers.pop();
-                self.needs_gap |= self.numbers.is_empty();
-            }
+            TagEnd::List(_) => drop(self.numbers.pop()),
             TagEnd::CodeBlock => {
                 let (language, source) = self.code.take().unwrap_or_default();
                 let rows = code::rows(&language, &source, self.room(), self.palette);
                 self.emit(rows);
             }
             TagEnd::TableCell => {
-                let cell = std::mem::take(&mut self.inline);
-                self.table
-                    .iter_mut()
-                    .for_each(|table| table.push_cell(cell.clone()));
+                if let Some(table) = &mut self.table {
+                    table.push_cell(std::mem::take(&mut self.inline));
+                }
             }
             TagEnd::Table => {
                 let table = self.table.take();
                 let (room, theme) = (self.room(), self.palette.theme);
                 self.emit(table.into_iter().flat_map(|table| table.rows(room, theme)));
-                self.needs_gap = true;
             }
-            // The text of a link can lie about where it leads.
-            TagEnd::Link | TagEnd::Image => {
-                if let Some((target, _)) = self.links.pop().filter(|(target, text)| target != text)
-                {
-                    self.text(&format!(" ({target})"), self.palette.theme.muted);
-                }
-            }
+            TagEnd::Link | TagEnd::Image => self.show_target(),
             _ => {}
+        }
+    }
+
+    /// The text of a link can lie about where it leads.
+    fn show_target(&mut self) {
+        let (target, text) = self.links.pop().unwrap_or_default();
+        let inside = Path::new(&target).strip_prefix(self.palette.workspace);
+        let shown = inside.ok().and_then(Path::to_str).unwrap_or(&target);
+        if !shown.is_empty() && shown != text {
+            let (muted, link) = (self.palette.theme.muted, self.palette.links.to(&target));
+            self.text(" (", muted);
+            self.text(&reveal(shown), muted.patch(link));
+            self.text(")", muted);
         }
     }
 
@@ -223,17 +259,24 @@ impl Writer<'_, '_> {
         self.styles.last().copied().unwrap_or_default()
     }
 
+    /// A bare address is a link to itself.
+    fn prose(&mut self, mut text: &str) {
+        while let Some((before, address, after)) =
+            links::split_at_address(text).filter(|_| self.links.is_empty())
+        {
+            let link = self.palette.links.to(address);
+            self.text(before, Style::new());
+            self.text(&reveal(address), self.palette.theme.link.patch(link));
+            text = after;
+        }
+        self.text(text, Style::new());
+    }
+
     fn text(&mut self, text: &str, style: Style) {
         if let Some((_, shown)) = self.links.last_mut() {
             shown.push_str(text);
         }
         self.inline.push(text, self.style().patch(style));
-    }
-
-    fn open_margin(&mut self, first: Option<Span<'static>>, rest: Span<'static>) {
-        self.flush();
-        self.close_gap();
-        self.margins.push(Margin { first, rest });
     }
 
     /// How many of the margins are drawn, and the width that they leave.
@@ -258,8 +301,8 @@ impl Writer<'_, '_> {
         }
     }
 
-    fn close_gap(&mut self) {
-        if std::mem::take(&mut self.needs_gap) {
+    fn gap(&mut self) {
+        if std::mem::take(&mut self.has_content) {
             let margins = self.margins.iter().take(self.drawn_margins().0);
             self.rows
                 .push(margins.map(|margin| margin.rest.clone()).collect());
@@ -267,7 +310,6 @@ impl Writer<'_, '_> {
     }
 
     fn emit(&mut self, rows: impl IntoIterator<Item = Row>) {
-        self.close_gap();
         let (drawn, _) = self.drawn_margins();
         for mut row in rows {
             let margins = self.margins.iter_mut().take(drawn);
@@ -275,6 +317,7 @@ impl Writer<'_, '_> {
                 margins.map(|margin| margin.first.take().unwrap_or_else(|| margin.rest.clone()));
             row.spans.splice(..0, margins);
             self.rows.push(row);
+            self.has_content = true;
         }
     }
 }

@@ -5,11 +5,15 @@ mod code;
 mod diff;
 pub mod highlight;
 mod item;
+mod links;
+pub mod mark;
 mod markdown;
 mod request;
+mod run;
 mod table;
 mod text;
 mod tool;
+mod unfinished;
 
 use std::path::Path;
 
@@ -17,12 +21,15 @@ use ratatui::text::Line;
 
 pub use blocks::{Blocks, Part};
 pub use item::{is_compact, item_rows};
-pub use markdown::part_rows;
+pub use links::Links;
+pub use markdown::{part_rows, rows as markdown_rows};
 pub use request::request_rows;
-pub use text::{Breaks, Styled, duration, fit, indent, plural, tokens, width_of};
+pub use run::{foldable, run_row};
+pub use text::{Breaks, Styled, band, duration, fit, gutter, indent, plural, tokens, width_of};
 
 use super::keymap::Keymap;
 use super::theme::Theme;
+use crate::model::ToolKind;
 use highlight::Highlights;
 
 pub type Row = Line<'static>;
@@ -32,6 +39,9 @@ pub struct Palette<'a> {
     pub theme: &'a Theme,
     pub keymap: &'a Keymap,
     pub highlights: &'a mut Highlights,
+    pub links: &'a mut Links,
+    /// The kinds of call of which a run is one line.
+    pub fold: &'a [ToolKind],
     /// Paths under it are shown relative to it.
     pub workspace: &'a Path,
     /// Tool calls show all they have.

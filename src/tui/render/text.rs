@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use jiff::SignedDuration;
 use ratatui::buffer::CellWidth;
-use ratatui::style::Style;
+use ratatui::style::{Modifier, Style};
 use ratatui::text::{Line, Span};
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::Row;
+use super::{Row, mark};
 use crate::model::text::clean;
 
 const TAB: &str = "    ";
@@ -66,12 +66,21 @@ impl Styled {
 
     /// Lazily, so that a preview costs only the rows it takes. Empty text is one empty row.
     pub fn wrap(&self, width: usize, breaks: Breaks) -> impl Iterator<Item = Row> {
-        let mut start = Some(0);
+        let (mut start, mut mark) = (Some(0), Modifier::empty());
         std::iter::from_fn(move || {
             let from = start?;
             let (length, next) = first_row(&self.text[from..], width, breaks);
             start = next.map(|next| from + next);
-            Some(self.slice(from..from + length))
+            let mut row = self.slice(from..from + length);
+            if let Some(first) = row.spans.first_mut() {
+                first.style.add_modifier |= mark;
+            }
+            mark = match &self.text[from + length..start.unwrap_or(from + length)] {
+                "" => mark::WRAPPED_IN_WORD,
+                dropped if dropped.ends_with(' ') => mark::WRAPPED_AT_SPACE,
+                _ => Modifier::empty(),
+            };
+            Some(row)
         })
     }
 
@@ -178,12 +187,27 @@ pub fn indent(
     rows: impl IntoIterator<Item = Row>,
     marker: Span<'static>,
 ) -> impl Iterator<Item = Row> {
-    let blank = Span::raw(" ".repeat(marker.width()));
+    let blank = gutter(" ".repeat(marker.width()), Style::new());
     let markers = std::iter::once(marker).chain(std::iter::repeat(blank));
     rows.into_iter().zip(markers).map(|(mut row, marker)| {
         row.spans.insert(0, marker);
         row
     })
+}
+
+pub fn gutter(text: impl Into<String>, style: Style) -> Span<'static> {
+    Span::styled(text.into(), style.add_modifier(mark::GUTTER))
+}
+
+/// Lays `row` on `tint`, out to `width`.
+pub fn band(mut row: Row, tint: Style, width: usize) -> Row {
+    let used: usize = row.spans.iter().map(|span| width_of(&span.content)).sum();
+    row.spans
+        .push(gutter(" ".repeat(width.saturating_sub(used)), Style::new()));
+    for span in &mut row.spans {
+        span.style = tint.patch(span.style);
+    }
+    row
 }
 
 pub fn duration(span: SignedDuration) -> String {

@@ -13,6 +13,8 @@ use termina::event::{self as raw, KeyEventKind, Modifiers, MouseButton, MouseEve
 use tokio::io::Interest;
 use tokio::net::unix::pipe;
 
+use crate::tui::theme::Rgb;
+
 const ESC: u8 = 0x1b;
 const READ_BYTES: usize = 4096;
 
@@ -22,7 +24,7 @@ pub enum Input {
     Paste(String),
     Mouse(Gesture, Position),
     Focus(bool),
-    Background { is_light: bool },
+    Background(Rgb),
 }
 
 /// Of the left button, or the wheel.
@@ -122,11 +124,7 @@ fn translate(event: termina::Event) -> Option<Input> {
             ))
         }
         termina::Event::Osc(Osc::ChangeDynamicColors(_, colours)) => match colours.first()? {
-            ColorOrQuery::Color(rgb) => {
-                let [red, green, blue] = [rgb.red, rgb.green, rgb.blue].map(f32::from);
-                let is_light = 0.299 * red + 0.587 * green + 0.114 * blue > 127.5;
-                Some(Input::Background { is_light })
-            }
+            ColorOrQuery::Color(rgb) => Some(Input::Background([rgb.red, rgb.green, rgb.blue])),
             ColorOrQuery::Query => None,
         },
         _ => None,
@@ -201,7 +199,7 @@ mod tests {
         );
         assert_eq!(
             decoder.decode(b"ff/ffff\x1b\\"),
-            [Input::Background { is_light: true }]
+            [Input::Background([255; 3])]
         );
     }
 

@@ -8,6 +8,10 @@ use crossterm::terminal::{BeginSynchronizedUpdate, Clear, ClearType, EndSynchron
 use ratatui::backend::{Backend, CrosstermBackend};
 use ratatui::buffer::{Buffer, Cell, CellWidth};
 use ratatui::layout::{Position, Rect};
+use ratatui::style::{Color, Style};
+
+use super::Pen;
+use crate::tui::render::Links;
 
 /// Up to this many unchanged cells are cheaper to write again than to jump over.
 const GAP: usize = 4;
@@ -18,6 +22,21 @@ pub struct Frame {
     pub cursor: Option<Position>,
     /// Where content may have only moved up or down since the last frame.
     pub scrolling: Rect,
+}
+
+impl Frame {
+    /// Puts `base` in the place of the terminal's own text and background colours.
+    pub fn fill(&mut self, base: Style) {
+        let (fg, bg) = (base.fg.unwrap_or_default(), base.bg.unwrap_or_default());
+        for cell in &mut self.cells.content {
+            if cell.fg == Color::Reset {
+                cell.fg = fg;
+            }
+            if cell.bg == Color::Reset {
+                cell.bg = bg;
+            }
+        }
+    }
 }
 
 #[derive(Default)]
@@ -39,7 +58,7 @@ impl Screen {
         self.needs_clear = true;
     }
 
-    pub fn encode(&mut self, frame: &Frame) -> io::Result<Vec<u8>> {
+    pub fn encode(&mut self, frame: &Frame, pen: Pen, links: &Links) -> io::Result<Vec<u8>> {
         let mut bytes = Vec::new();
         queue!(bytes, BeginSynchronizedUpdate)?;
         let mut is_idle = !std::mem::take(&mut self.needs_clear);
@@ -47,8 +66,7 @@ impl Screen {
             queue!(bytes, Clear(ClearType::All), Hide)?;
             self.cursor = None;
         }
-        let mut backend = CrosstermBackend::new(&mut bytes);
-        is_idle &= !self.scroll(frame, &mut backend)?;
+        is_idle &= !self.scroll(frame, &mut CrosstermBackend::new(&mut bytes))?;
 
         let mut changes = Vec::new();
         let area = frame.cells.area;
@@ -57,14 +75,15 @@ impl Screen {
             let old = &mut self.shown.content[start..start + usize::from(area.width)];
             let new = row(&frame.cells, area, y);
             if old != new {
-                changes.extend(changed_cells(old, new).map(|x| (area.x + x as u16, y, &new[x])));
+                let placed = |x: usize| (Position::new(area.x + x as u16, y), &new[x]);
+                changes.extend(changed_cells(old, new).map(placed));
                 old.clone_from_slice(new);
             }
         }
         if is_idle && changes.is_empty() && self.cursor == frame.cursor {
             return Ok(Vec::new());
         }
-        backend.draw(changes.into_iter())?;
+        pen.write(changes, links, &mut bytes)?;
 
         match (
             std::mem::replace(&mut self.cursor, frame.cursor),
@@ -201,7 +220,9 @@ mod tests {
         screen.resize(AREA);
         let mut last_size = 0;
         for frame in frames {
-            let bytes = screen.encode(&frame).unwrap();
+            let bytes = screen
+                .encode(&frame, Pen::default(), &Links::default())
+                .unwrap();
             terminal.process(&bytes);
             last_size = bytes.len();
         }

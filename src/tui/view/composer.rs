@@ -73,6 +73,7 @@ fn activity(app: &App) -> Styled {
     };
     let (theme, task) = (&app.theme, &entry.task);
     let (glyph, style) = paint::glyph(task.state(), theme);
+    let glyph = app.spinner().map_or(glyph, |(glyph, _)| glyph);
     let doing = match entry.runs_elsewhere {
         true => "open in another agent-tui".to_owned(),
         false => tasks::doing(task, app).unwrap_or_default(),

@@ -99,7 +99,7 @@ fn in_menu(app: &App, menu: &Menu) -> Vec<Hint> {
         Topic::Models => &[(Open, "choose"), (Refresh, "refresh")],
         Topic::Queue | Topic::Rules if menu.query.is_some() => &[],
         Topic::AllTasks => &[(Open, "open")],
-        Topic::Efforts(_) | Topic::Projects => &[(Open, "choose")],
+        Topic::Efforts(_) | Topic::Projects | Topic::Themes => &[(Open, "choose")],
         Topic::TaskList => &[
             (Open, "open"),
             (Settle, if is_settled { "reopen" } else { "settle" }),

@@ -80,6 +80,7 @@ fn words(app: &App, topic: &Topic) -> (&'static str, String, &'static str) {
             format!("for {}", model.name),
             "No effort matches.",
         ),
+        Topic::Themes => ("Theme", none(), "No theme matches."),
         Topic::Projects => (
             "Project",
             none(),
@@ -157,6 +158,7 @@ fn describe(app: &App, choice: &Choice) -> Option<(Styled, String)> {
                     == effort,
             ),
         ),
+        Choice::Theme(name) => (plain(name), current_if(*name == app.config.looks.theme)),
         Choice::Project(status) => (
             plain(&status.project.name),
             app.config.places.abbreviate(&status.project.path),

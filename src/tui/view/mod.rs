@@ -11,6 +11,7 @@ mod side;
 mod status;
 mod strip;
 mod tasks;
+mod themes;
 mod transcript;
 mod tray;
 mod welcome;
@@ -49,6 +50,7 @@ impl Drawn {
 }
 
 pub fn draw(app: &mut App, area: Rect) -> Frame {
+    app.keep_theme_current();
     let mut frame = Frame {
         cells: Buffer::empty(area),
         cursor: None,
@@ -155,6 +157,9 @@ fn draw_body(app: &mut App, is_wide: bool, mut area: Rect, cells: &mut Buffer) -
             })),
             _,
         ) if !is_wide => tasks::list(app, area, cells),
+        (Some(Overlay::Menu(menu)), _) if menu.topic == Topic::Themes => {
+            themes::draw(app, inset(area), cells)
+        }
         (Some(Overlay::Menu(menu)), _)
             if !matches!(menu.topic, Topic::TaskList | Topic::Subagents { .. }) =>
         {
@@ -216,6 +221,8 @@ fn draw_transcript(app: &mut App, area: Rect, cells: &mut Buffer) {
         theme: &app.theme,
         keymap: &app.keymap,
         highlights: &mut app.highlights,
+        links: &mut app.links,
+        fold: &app.config.looks.fold,
         workspace: &entry.task.identity.dir,
         unfolded: app.unfolded,
     };

@@ -63,6 +63,8 @@ pub fn draw(app: &mut App, area: &mut Rect, cells: &mut Buffer) {
             theme,
             keymap: &app.keymap,
             highlights: &mut app.highlights,
+            links: &mut app.links,
+            fold: &app.config.looks.fold,
             workspace: &task.identity.dir,
             unfolded: true,
         };

@@ -256,6 +256,8 @@ fn transcript(app: &mut App, id: &SubagentId, is_zoomed: bool, area: Rect, cells
         theme: &app.theme,
         keymap: &app.keymap,
         highlights: &mut app.highlights,
+        links: &mut app.links,
+        fold: &app.config.looks.fold,
         workspace: &entry.task.identity.dir,
         unfolded: app.unfolded || (is_zoomed && own.is_none()),
     };

@@ -4,6 +4,7 @@
 //! are ever laid out, and what is being read stays put when things above it change height.
 
 use std::collections::{HashMap, VecDeque};
+use std::ops::Range;
 use std::rc::Rc;
 
 use ratatui::buffer::Buffer;
@@ -12,7 +13,10 @@ use ratatui::style::Style;
 
 use super::paint;
 use crate::model::{Body, Item, Transcript, Voice};
-use crate::tui::render::{Blocks, Palette, Row, Styled, indent, is_compact, item_rows, part_rows};
+use crate::tui::render::{
+    Blocks, Palette, Part, Row, Styled, foldable, gutter, indent, is_compact, item_rows, part_rows,
+    run_row,
+};
 
 #[derive(Default)]
 pub struct Viewport {
@@ -50,7 +54,10 @@ struct Laid {
 #[derive(PartialEq)]
 struct Stamp {
     revision: u64,
-    range: std::ops::Range<usize>,
+    part: Option<Part>,
+    is_arriving: bool,
+    /// The items that it stands for.
+    run: usize,
     width: usize,
     has_gap: bool,
     is_first_new: bool,
@@ -99,6 +106,7 @@ impl Viewport {
         }
         let mut walk = Walk {
             items,
+            is_writing: transcript.is_writing(),
             palette,
             width: area.width.into(),
             last_seen: self.last_seen,
@@ -145,6 +153,7 @@ impl Viewport {
 /// One frame's walk over the parts, laying out those it touches.
 struct Walk<'a, 'p> {
     items: &'a VecDeque<Item>,
+    is_writing: bool,
     palette: &'a mut Palette<'p>,
     width: usize,
     last_seen: Option<u64>,
@@ -160,7 +169,7 @@ impl Walk<'_, '_> {
         let index = self
             .items
             .partition_point(|item| item.key < anchor.item_key);
-        let index = index.min(self.items.len() - 1);
+        let index = self.run_at(index.min(self.items.len() - 1)).start;
         let place = Place(index, anchor.part.min(self.part_count(index) - 1));
         (
             place,
@@ -169,7 +178,7 @@ impl Walk<'_, '_> {
     }
 
     fn last_page(&mut self, height: usize) -> (Top, usize) {
-        let last = self.items.len() - 1;
+        let last = self.run_at(self.items.len() - 1).start;
         let place = Place(last, self.part_count(last) - 1);
         let end = self.rows(place).len();
         self.moved((place, end), -(height as isize))
@@ -210,16 +219,31 @@ impl Walk<'_, '_> {
     fn previous(&mut self, Place(item, part): Place) -> Option<Place> {
         match part.checked_sub(1) {
             Some(part) => Some(Place(item, part)),
-            None => item
-                .checked_sub(1)
-                .map(|item| Place(item, self.part_count(item) - 1)),
+            None => {
+                let item = self.run_at(item.checked_sub(1)?).start;
+                Some(Place(item, self.part_count(item) - 1))
+            }
         }
     }
 
     fn next(&mut self, Place(item, part): Place) -> Option<Place> {
         match part + 1 < self.part_count(item) {
             true => Some(Place(item, part + 1)),
-            false => (item + 1 < self.items.len()).then_some(Place(item + 1, 0)),
+            false => {
+                let next = self.run_at(item).end;
+                (next < self.items.len()).then_some(Place(next, 0))
+            }
+        }
+    }
+
+    /// The items that are drawn as one with this: a run of calls that fold, or else itself alone.
+    fn run_at(&self, index: usize) -> Range<usize> {
+        let folds = |item: &&Item| foldable(&item.body, self.palette).is_some();
+        match self.items.range(index..).take_while(folds).count() {
+            0 => index..index + 1,
+            after => {
+                index - self.items.range(..index).rev().take_while(folds).count()..index + after
+            }
         }
     }
 
@@ -228,7 +252,7 @@ impl Walk<'_, '_> {
     }
 
     /// None for an item that is not Markdown.
-    fn parts(&mut self, index: usize) -> &[crate::tui::render::Part] {
+    fn parts(&mut self, index: usize) -> &[Part] {
         let item = &self.items[index];
         let Body::Text { text, .. } = &item.body else {
             return &[];
@@ -253,17 +277,19 @@ impl Walk<'_, '_> {
         let is_new = |item: &Item| self.last_seen.is_some_and(|seen| item.key > seen);
         let is_first_new =
             number == 0 && index > 0 && is_new(item) && !is_new(&self.items[index - 1]);
+        let run = self.items.range(self.run_at(index));
+        let is_arriving = self.is_writing
+            && index + 1 == self.items.len()
+            && number + 1 == self.part_count(index);
         let stamp = Stamp {
             is_first_new,
-            revision: if part.is_some() {
-                item.rewritten
-            } else {
-                item.revision
+            revision: match part {
+                Some(_) => item.rewritten,
+                None => run.clone().map(|item| item.revision).max().unwrap_or(0),
             },
-            range: part
-                .as_ref()
-                .map(|part| part.range.clone())
-                .unwrap_or_default(),
+            part: part.clone(),
+            is_arriving,
+            run: run.len(),
             width: self.width,
             has_gap,
             unfolded: self.palette.unfolded,
@@ -288,11 +314,20 @@ impl Walk<'_, '_> {
                     let rows = part_rows(
                         text,
                         part,
+                        is_arriving,
                         style,
                         self.width.saturating_sub(2),
                         self.palette,
                     );
-                    indent(rows, "  ".into()).collect()
+                    indent(rows, gutter("  ", Style::new())).collect()
+                }
+                _ if run.len() > 1 => {
+                    let calls = run.filter_map(|item| foldable(&item.body, self.palette));
+                    vec![run_row(
+                        &calls.collect::<Vec<_>>(),
+                        self.width,
+                        self.palette,
+                    )]
                 }
                 (body, _) => item_rows(body, self.width, self.palette),
             };

@@ -1,0 +1,105 @@
+//! The theme picker: the list, and beside it a sample of all that a theme colours.
+
+use std::path::Path;
+
+use jiff::Timestamp;
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::style::Style;
+
+use super::{menu, paint};
+use crate::config::Colors;
+use crate::model::{
+    Body, Change, Delivery, FileEdit, Message, State, Tool, ToolCall, ToolKind, ToolStatus,
+};
+use crate::tui::app::App;
+use crate::tui::render::{Breaks, Palette, Row, Styled, indent, item_rows, markdown_rows};
+
+const LIST_WIDTH: u16 = 32;
+const SAMPLE_WIDTH: u16 = 72;
+const REPLY: &str = "## Cause\n\nThe cookie is set **after** `redirect`:\n\n```rust\n\
+    // Save first.\nfn login(user: &User) -> Page {\n    redirect(\"/home\", 302)\n}\n```";
+const PATCH: &str = "@@ -41 +41 @@\n-session.drop();\n+session.save();\n";
+
+pub fn draw(app: &mut App, area: Rect, cells: &mut Buffer) {
+    let widths = [
+        Constraint::Length(LIST_WIDTH),
+        Constraint::Max(SAMPLE_WIDTH),
+    ];
+    let [list, beside] = Layout::horizontal(widths).spacing(3).areas(area);
+    if let Some(picker) = app.menu() {
+        menu::draw(app, picker, list, cells);
+    }
+    let width = usize::from(beside.width);
+    let remark = match app.themes.colors {
+        Colors::True | Colors::Indexed => None,
+        Colors::Ansi => {
+            Some("This terminal has 16 colours, so a theme with others looks like `terminal`.")
+        }
+        Colors::None => Some("Colour is off, so every theme looks the same."),
+    };
+    let mut rows = Vec::new();
+    if let Some(remark) = app.shown_theme.fault.as_deref().or(remark) {
+        rows.extend(Styled::of(remark, app.theme.attention).wrap(width, Breaks::Words));
+        rows.push(Row::default());
+    }
+    rows.extend(sample(app, width));
+    paint::rows(&rows, beside, cells);
+}
+
+fn sample(app: &mut App, width: usize) -> Vec<Row> {
+    let mut states = Styled::default();
+    for state in [
+        State::AwaitingAnswer,
+        State::Working,
+        State::Completed,
+        State::Failed,
+    ] {
+        let (glyph, style) = paint::glyph(state, &app.theme);
+        let word = if state.needs_you() {
+            "asks".to_owned()
+        } else {
+            state.to_string()
+        };
+        states.push(&format!("{glyph} {word}  "), style);
+    }
+    let palette = &mut Palette {
+        theme: &app.theme,
+        keymap: &app.keymap,
+        highlights: &mut app.highlights,
+        links: &mut app.links,
+        workspace: Path::new(""),
+        fold: &[],
+        unfolded: false,
+    };
+    let prompt = Body::User {
+        message: Message::new("Fix the login redirect".to_owned(), app.now),
+        steer: false,
+        delivery: Some(Delivery::Accepted),
+    };
+    let reply = markdown_rows(REPLY, Style::new(), width.saturating_sub(2), palette);
+    [
+        vec![states.cut(width)],
+        item_rows(&prompt, width, palette),
+        indent(reply, "  ".into()).collect(),
+        item_rows(&edit(app.now), width, palette),
+    ]
+    .join(&Row::default())
+}
+
+fn edit(now: Timestamp) -> Body {
+    let edit = FileEdit {
+        path: "src/login.rs".into(),
+        change: Change::Update,
+        moved_to: None,
+        patch: PATCH.to_owned(),
+    };
+    let tool = Tool {
+        edits: vec![edit],
+        ..Tool::new("", ToolKind::Edit, "")
+    };
+    Body::Tool(ToolCall {
+        status: ToolStatus::Completed,
+        ..ToolCall::new("".into(), tool, now)
+    })
+}
