@@ -229,6 +229,7 @@ impl Launch {
             | FailureCode::AgentUnavailable
             | FailureCode::Incompatible
             | FailureCode::Untrusted
+            | FailureCode::LeaseLost
             | FailureCode::Storage => format!("{title} reported an error."),
         };
         let failure = Failure::new(code, message).caused_by(cause);

@@ -53,6 +53,19 @@ pub enum Subcommand {
     /// List, rename, clear or remove projects
     #[command(subcommand)]
     Project(Project),
+    /// Ends what a killed agent-tui left running. Its guard calls this
+    #[command(hide = true)]
+    Sweep { token: String },
+}
+
+impl Args {
+    /// All else may start work that outlasts the command.
+    pub fn only_reads(&self) -> bool {
+        matches!(
+            self.command,
+            Some(Subcommand::Ls(_) | Subcommand::Log(_) | Subcommand::Sweep { .. })
+        )
+    }
 }
 
 #[derive(clap::Subcommand)]

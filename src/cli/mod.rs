@@ -7,6 +7,7 @@ mod life;
 mod list;
 mod log;
 mod open;
+mod parting;
 mod project;
 mod run;
 mod trust;
@@ -18,7 +19,8 @@ use clap::Parser;
 
 use crate::config::{Config, Places};
 use crate::model::{Command, Project, Refusal, RefusalCode, Stage, Task, name};
-use crate::session::Manager;
+use crate::session::{Guard, Launcher, Manager};
+use crate::tui::Modes;
 use crate::workspace;
 use args::{Args, Subcommand};
 
@@ -32,18 +34,35 @@ enum Exit {
 }
 
 pub fn main() -> ExitCode {
-    let exit = dispatch(Args::parse()).unwrap_or_else(|error| {
-        // Whoever was reading has seen enough.
-        if error
-            .downcast_ref::<std::io::Error>()
-            .is_some_and(|e| e.kind() == std::io::ErrorKind::BrokenPipe)
-        {
-            return Exit::Done;
-        }
-        console::note(&format!("agent-tui: {error:#}"));
-        error.downcast_ref().map_or(Exit::Failed, exit_for)
-    });
-    ExitCode::from(exit as u8)
+    ExitCode::from(conduct(Args::parse()).unwrap_or_else(explain) as u8)
+}
+
+fn conduct(args: Args) -> anyhow::Result<Exit> {
+    // A sweep must not depend on a config that loads.
+    if let Some(Subcommand::Sweep { token }) = &args.command {
+        Guard::sweep(token);
+        return Ok(Exit::Done);
+    }
+    let launcher = (!args.only_reads())
+        .then(|| Launcher::split(Modes::undo))
+        .transpose()?;
+    let _guard = Guard::post("sweep")?;
+    let context = Context::new()?;
+    let exit = dispatch(&context, args).unwrap_or_else(explain);
+    if let Some(launcher) = launcher {
+        parting::see_work_through(&context, launcher, exit)?;
+    }
+    Ok(exit)
+}
+
+fn explain(error: anyhow::Error) -> Exit {
+    // Whoever was reading has seen enough.
+    let cause = error.downcast_ref::<std::io::Error>();
+    if cause.is_some_and(|cause| cause.kind() == std::io::ErrorKind::BrokenPipe) {
+        return Exit::Done;
+    }
+    console::note(&format!("agent-tui: {error:#}"));
+    error.downcast_ref().map_or(Exit::Failed, exit_for)
 }
 
 fn exit_for(refusal: &Refusal) -> Exit {
@@ -57,40 +76,30 @@ fn exit_for(refusal: &Refusal) -> Exit {
     }
 }
 
-fn dispatch(args: Args) -> anyhow::Result<Exit> {
-    let config = Config::load(Places::of_user()?)?;
-    let runtime = tokio::runtime::Builder::new_multi_thread()
-        .worker_threads(2)
-        .enable_all()
-        .build()?;
-    let context = Context {
-        manager: Manager::new(config, runtime.handle().clone()),
-        runtime,
-    };
+fn dispatch(context: &Context, args: Args) -> anyhow::Result<Exit> {
     match args.command {
-        None => open::home(&context),
-        Some(Subcommand::New(args)) => open::new(&context, args),
-        Some(Subcommand::Resume { name }) => open::resume(&context, name.as_deref()),
-        Some(Subcommand::Run(args)) => run::run(&context, args),
-        Some(Subcommand::Ls(args)) => list::list(&context, &args),
-        Some(Subcommand::Log(args)) => log::log(&context, &args),
-        Some(Subcommand::Trust(args)) => trust::trust(&context, &args),
+        None => open::home(context),
+        Some(Subcommand::New(args)) => open::new(context, args),
+        Some(Subcommand::Resume { name }) => open::resume(context, name.as_deref()),
+        Some(Subcommand::Run(args)) => run::run(context, args),
+        Some(Subcommand::Ls(args)) => list::list(context, &args),
+        Some(Subcommand::Log(args)) => log::log(context, &args),
+        Some(Subcommand::Trust(args)) => trust::trust(context, &args),
         Some(Subcommand::Rename { name, new_name }) => {
-            life::send(&context, &name, Command::Rename { name: new_name })
+            life::send(context, &name, Command::Rename { name: new_name })
         }
-        Some(Subcommand::Pin { name }) => {
-            life::send(&context, &name, Command::Pin { pinned: true })
-        }
+        Some(Subcommand::Pin { name }) => life::send(context, &name, Command::Pin { pinned: true }),
         Some(Subcommand::Unpin { name }) => {
-            life::send(&context, &name, Command::Pin { pinned: false })
+            life::send(context, &name, Command::Pin { pinned: false })
         }
-        Some(Subcommand::Settle { name }) => life::set_stage(&context, &name, Stage::Settled),
-        Some(Subcommand::Reopen { name }) => life::set_stage(&context, &name, Stage::Active),
-        Some(Subcommand::Archive { name }) => life::set_stage(&context, &name, Stage::Archived),
+        Some(Subcommand::Settle { name }) => life::set_stage(context, &name, Stage::Settled),
+        Some(Subcommand::Reopen { name }) => life::set_stage(context, &name, Stage::Active),
+        Some(Subcommand::Archive { name }) => life::set_stage(context, &name, Stage::Archived),
         Some(Subcommand::Rm { name, force }) => {
-            life::send(&context, &name, Command::Delete { force })
+            life::send(context, &name, Command::Delete { force })
         }
-        Some(Subcommand::Project(command)) => project::run(&context, command),
+        Some(Subcommand::Sweep { .. }) => Ok(Exit::Done),
+        Some(Subcommand::Project(command)) => project::run(context, command),
     }
 }
 
@@ -107,6 +116,18 @@ impl Drop for Context {
 }
 
 impl Context {
+    fn new() -> anyhow::Result<Self> {
+        let config = Config::load(Places::of_user()?)?;
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(2)
+            .enable_all()
+            .build()?;
+        Ok(Self {
+            manager: Manager::new(config, runtime.handle().clone()),
+            runtime,
+        })
+    }
+
     fn project_root(&self) -> Result<PathBuf, Refusal> {
         workspace::project_root(".".as_ref())
     }

@@ -66,7 +66,9 @@ fn show(
         opening,
         first_command,
     };
-    Ok(match tui::run(manager, setup)? {
+    let ending = tui::run(manager, setup);
+    context.runtime.block_on(manager.shut_down());
+    Ok(match ending? {
         Ending::Quit { task } => {
             if let Some(name) = task.as_deref().and_then(|name| shlex::try_quote(name).ok()) {
                 console::note(&format!("To come back: agent-tui resume {name}"));

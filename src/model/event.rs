@@ -26,6 +26,20 @@ pub struct Event {
     pub kind: EventKind,
 }
 
+impl Event {
+    /// What viewers are told of a task whose last event was `seq`.
+    pub fn deletion(task: &TaskId, seq: u64) -> Self {
+        Self {
+            seq: seq + 1,
+            at: Timestamp::now(),
+            task: task.clone(),
+            turn: None,
+            subagent: None,
+            kind: EventKind::Deleted,
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum EventKind {

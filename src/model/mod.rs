@@ -14,6 +14,7 @@ mod fold;
 mod id;
 mod message;
 pub mod name;
+mod news;
 mod project;
 mod request;
 mod review;

@@ -290,6 +290,15 @@ impl Task {
         !self.is_busy() && self.running_subagents() == 0
     }
 
+    /// Whether it is worth keeping a process for when no window is left. A background command is
+    /// not, as it may never end.
+    pub fn has_work(&self) -> bool {
+        let is_at_work = |subagent: &Subagent| {
+            subagent.is_running() && subagent.spawn.kind == super::SubagentKind::Agent
+        };
+        self.is_busy() || !self.in_flight.is_empty() || self.subagents.iter().any(is_at_work)
+    }
+
     /// Whether it is in a state that only a live owner can get it out of.
     pub fn needs_owner(&self) -> bool {
         self.is_busy()

@@ -32,6 +32,7 @@ pub fn run(invocation: &Invocation, input: &[u8], limit: Duration) -> io::Result
     command
         .args(&invocation.args)
         .envs(&invocation.env)
+        .envs(super::guard::marker()?)
         .env("PWD", &invocation.dir)
         .current_dir(&invocation.dir)
         .stdin(Stdio::piped())

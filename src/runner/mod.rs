@@ -2,8 +2,11 @@
 
 mod brief;
 mod editor;
+mod guard;
+mod launcher;
 mod lines;
 mod process;
+mod signals;
 mod tree;
 
 use std::collections::BTreeMap;
@@ -15,8 +18,12 @@ use tokio::io::AsyncReadExt;
 
 pub use brief::run;
 pub use editor::edit;
+pub use guard::Guard;
+pub use launcher::Launcher;
 pub use lines::{Line, LineReader};
 pub use process::{Pipes, Process};
+pub use signals::StopSignals;
+pub use tree::{end_leftovers, task_marker};
 
 const OUTPUT_BYTES: u64 = 64 * 1024 * 1024;
 

@@ -7,13 +7,11 @@ use rustix::process::Signal;
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::time::{sleep, timeout};
 
-use super::Invocation;
-use super::tree::Tree;
+use super::tree::{POLL, Tree};
+use super::{Invocation, guard};
 
 /// How long a process has to obey SIGTERM.
 const TERM_GRACE: Duration = Duration::from_secs(5);
-/// Other people's children cannot be waited for, only looked for.
-const POLL: Duration = Duration::from_millis(20);
 
 /// A running program and all that it starts.
 pub struct Process {
@@ -37,6 +35,7 @@ impl Process {
             .args(&invocation.args)
             .envs(&invocation.env)
             .envs([tree.marker()])
+            .envs(guard::marker()?)
             .env("PWD", &invocation.dir)
             .current_dir(&invocation.dir)
             .stdin(Stdio::piped())

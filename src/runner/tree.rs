@@ -6,18 +6,38 @@
 
 use std::collections::HashMap;
 use std::ffi::OsString;
+use std::path::Path;
+use std::time::{Duration, Instant};
 
 use rustix::process::{Signal, kill_process};
 use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 use uuid::Uuid;
 
-const MARKER: &str = "AGENT_TUI_LAUNCH";
+const LAUNCH: &str = "AGENT_TUI_LAUNCH";
+const TASK: &str = "AGENT_TUI_TASK_FILES";
+pub(super) const OWNER: &str = "AGENT_TUI_OWNER";
+pub(super) const MARKERS: [&str; 3] = [LAUNCH, TASK, OWNER];
+
+/// Other people's children cannot be waited for, only looked for.
+pub(super) const POLL: Duration = Duration::from_millis(20);
+/// Short, as nobody oversees what an orphan does.
+const ORPHAN_GRACE: Duration = Duration::from_millis(500);
 /// Start times are in whole seconds, reckoned from a boot time that is rounded too.
 const CLOCK_SLACK_SECONDS: u64 = 2;
 
+/// For the environment of all that is started for the task whose files are in `dir`.
+pub fn task_marker(dir: &Path) -> (String, String) {
+    (TASK.to_owned(), dir.display().to_string())
+}
+
+/// Ends what a dead holder of that task's lock left running. It blocks.
+pub fn end_leftovers(dir: &Path) {
+    Tree::marked(TASK, &task_marker(dir).1).end_orphans();
+}
+
 #[derive(Clone)]
 pub(super) struct Tree {
-    token: String,
+    marker: (&'static str, String),
     planted: u64,
     /// The first process leads a session, so its id is not reused while that has members.
     session: Option<Pid>,
@@ -28,15 +48,40 @@ pub(super) struct Tree {
 impl Tree {
     pub fn new() -> Self {
         Self {
-            token: Uuid::new_v4().to_string(),
             planted: jiff::Timestamp::now().as_second().unsigned_abs(),
+            ..Self::marked(LAUNCH, &Uuid::new_v4().to_string())
+        }
+    }
+
+    /// All that has this in its environment, however old.
+    pub fn marked(name: &'static str, value: &str) -> Self {
+        Self {
+            marker: (name, value.to_owned()),
+            planted: 0,
             session: None,
             members: HashMap::new(),
         }
     }
 
-    pub fn marker(&self) -> (&'static str, &str) {
-        (MARKER, &self.token)
+    pub fn marker(&self) -> (&str, &str) {
+        (self.marker.0, &self.marker.1)
+    }
+
+    pub fn end_orphans(mut self) {
+        for signal in [Signal::TERM, Signal::KILL] {
+            let deadline = Instant::now() + ORPHAN_GRACE;
+            loop {
+                self.survey_now();
+                if self.members.is_empty() {
+                    return;
+                }
+                self.signal(signal);
+                if Instant::now() > deadline {
+                    break;
+                }
+                std::thread::sleep(POLL);
+            }
+        }
     }
 
     pub fn plant(&mut self, root: u32) {
@@ -74,15 +119,19 @@ impl Tree {
         let with_environment = bare.with_environ(UpdateKind::Always);
         system.refresh_processes_specifics(ProcessesToUpdate::Some(&young), true, with_environment);
 
-        let marker = OsString::from(format!("{MARKER}={}", self.token));
+        let marker = OsString::from(format!("{}={}", self.marker.0, self.marker.1));
+        let is_marked = |process: &sysinfo::Process| process.environ().contains(&marker);
+        let leader = |process: &sysinfo::Process| system.process(process.session_id()?);
         let is_ours = |process: &sysinfo::Process| {
             self.members.get(&process.pid()) == Some(&process.start_time())
-                || process.environ().contains(&marker)
+                || is_marked(process)
+                || leader(process).is_some_and(is_marked)
                 || (self.session.is_some() && process.session_id() == self.session)
         };
         let parent = |process: &&sysinfo::Process| system.process(process.parent()?);
         self.members = (system.processes().values())
             .filter(|process| process.status() != ProcessStatus::Zombie)
+            .filter(|process| process.pid().as_u32() != std::process::id())
             .filter(|process| {
                 let lineage = std::iter::successors(Some(*process), parent);
                 lineage.take(system.processes().len()).any(is_ours)

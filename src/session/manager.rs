@@ -2,16 +2,19 @@
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use tokio::runtime::Handle;
-use tokio::sync::{broadcast, mpsc, oneshot};
-use tokio::task::JoinHandle;
+use tokio::sync::{broadcast, mpsc, oneshot, watch};
 
+use super::Machine;
 use super::actor::{self, Actor, Inbox, Letter};
+use super::following::Following;
 use super::{ProjectStatus, SourcedRule, images, models, registry, rulebook};
 use crate::agent;
 use crate::config::Config;
+use crate::model::Outcome;
 use crate::model::{
     Capabilities, Command, Event, History, ModelInfo, Project, ProjectId, Refusal, RefusalCode,
     Settings, Task, TaskId,
@@ -29,7 +32,7 @@ pub type Batch = Arc<[Event]>;
 pub struct Snapshot {
     pub task: Task,
     pub history: History,
-    /// Another process is running it, so no events will come for it here.
+    /// Another process is running it.
     pub runs_elsewhere: bool,
 }
 
@@ -53,15 +56,17 @@ pub(super) struct Shared {
     pub config: Config,
     pub store: Store,
     actors: Mutex<HashMap<TaskId, Address>>,
+    /// Whatever must finish before this process exits holds a receiver.
+    running: watch::Sender<()>,
+    /// Each task is let go as soon as it has no work.
+    is_winding_down: AtomicBool,
+    pub following: Following,
     /// The tasks whose lock is ours. An actor may exist and still be waiting for it.
     owned: Mutex<HashSet<TaskId>>,
     events: broadcast::Sender<Batch>,
 }
 
-struct Address {
-    inbox: mpsc::UnboundedSender<Letter>,
-    finished: Option<JoinHandle<()>>,
-}
+type Address = mpsc::UnboundedSender<Letter>;
 
 impl Manager {
     /// `runtime` must be a multi-threaded one. The actors run on it.
@@ -70,6 +75,9 @@ impl Manager {
             store: Store::new(config.places.data_dir.clone()),
             config,
             actors: Mutex::default(),
+            running: watch::Sender::default(),
+            is_winding_down: AtomicBool::new(false),
+            following: Following::default(),
             owned: Mutex::default(),
             events: broadcast::Sender::new(BATCHES_KEPT),
         };
@@ -83,13 +91,14 @@ impl Manager {
         &self.shared.config
     }
 
-    /// The events of every task that this process runs. A slow subscriber delays nobody.
+    /// The events of every task that this process runs or follows, now and then with repeats or a
+    /// gap, which `seq` shows. A slow subscriber delays nobody.
     pub fn subscribe(&self) -> broadcast::Receiver<Batch> {
         self.shared.events.subscribe()
     }
 
     /// Commands take effect in the order of these calls, whether or not the results are awaited.
-    /// A result comes once the command's events are on disk.
+    /// A result comes once the command's events are on disk, whichever process runs the task.
     pub fn send(
         &self,
         id: &TaskId,
@@ -100,28 +109,58 @@ impl Manager {
         let address = actors.entry(id.clone()).or_insert_with(|| {
             let (inbox, letters) = mpsc::unbounded_channel();
             let actor = actor::run(self.shared.clone(), id.clone(), letters);
-            let finished = Some(self.runtime.spawn(actor));
-            Address { inbox, finished }
+            let running = self.shared.running();
+            self.runtime.spawn(async move {
+                actor.await;
+                drop(running);
+            });
+            inbox
         });
-        address.inbox.send(Letter::Command(command, reply)).ok();
+        address.send(Letter::Command(command, reply)).ok();
 
         async move { result.await.unwrap_or_else(|_| Err(crashed())) }
     }
 
     /// Records running turns as interrupted, and returns when every agent is gone.
     pub async fn shut_down(&self) {
-        let mut running = Vec::new();
-        for address in self.shared.actors().values_mut() {
-            address.inbox.send(Letter::ShutDown).ok();
-            running.extend(address.finished.take());
+        for address in self.shared.actors().values() {
+            address.send(Letter::ShutDown).ok();
         }
-        futures_util::future::join_all(running).await;
+        self.finished().await;
+    }
+
+    /// From now on, an agent is ended as soon as its task has no work. True if some task has.
+    pub async fn wind_down(&self) -> bool {
+        let ask = |address: &Address| {
+            let (reply, has_work) = oneshot::channel();
+            address.send(Letter::WindDown(reply)).ok();
+            has_work
+        };
+        self.shared.is_winding_down.store(true, Ordering::SeqCst);
+        let answers: Vec<_> = self.shared.actors().values().map(ask).collect();
+        futures_util::future::join_all(answers)
+            .await
+            .contains(&Ok(true))
+    }
+
+    /// Returns when this process runs no task.
+    pub async fn finished(&self) {
+        self.shared.running.closed().await;
+    }
+
+    /// The tasks that this process runs.
+    pub fn runs_here(&self) -> HashSet<TaskId> {
+        self.shared.owned().clone()
     }
 
     /// Every task: the pinned, then the most recently active. Reads no log, unless a task's owner has died.
     pub fn tasks(&self) -> Result<Listing, Refusal> {
         let mut listing = self.shared.store.tasks()?;
-        for task in listing.tasks.iter_mut().filter(|task| task.needs_owner()) {
+        for task in &mut listing.tasks {
+            if !task.needs_owner() {
+                self.shared.note_read(&task.id, task.seq);
+                continue;
+            }
             match self.snapshot(&task.id, Reach::After(u64::MAX)) {
                 Ok(snapshot) => *task = snapshot.task,
                 Err(problem) => listing.problems.push(problem.message),
@@ -134,26 +173,7 @@ impl Manager {
     }
 
     pub fn snapshot(&self, id: &TaskId, reach: Reach) -> Result<Snapshot, Refusal> {
-        let files = self.shared.store.task(id);
-        let read = || {
-            let missing = || RefusalCode::NotFound.because("That task no longer exists.");
-            files.read(reach)?.ok_or_else(missing)
-        };
-        let (mut task, mut history) = read()?;
-        let mut runs_elsewhere = false;
-        if task.needs_owner() && !self.shared.owned().contains(id) {
-            // A task that we may not write to is still worth reading.
-            match Actor::try_take_over(&self.shared, id) {
-                Ok(Some(_recovered)) => (task, history) = read()?,
-                Ok(None) => runs_elsewhere = true,
-                Err(_) => {}
-            }
-        }
-        Ok(Snapshot {
-            task,
-            history,
-            runs_elsewhere,
-        })
+        self.shared.snapshot(id, reach)
     }
 
     /// What another process has logged after `seq`. `None` once no other runs the task.
@@ -269,22 +289,68 @@ impl Manager {
     }
 }
 
+pub(super) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 fn crashed() -> Refusal {
     RefusalCode::Busy.because("That stopped unexpectedly. Restart agent-tui.")
 }
 
 impl Shared {
+    pub fn snapshot(self: &Arc<Self>, id: &TaskId, reach: Reach) -> Result<Snapshot, Refusal> {
+        let files = self.store.task(id);
+        let read = || {
+            let missing = || RefusalCode::NotFound.because("That task no longer exists.");
+            files.read(reach)?.ok_or_else(missing)
+        };
+        let (mut task, mut history) = read()?;
+        let mut runs_elsewhere = false;
+        if task.needs_owner() && !self.owned().contains(id) {
+            match Actor::try_take_over(self, id, Outcome::Interrupted) {
+                Ok(Some(_recovered)) => (task, history) = read()?,
+                Err(_) if !files.is_held() => {
+                    // We may not write to it, but can still show it as it really is.
+                    let recovered = Machine::new(task.clone(), None, task.updated);
+                    task = Task {
+                        seq: task.seq,
+                        ..recovered.task().clone()
+                    };
+                }
+                Ok(None) | Err(_) => {
+                    runs_elsewhere = true;
+                    self.await_holder(id);
+                }
+            }
+        }
+        self.note_read(id, task.seq);
+        Ok(Snapshot {
+            task,
+            history,
+            runs_elsewhere,
+        })
+    }
+
     fn actors(&self) -> MutexGuard<'_, HashMap<TaskId, Address>> {
-        self.actors.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.actors)
+    }
+
+    /// The process does not exit while this is held.
+    pub fn running(&self) -> watch::Receiver<()> {
+        self.running.subscribe()
+    }
+
+    pub fn is_winding_down(&self) -> bool {
+        self.is_winding_down.load(Ordering::SeqCst)
     }
 
     pub fn owned(&self) -> MutexGuard<'_, HashSet<TaskId>> {
-        self.owned.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.owned)
     }
 
     pub fn announce_new_rules(&self) {
         for address in self.actors().values() {
-            address.inbox.send(Letter::RulesChanged).ok();
+            address.send(Letter::RulesChanged).ok();
         }
     }
 

@@ -6,7 +6,9 @@
 
 mod actor;
 mod changes;
+mod desktop;
 mod editor;
+mod following;
 mod images;
 mod machine;
 mod manager;
@@ -14,6 +16,7 @@ mod models;
 mod permissions;
 mod registry;
 mod rulebook;
+mod socket;
 mod trust;
 mod waiting;
 
@@ -23,6 +26,7 @@ pub use manager::{AgentChoice, Batch, Manager, Snapshot};
 pub use registry::ProjectStatus;
 pub use rulebook::{Origin, SourcedRule, grants};
 pub use trust::Consent;
-pub use waiting::{StopSignals, until};
+pub use waiting::until;
 
+pub use crate::runner::{Guard, Launcher, StopSignals};
 pub use crate::store::{DraftOf, Listing, Reach, StoreError};

@@ -1,8 +1,5 @@
 //! Things that a loop around the manager waits for.
 
-use std::io;
-
-use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::time::{Instant, sleep_until};
 
 /// Waits for ever if there is no deadline.
@@ -11,30 +8,5 @@ pub async fn until(deadline: Option<Instant>) {
         Some(deadline) if deadline > Instant::now() => sleep_until(deadline).await,
         Some(_) => {}
         None => std::future::pending().await,
-    }
-}
-
-/// The signals that would end this process and leave its agents running.
-pub struct StopSignals([(SignalKind, Signal); 4]);
-
-impl StopSignals {
-    pub fn listen() -> io::Result<Self> {
-        let listen = |kind| io::Result::Ok((kind, signal(kind)?));
-        Ok(Self([
-            listen(SignalKind::interrupt())?,
-            listen(SignalKind::terminate())?,
-            listen(SignalKind::hangup())?,
-            listen(SignalKind::quit())?,
-        ]))
-    }
-
-    pub async fn recv(&mut self) -> SignalKind {
-        std::future::poll_fn(|context| {
-            let mut signals = self.0.iter_mut();
-            let raised = signals
-                .find_map(|(kind, signal)| signal.poll_recv(context).is_ready().then_some(*kind));
-            raised.map_or(std::task::Poll::Pending, std::task::Poll::Ready)
-        })
-        .await
     }
 }

@@ -2,16 +2,21 @@
 
 use std::collections::HashSet;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use super::files::{self, At, Result};
+use super::watch;
 use crate::model::{Event, EventKind, Link};
 
 const CHUNK_BYTES: usize = 64 * 1024;
 /// Several screens of anything.
 const PAGE_BYTES: u64 = 64 * 1024;
+/// Well over the longest event. A longer line is damage, and is never held whole.
+const LINE_BYTES: usize = 64 * 1024 * 1024;
+/// The most that other programs can read from JSON exactly, and far more than a log reaches.
+const LAST_SEQ: u64 = 1 << 53;
 
 #[derive(Debug)]
 pub struct LogWriter {
@@ -42,11 +47,15 @@ impl LogWriter {
             serde_json::to_writer(&mut self.unwritten, event).at(&self.path)?;
             self.unwritten.push(b'\n');
         }
+        if self.unwritten.is_empty() {
+            return Ok(());
+        }
         while !self.unwritten.is_empty() {
             let written = self.file.write(&self.unwritten).at(&self.path)?;
             self.unwritten.drain(..written);
         }
         self.unwritten.shrink_to(CHUNK_BYTES);
+        self.path.parent().into_iter().for_each(watch::announce);
         Ok(())
     }
 
@@ -70,9 +79,16 @@ pub(super) struct Tail {
     pub events: Vec<Event>,
     pub has_older: bool,
     pub damaged: usize,
+    /// The last line has no end: it is being written, or its writer died.
+    pub is_torn: bool,
 }
 
 pub(super) fn read_tail(path: &Path, reach: Reach) -> Result<Tail> {
+    read_tail_within(path, reach, u64::MAX)
+}
+
+/// Stops short of `reach` once it has read `most_bytes`.
+pub(super) fn read_tail_within(path: &Path, reach: Reach, most_bytes: u64) -> Result<Tail> {
     let mut tail = Tail::default();
     let Some(file) = files::if_present(File::open(path)).at(path)? else {
         return Ok(tail);
@@ -80,9 +96,12 @@ pub(super) fn read_tail(path: &Path, reach: Reach) -> Result<Tail> {
     let mut lines = LinesBackwards::new(file).at(path)?;
     let (mut bytes_read, mut bytes_wanted) = (0, None);
     let mut unopened = HashSet::new();
+    let mut is_last = true;
     while let Some(line) = lines.next().at(path)? {
         bytes_read += line.len() as u64;
-        let Some(event) = parse(&line, &mut tail.damaged) else {
+        let event = parse(&line, &mut tail.damaged);
+        tail.is_torn |= std::mem::take(&mut is_last) && tail.damaged > 0;
+        let Some(event) = event else {
             continue;
         };
         let seq = match reach {
@@ -104,7 +123,9 @@ pub(super) fn read_tail(path: &Path, reach: Reach) -> Result<Tail> {
         }
         tail.has_older = event.seq > 1;
         tail.events.push(event);
-        if unopened.is_empty() && bytes_wanted.is_some_and(|wanted| bytes_read >= wanted) {
+        let has_page =
+            unopened.is_empty() && bytes_wanted.is_some_and(|wanted| bytes_read >= wanted);
+        if has_page || bytes_read >= most_bytes {
             tail.events.reverse();
             return Ok(tail);
         }
@@ -114,25 +135,42 @@ pub(super) fn read_tail(path: &Path, reach: Reach) -> Result<Tail> {
     Ok(tail)
 }
 
-/// Calls `visit` with every event from the first. Returns the number of damaged lines.
+/// Calls `visit` with every event from the first whose line holds `needle`. Returns the number of
+/// those lines that are damaged.
 pub(super) fn read_all<E: From<super::StoreError>>(
     path: &Path,
+    needle: &[u8],
     mut visit: impl FnMut(Event) -> std::result::Result<(), E>,
 ) -> std::result::Result<usize, E> {
-    let mut damaged = 0;
-    if let Some(file) = files::if_present(File::open(path)).at(path)? {
-        for line in BufReader::with_capacity(CHUNK_BYTES, file).split(b'\n') {
-            if let Some(event) = parse(&line.at(path)?, &mut damaged) {
-                visit(event)?;
+    let Some(file) = files::if_present(File::open(path)).at(path)? else {
+        return Ok(0);
+    };
+    let mut lines = BufReader::with_capacity(CHUNK_BYTES, file);
+    let (needle, mut line, mut damaged) = (memchr::memmem::Finder::new(needle), Vec::new(), 0);
+    loop {
+        line.clear();
+        let read = (&mut lines)
+            .take(LINE_BYTES as u64)
+            .read_until(b'\n', &mut line);
+        match read.at(path)? {
+            0 => return Ok(damaged),
+            LINE_BYTES if !line.ends_with(b"\n") => {
+                lines.skip_until(b'\n').at(path)?;
+                damaged += 1;
             }
+            _ if needle.find(&line).is_none() => {}
+            _ => parse(&line, &mut damaged).map_or(Ok(()), &mut visit)?,
         }
     }
-    Ok(damaged)
 }
 
 fn parse(line: &[u8], damaged: &mut usize) -> Option<Event> {
-    let event = serde_json::from_slice(line).ok();
-    *damaged += usize::from(event.is_none() && !line.trim_ascii().is_empty());
+    // A power cut leaves zeros where a write was lost, line end and all.
+    let whole = memchr::memrchr(0, line).map_or(line, |zero| &line[zero + 1..]);
+    let event = serde_json::from_slice::<Event>(whole).ok();
+    let event = event.filter(|event| (1..=LAST_SEQ).contains(&event.seq));
+    *damaged +=
+        usize::from(whole.len() < line.len() || (event.is_none() && !line.trim_ascii().is_empty()));
     event
 }
 
@@ -161,6 +199,9 @@ impl LinesBackwards {
             }
             if self.start == 0 {
                 return Ok(Some(std::mem::take(&mut self.buffer)).filter(|line| !line.is_empty()));
+            }
+            if self.buffer.len() >= LINE_BYTES {
+                self.buffer = b"too long".to_vec();
             }
             // Doubling keeps a very long line linear.
             let size = self.start.min(CHUNK_BYTES.max(self.buffer.len()) as u64);

@@ -9,6 +9,7 @@ mod log;
 mod record;
 mod task_dir;
 mod trust;
+mod watch;
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -23,6 +24,7 @@ pub use lock::Lock;
 pub use log::{LogWriter, Reach};
 pub use task_dir::TaskDir;
 pub use trust::TrustedFile;
+pub use watch::Watch;
 
 use crate::model::{ModelInfo, Project, ProjectId, Task, TaskId};
 use files::{At, Result};

@@ -1,10 +1,13 @@
 //! The files of one task.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::files::{self, At, Result};
-use super::{Lock, LogWriter, Reach, StoreError, log, record};
+use super::{Lock, LogWriter, Reach, StoreError, log, record, watch};
 use crate::model::{Event, History, Task};
+
+/// A follower that is further behind gets only the end, and reads the task again.
+const NEWS_BYTES: u64 = 8 * 1024 * 1024;
 
 #[derive(Clone, Debug)]
 pub struct TaskDir(PathBuf);
@@ -12,6 +15,14 @@ pub struct TaskDir(PathBuf);
 impl TaskDir {
     pub(super) fn new(path: PathBuf) -> Self {
         Self(path)
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn exists(&self) -> bool {
+        self.record_path().exists()
     }
 
     /// Until the record is there, nobody else can find the task, so this takes no lock.
@@ -23,7 +34,28 @@ impl TaskDir {
 
     /// `None` if another process, or another part of this one, runs the task.
     pub fn try_lock(&self) -> Result<Option<Lock>> {
-        Lock::try_take(&self.0.join("lock"))
+        let mut lock = Lock::try_take(&self.lock_path())?;
+        // Only for messages, so a full disk need not stop us here.
+        lock.as_mut().map(Lock::sign);
+        Ok(lock)
+    }
+
+    pub fn is_held(&self) -> bool {
+        Lock::is_held(&self.lock_path())
+    }
+
+    /// The id of the process that runs the task, if one does.
+    pub fn holder(&self) -> Option<u32> {
+        Lock::signatory(&self.lock_path()).filter(|_| self.is_held())
+    }
+
+    /// Returns once nobody runs the task.
+    pub fn wait_for_holder(&self) -> Result<()> {
+        Lock::wait_until_free(&self.lock_path())
+    }
+
+    pub fn socket_path(&self) -> PathBuf {
+        self.0.join("socket")
     }
 
     /// The task as last saved, which may be a little behind its log.
@@ -32,7 +64,9 @@ impl TaskDir {
     }
 
     pub fn save_record(&self, task: &Task) -> Result<()> {
-        record::write(&self.record_path(), task)
+        record::write(&self.record_path(), task)?;
+        watch::announce(&self.0);
+        Ok(())
     }
 
     /// The task as of the end of its log, and the history within `reach`.
@@ -51,7 +85,7 @@ impl TaskDir {
                 .first()
                 .filter(|_| tail.has_older)
                 .map(|first| first.seq),
-            damaged: tail.damaged,
+            damaged: tail.damaged - usize::from(tail.is_torn && self.is_held()),
             ..History::default()
         };
         for event in &tail.events {
@@ -63,8 +97,24 @@ impl TaskDir {
         Ok(Some((task, history)))
     }
 
+    /// Nothing while its holder is in the middle of a write, which it will announce when done.
     pub fn events_after(&self, seq: u64) -> Result<Vec<Event>> {
-        Ok(log::read_tail(&self.log_path(), Reach::After(seq))?.events)
+        let tail = log::read_tail_within(&self.log_path(), Reach::After(seq), NEWS_BYTES)?;
+        Ok(if tail.is_torn && self.is_held() {
+            Vec::new()
+        } else {
+            tail.events
+        })
+    }
+
+    /// Those that name `id` anywhere, found without parsing the rest.
+    pub fn events_naming(&self, id: &str) -> Result<Vec<Event>> {
+        let (needle, mut events) = (serde_json::Value::from(id).to_string(), Vec::new());
+        log::read_all(&self.log_path(), needle.as_bytes(), |event| {
+            events.push(event);
+            Result::Ok(())
+        })?;
+        Ok(events)
     }
 
     /// Visits every event in order. Returns the number of damaged lines.
@@ -72,7 +122,7 @@ impl TaskDir {
         &self,
         visit: impl FnMut(Event) -> std::result::Result<(), E>,
     ) -> std::result::Result<usize, E> {
-        log::read_all(&self.log_path(), visit)
+        log::read_all(&self.log_path(), b"", visit)
     }
 
     pub fn open_log(&self, _held: &Lock) -> Result<LogWriter> {
@@ -97,6 +147,10 @@ impl TaskDir {
     /// Where the states of its files are kept.
     pub fn snapshots(&self) -> PathBuf {
         self.0.join("snapshots")
+    }
+
+    fn lock_path(&self) -> PathBuf {
+        self.0.join("lock")
     }
 
     fn record_path(&self) -> PathBuf {

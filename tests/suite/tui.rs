@@ -285,23 +285,3 @@ fn a_missing_agent_is_named_and_the_prompt_is_kept() {
     tui.wait_for("│ do the thing");
     assert!(sandbox.tasks().is_empty());
 }
-
-#[test]
-fn a_task_has_one_owner_and_other_windows_follow_it() {
-    let sandbox = Sandbox::new();
-    let (mut owner, agent) = working(&sandbox, (80, 24));
-    sandbox
-        .run(&["run", "fix-login-redirect", "me too"])
-        .assert(1, "Another agent-tui is running this task");
-    let mut follower = sandbox.tui(&["resume", "fix"]);
-    follower
-        .wait_for("open in another agent-tui")
-        .send("me too")
-        .wait_for("Another agent-tui is running")
-        .press(CTRL_C);
-    agent.reply(" and found");
-    follower.wait_for("Looking and found");
-    owner.wait_for("enter send").quit();
-    follower.wait_for_no("another agent-tui").send("my turn");
-    assert_eq!(sandbox.puppet().handshake()["method"], "session/load");
-}

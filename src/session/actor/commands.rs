@@ -1,16 +1,28 @@
 //! The I/O that a command needs before the machine can take it.
 
-use jiff::Timestamp;
-
 use super::Actor;
 use crate::config;
-use crate::model::{Command, Event, EventKind, GrantScope, Level, Refusal, RefusalCode};
+use crate::model::{
+    Command, Event, EventKind, GrantScope, Level, Message, Refusal, RefusalCode, RequestId,
+};
 use crate::session::manager::Shared;
 use crate::session::registry::Names;
 use crate::session::{images, models, rulebook};
 
 impl Actor<'_> {
     pub(super) fn on_command(&mut self, mut command: Command) -> Result<(), Refusal> {
+        if self.is_unsaved {
+            self.flush()?;
+        }
+        let submitted = match &command {
+            Command::Submit { message, .. } if self.is_repeat(message)? => return Ok(()),
+            Command::Submit { message, .. } => Some(message.id.clone()),
+            Command::Answer { request, .. } | Command::Grant { request, .. } => {
+                self.recall(request)?;
+                None
+            }
+            _ => None,
+        };
         let result = self.prepare(&mut command).and_then(|names| {
             let first_prompt = match &command {
                 Command::Submit { message, .. } => {
@@ -26,7 +38,49 @@ impl Actor<'_> {
         });
         // A name stays reserved until it is in the record.
         let flushed = self.flush();
-        result.and(flushed.map_err(Into::into))
+        if let (Err(_), Some(message)) = (&flushed, submitted) {
+            // Its sender is told that it was refused, so it must not be sent later.
+            self.machine().on_command(Command::Unqueue { message }).ok();
+            self.flush().ok();
+        }
+        result.and(flushed)
+    }
+
+    /// Whether the log already has this message, which is then not sent again.
+    fn is_repeat(&self, message: &Message) -> Result<bool, Refusal> {
+        let events = self.files.events_naming(message.id.as_str())?;
+        let first = events.iter().find_map(|event| match &event.kind {
+            EventKind::MessageQueued { message: sent, .. }
+            | EventKind::MessageSending { message: sent, .. } => {
+                (sent.id == message.id).then_some(sent)
+            }
+            _ => None,
+        });
+        if first.is_some_and(|first| first.text != message.text) {
+            return Err(RefusalCode::AlreadyExists.because(format!(
+                "The id `{}` was used for another message. Choose a new one.",
+                message.id
+            )));
+        }
+        Ok(first.is_some())
+    }
+
+    /// So that an answer that comes too late is told the result, whoever ran the task then.
+    fn recall(&mut self, request: &RequestId) -> Result<(), Refusal> {
+        if self
+            .machine
+            .task()
+            .requests
+            .iter()
+            .all(|open| open.id != *request)
+        {
+            for event in self.files.events_naming(request.as_str())? {
+                if let EventKind::RequestResolved { id, resolution, .. } = event.kind {
+                    self.machine.recall(id, resolution);
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Does the I/O that the machine needs done before it can take the command.
@@ -114,15 +168,8 @@ impl Actor<'_> {
     pub(super) fn delete(&self) -> Result<(), Refusal> {
         let task = self.machine.task();
         self.shared.store.delete(task, &self.lock)?;
-        let event = Event {
-            seq: task.seq + 1,
-            at: Timestamp::now(),
-            task: task.id.clone(),
-            turn: None,
-            subagent: None,
-            kind: EventKind::Deleted,
-        };
-        self.shared.publish(vec![event]);
+        self.shared
+            .publish(vec![Event::deletion(&task.id, task.seq)]);
         Ok(())
     }
 }

@@ -4,6 +4,7 @@
 //! agent or commands to see to.
 
 mod commands;
+mod holder;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,9 +12,10 @@ use std::time::Duration;
 use jiff::Timestamp;
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::block_in_place;
-use tokio::time::{Instant, sleep};
+use tokio::time::Instant;
 
 use super::manager::Shared;
+use super::socket::Socket;
 
 use super::trust::{self, Clearance, Consent};
 use super::{Effect, Machine, images, registry, until};
@@ -22,19 +24,22 @@ use crate::agent::{self, Connection, Instruction, Launch, Receipt, Report};
 use crate::model::{
     Command, Event, Failure, FailureCode, Phase, Process, Refusal, RefusalCode, TaskId,
 };
-use crate::store::{Lock, LogWriter, Reach, StoreError, TaskDir};
+use crate::store::{Lock, LogWriter, StoreError, TaskDir};
 
 /// How long an agent has to obey a cancel before it is stopped by force.
 const CANCEL_GRACE: Duration = Duration::from_secs(5);
 /// Streamed output is gathered for this long, so a stream costs by its duration and not its pieces.
 const OUTPUT_DELAY: Duration = Duration::from_millis(16);
-/// Another process may hold the lock for an instant, only to see whether anyone does.
-const LOCK_ATTEMPTS: u32 = 10;
-const LOCK_RETRY: Duration = Duration::from_millis(20);
+/// How often a write that failed is tried again.
+const SAVE_RETRY: Duration = Duration::from_secs(2);
+/// How often a silent turn looks at its lock. Each write does too.
+const LOCK_CHECK: Duration = Duration::from_mins(2);
 
 pub(super) enum Letter {
     Command(Command, Reply),
     RulesChanged,
+    /// Answered with whether the task has work.
+    WindDown(oneshot::Sender<bool>),
     ShutDown,
 }
 
@@ -55,12 +60,17 @@ pub(super) async fn run(shared: Arc<Shared>, id: TaskId, mut inbox: Inbox) {
                 .ok();
             continue;
         }
-        match Actor::take_over(&shared, &id).await {
-            Ok(mut actor) => {
+        match Actor::take_over_or_pass_on(&shared, &id, &command).await {
+            Ok(Some(mut actor)) => {
                 actor.on_letter(Letter::Command(command, reply));
                 actor.serve(&mut inbox).await;
+                let has_lost_lock = actor.has_lost_lock;
+                drop(actor);
+                if has_lost_lock {
+                    block_in_place(|| holder::explain_lost_lock(&shared, &id));
+                }
             }
-            Err(refusal) => drop(reply.send(Err(refusal))),
+            passed_on => drop(reply.send(passed_on.map(drop))),
         }
     }
 }
@@ -78,38 +88,26 @@ pub(super) struct Actor<'a> {
     rules_fault: Option<Option<Refusal>>,
     /// Answered once the agent is gone and the files are.
     deleting: Option<Reply>,
+    /// Viewers have events that the disk has not taken yet.
+    is_unsaved: bool,
+    socket: Option<Socket>,
+    has_lost_lock: bool,
     lock: Lock,
 }
 
 impl<'a> Actor<'a> {
-    async fn take_over(shared: &'a Shared, id: &TaskId) -> Result<Self, Refusal> {
-        for _ in 0..LOCK_ATTEMPTS {
-            if let Some(actor) = block_in_place(|| Self::try_take_over(shared, id))? {
-                return Ok(actor);
-            }
-            sleep(LOCK_RETRY).await;
-        }
-        Err(RefusalCode::Busy.because(
-            "Another agent-tui is running this task. Use that one, or /close the task there.",
-        ))
-    }
-
-    /// `None` if the task has an owner. What a dead owner left undone is settled here.
-    pub fn try_take_over(shared: &'a Shared, id: &TaskId) -> Result<Option<Self>, Refusal> {
-        let files = shared.store.task(id);
-        let missing = || RefusalCode::NotFound.because("That task does not exist.");
-        files.read_record()?.ok_or_else(missing)?;
-        let Some(lock) = files.try_lock()? else {
-            return Ok(None);
-        };
-        let (task, _) = files.read(Reach::After(u64::MAX))?.ok_or_else(missing)?;
-        let agent = shared.config.agents.get(&task.identity.agent);
-        let protocol = agent.ok().map(|agent| agent.protocol);
-        let mut actor = Self {
+    fn new(
+        shared: &'a Shared,
+        files: TaskDir,
+        lock: Lock,
+        log: LogWriter,
+        machine: Machine,
+    ) -> Self {
+        Self {
             shared,
-            log: files.open_log(&lock)?,
+            log,
             files,
-            machine: Machine::new(task, protocol, Timestamp::now()),
+            machine,
             agent: None,
             flush_at: None,
             force_at: None,
@@ -117,33 +115,63 @@ impl<'a> Actor<'a> {
             rules_fault: None,
             deleting: None,
             lock,
-        };
-        shared.owned().insert(id.clone());
-        let (events, _) = actor.machine.take();
-        actor.record(events, true)?;
-        Ok(Some(actor))
+            is_unsaved: false,
+            socket: None,
+            has_lost_lock: false,
+        }
     }
 
-    async fn serve(mut self, inbox: &mut Inbox) {
+    fn has_business(&self) -> bool {
+        let task = self.machine.task();
         // With no agent yet, a start may be waiting for the user's trust.
-        while self.agent.is_some() || self.machine.task().process == Process::Starting {
-            tokio::select! {
-                biased;
-                Some(letter) = inbox.recv() => self.on_letter(letter),
-                () = until(self.force_at) => {
-                    self.machine().on_grace_expired();
-                    self.flush().ok();
-                }
-                () = until(self.reap_at) => {
-                    self.machine().reap();
-                    self.flush().ok();
-                }
-                () = until(self.flush_at) => drop(self.flush()),
-                reports = next_reports(&mut self.agent) => self.on_reports(reports),
-            }
+        let is_needed = self.agent.is_some() || task.process == Process::Starting;
+        !self.has_lost_lock && (is_needed || (self.is_unsaved && !self.machine.is_shutting_down()))
+    }
+
+    async fn serve(&mut self, inbox: &mut Inbox) {
+        if self.has_business() {
+            self.open_socket();
         }
+        while self.has_business() {
+            if self.machine.is_shutting_down() {
+                // Callers wait for the lock instead, and then run the task themselves.
+                self.close_socket();
+            }
+            let check_at = self
+                .machine
+                .task()
+                .is_busy()
+                .then(|| Instant::now() + LOCK_CHECK);
+            tokio::select! {
+                            biased;
+                            Some(letter) = inbox.recv() => self.on_letter(letter),
+            (command, caller) = holder::next_call(&mut self.socket) => self.on_call(command, caller),
+            () = until(check_at) => self.check_lock(),
+                            () = until(self.force_at) => {
+                                self.machine().on_grace_expired();
+                                self.flush().ok();
+                            }
+                            () = until(self.reap_at) => {
+                                self.machine().reap();
+                                self.flush().ok();
+                            }
+                            () = until(self.flush_at) => drop(self.flush()),
+                            reports = next_reports(&mut self.agent) => self.on_reports(reports),
+                        }
+            self.let_go_if_done();
+        }
+        self.close_socket();
         if let Some(reply) = self.deleting.take() {
             reply.send(block_in_place(|| self.delete())).ok();
+        }
+    }
+
+    fn let_go_if_done(&mut self) {
+        if self.shared.is_winding_down()
+            && !self.machine.task().has_work()
+            && !self.machine.is_shutting_down()
+        {
+            self.on_letter(Letter::ShutDown);
         }
     }
 
@@ -172,6 +200,7 @@ impl<'a> Actor<'a> {
                 }
                 self.flush().ok();
             }
+            Letter::WindDown(reply) => drop(reply.send(self.machine.task().has_work())),
             Letter::ShutDown => {
                 self.machine().shut_down();
                 self.flush().ok();
@@ -215,9 +244,15 @@ impl<'a> Actor<'a> {
     }
 
     /// An error has already been made the turn's outcome, so only a waiting caller needs it.
-    fn flush(&mut self) -> Result<(), StoreError> {
+    fn flush(&mut self) -> Result<(), Refusal> {
         self.flush_at = None;
-        let is_milestone = !self.machine.has_only_output();
+        self.check_lock();
+        if self.has_lost_lock {
+            return Err(
+                RefusalCode::Storage.because("This task's lock file was removed. Try again.")
+            );
+        }
+        let is_milestone = self.is_unsaved || !self.machine.has_only_output();
         let (events, effects) = self.machine.take();
         let recorded = match is_milestone {
             true => block_in_place(|| self.record(events, true)),
@@ -237,18 +272,27 @@ impl<'a> Actor<'a> {
             .idle_limit
             .filter(|_| self.machine.can_be_reaped());
         self.reap_at = idle_limit.and_then(|limit| Instant::now().checked_add(limit));
-        recorded
+        if self.is_unsaved {
+            self.flush_at = Some(Instant::now() + SAVE_RETRY);
+        }
+        recorded.map_err(|error| {
+            RefusalCode::Storage.because(format!(
+                "Saving failed: {error}. Free some space or fix the permissions, then try again."
+            ))
+        })
     }
 
     /// Viewers get the events even if the disk does not, or they would never see the failure.
     fn record(&mut self, events: Vec<Event>, is_milestone: bool) -> Result<(), StoreError> {
         let appended = self.log.append(&events);
         self.shared.publish(events);
+        self.is_unsaved = true;
         appended?;
         if is_milestone {
             self.log.sync()?;
             self.files.save_record(self.machine.task())?;
         }
+        self.is_unsaved = false;
         Ok(())
     }
 
@@ -321,9 +365,13 @@ impl<'a> Actor<'a> {
             Clearance::Trusted => true,
             Clearance::Untrusted => false,
         };
+        let mut agent = agent.clone();
+        agent
+            .env
+            .extend([crate::runner::task_marker(self.files.path())]);
         let task = self.machine.task();
         self.agent = Some(agent::connect(Launch {
-            agent: agent.clone(),
+            agent,
             dir: task.identity.dir.clone(),
             settings: self.machine.launch_settings(),
             trusted,
@@ -338,7 +386,11 @@ impl<'a> Actor<'a> {
 
 impl Drop for Actor<'_> {
     fn drop(&mut self) {
-        self.shared.owned().remove(&self.machine.task().id);
+        let task = self.machine.task();
+        if !self.has_lost_lock && !self.is_unsaved {
+            self.shared.note_published(&task.id, task.seq);
+        }
+        self.shared.owned().remove(&task.id);
     }
 }
 

@@ -76,6 +76,16 @@ enum Leaving {
 impl Machine {
     /// Takes over a task that nobody runs, tidying up after an owner that died.
     pub fn new(task: Task, protocol: Option<Protocol>, now: Timestamp) -> Self {
+        Self::after(Outcome::Interrupted, task, protocol, now)
+    }
+
+    /// A turn that is still open ends as `left_open`.
+    pub fn after(
+        left_open: Outcome,
+        task: Task,
+        protocol: Option<Protocol>,
+        now: Timestamp,
+    ) -> Self {
         let mut machine = Self {
             task,
             protocol,
@@ -89,7 +99,7 @@ impl Machine {
             resolved: VecDeque::new(),
             surroundings: Surroundings::default(),
         };
-        machine.recover();
+        machine.recover(left_open);
         machine
     }
 
@@ -230,7 +240,16 @@ impl Machine {
         self.advance();
     }
 
-    fn recover(&mut self) {
+    pub fn is_shutting_down(&self) -> bool {
+        self.leaving == Some(Leaving::Shutdown)
+    }
+
+    /// Of a request that was settled before this machine's time.
+    pub fn recall(&mut self, request: RequestId, resolution: Resolution) {
+        self.resolved.push_back((request, resolution));
+    }
+
+    fn recover(&mut self, left_open: Outcome) {
         // Until the agent was ready, nothing had been written to it.
         if self.task.process != Process::Ready {
             self.unsent = self
@@ -241,7 +260,7 @@ impl Machine {
                 .collect();
         }
         let had_agent = self.task.process != Process::Absent;
-        self.abandon(Outcome::Interrupted);
+        self.abandon(left_open);
         if had_agent {
             self.emit(EventKind::AgentExited);
         }

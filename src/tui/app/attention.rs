@@ -1,7 +1,7 @@
 //! Telling the user who needs them, when they are looking elsewhere.
 
 use super::{App, Effect};
-use crate::model::{Command, Event, EventKind, Outcome};
+use crate::model::{Command, Event};
 
 impl App {
     pub fn title(&self) -> String {
@@ -22,31 +22,10 @@ impl App {
         }
         let task = &entry.task;
         let is_watched = self.has_focus && self.current.as_ref() == Some(&task.id);
-        let news = |event: &Event| match &event.kind {
-            EventKind::RequestRaised { request }
-                if task.requests.iter().any(|open| open.id == request.id) =>
-            {
-                Some(format!(
-                    "needs you: {}",
-                    request.ask.headline(&task.identity.dir)
-                ))
-            }
-            EventKind::TurnFinished {
-                outcome: Outcome::Completed { .. },
-            } if !task.is_busy() => Some("is done".to_owned()),
-            EventKind::TurnFinished {
-                outcome: Outcome::Failed { .. },
-            } => Some("failed".to_owned()),
-            _ => None,
-        };
-        if let Some(news) = events
-            .iter()
-            .find_map(news)
-            .filter(|_| self.config.notify && !is_watched)
-        {
-            self.effects
-                .push(Effect::Alert(format!("{} {news}", task.name())));
-        }
+        let news = task
+            .news(events)
+            .filter(|_| self.config.notify && !is_watched);
+        self.effects.extend(news.map(Effect::Alert));
     }
 
     pub(super) fn mark_seen(&mut self) {

@@ -83,7 +83,7 @@ impl Modes {
     }
 
     /// A bell, which tmux passes on, and a desktop notification where the terminal makes them.
-    pub fn alert(&self, text: &str) -> io::Result<()> {
+    pub fn alert_sequence(text: &str) -> String {
         let terminal = std::env::var("TERM").unwrap_or_default();
         let wants_777 = terminal.starts_with("foot")
             || terminal.starts_with("rxvt")
@@ -94,7 +94,26 @@ impl Modes {
         } else {
             "9;agent-tui: "
         };
-        self.write(format!("\x07\x1b]{opening}{}\x1b\\", headline(text)).as_bytes())
+        format!("\x07\x1b]{opening}{}\x1b\\", headline(text))
+    }
+
+    pub fn alert(&self, text: &str) -> io::Result<()> {
+        self.write(Self::alert_sequence(text).as_bytes())
+    }
+
+    /// All but raw mode, whichever process turned it on. Errors mean that the terminal is gone.
+    pub fn undo() {
+        execute!(
+            io::stdout(),
+            Print(MOUSE_OFF),
+            PopKeyboardEnhancementFlags,
+            DisableBracketedPaste,
+            DisableFocusChange,
+            Print(RESTORE_TITLE),
+            LeaveAlternateScreen,
+            cursor::Show,
+        )
+        .ok();
     }
 
     pub fn write(&self, bytes: &[u8]) -> io::Result<()> {
@@ -117,20 +136,10 @@ impl Shared {
 
     /// False if we did not have it. Errors are ignored: they mean that the terminal is gone.
     fn give_back(&self) -> bool {
-        let mut stdout = io::stdout().lock();
+        let _no_frame_meanwhile = io::stdout().lock();
         let was_active = self.is_active.swap(false, Ordering::SeqCst);
         if was_active {
-            execute!(
-                stdout,
-                Print(MOUSE_OFF),
-                PopKeyboardEnhancementFlags,
-                DisableBracketedPaste,
-                DisableFocusChange,
-                Print(RESTORE_TITLE),
-                LeaveAlternateScreen,
-                cursor::Show,
-            )
-            .ok();
+            Modes::undo();
             terminal::disable_raw_mode().ok();
         }
         was_active
