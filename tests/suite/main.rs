@@ -7,6 +7,7 @@ mod fuzz;
 mod inbox;
 mod layers;
 mod life;
+mod looks;
 mod machine;
 mod pinned;
 mod processes;

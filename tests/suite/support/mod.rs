@@ -1,3 +1,4 @@
+pub mod picture;
 mod pty;
 mod puppet;
 mod replay;

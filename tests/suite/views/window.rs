@@ -1,6 +1,7 @@
 //! The app, with the test in the place of the terminal, the manager and the agent.
 
 use std::collections::HashMap;
+use std::path::Path;
 
 use agent_tui::agent::{Receipt, Report};
 use agent_tui::model::*;
@@ -11,6 +12,7 @@ use ratatui::buffer::CellWidth;
 use ratatui::layout::Rect;
 
 use crate::support::keys::*;
+use crate::support::picture::{DARK, LIGHT, svg};
 use crate::support::{config, created};
 
 const SHOP: &str = "/home/user/shop";
@@ -237,10 +239,19 @@ impl Window {
             .collect()
     }
 
+    /// With `PICTURES=DIR`, it also draws the screen there, dark and light, to be looked at.
     pub fn snapshot(&mut self, name: &str) {
         for size in SIZES {
             self.size = size;
             insta::assert_snapshot!(format!("{name}_{}x{}", size.0, size.1), self.screen());
+            if let Some(dir) = std::env::var_os("PICTURES") {
+                for (shade, paper) in [("light", LIGHT), ("dark", DARK)] {
+                    self.press(&paper.report());
+                    let cells = tui::draw(&mut self.app, Rect::new(0, 0, size.0, size.1)).cells;
+                    let file = Path::new(&dir).join(format!("{name}_{}_{shade}.svg", size.0));
+                    std::fs::write(file, svg(&[cells], 0.0, paper)).unwrap();
+                }
+            }
         }
     }
 
