@@ -59,6 +59,7 @@ fn list(context: &Context, as_json: bool) -> anyhow::Result<()> {
                      project,
                      branch,
                      is_missing,
+                     ..
                  }| {
         let branch = if is_missing {
             Some("(missing)".to_owned())

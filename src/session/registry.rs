@@ -19,6 +19,9 @@ pub struct ProjectStatus {
     #[serde(flatten)]
     pub project: Project,
     pub branch: Option<String>,
+    /// A worktree needs one.
+    #[serde(skip)]
+    pub has_commit: bool,
     pub is_missing: bool,
 }
 
@@ -166,6 +169,7 @@ pub(super) fn defaults(store: &Store, config: &Config, root: &Path) -> (String, 
 pub(super) fn projects(store: &Store) -> Result<Vec<ProjectStatus>, Refusal> {
     let status = |project: Project| ProjectStatus {
         branch: workspace::branch(&project.path),
+        has_commit: workspace::has_commit(&project.path),
         is_missing: !project.path.is_dir(),
         project,
     };

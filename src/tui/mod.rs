@@ -7,11 +7,14 @@ mod app;
 mod event_loop;
 mod keymap;
 mod render;
+mod sheet;
 mod terminal;
 mod theme;
 mod view;
 
-pub use app::{App, Borrower, Catalogue, Effect, Opening, Setup, Update};
+pub use app::{
+    App, Borrower, Catalogue, Effect, Fetch, Fetched, Opening, Setup, Subject, Summary, Update,
+};
 pub use event_loop::{Ending, run};
 pub use render::{duration, width_of};
 pub use terminal::{Decoder, Frame, Modes};

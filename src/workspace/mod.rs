@@ -69,6 +69,17 @@ pub fn is_repository(dir: &Path) -> bool {
     git.is_file() || git.join("HEAD").is_file()
 }
 
+/// Whether any branch exists yet. Like [`branch`], it starts no process.
+pub fn has_commit(root: &Path) -> bool {
+    let git = root.join(".git");
+    let has_entries =
+        |dir| fs::read_dir(git.join(dir)).is_ok_and(|mut entries| entries.next().is_some());
+    git.is_file()
+        || git.join("packed-refs").is_file()
+        || has_entries("refs/heads")
+        || has_entries("reftable")
+}
+
 /// The branch that is checked out at `root`, or the start of the commit when there is none.
 ///
 /// Read from the file, as the list of projects must not wait for a git process each.

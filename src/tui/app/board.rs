@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::Effect;
+use super::{Effect, Review};
 use crate::model::{
     Event, EventKind, History, Mode, ProjectId, Request, RequestId, Stage, State, SubagentId, Task,
     TaskId,
@@ -30,6 +30,8 @@ pub struct Entry {
     pub history: Option<History>,
     pub runs_elsewhere: bool,
     pub viewport: Viewport,
+    /// The last is on top.
+    pub reviews: Vec<Review>,
     pub subagent_viewports: HashMap<SubagentId, Viewport>,
     /// The mode last asked for, which the next press of the key goes on from.
     pub wanted_mode: Option<Mode>,
@@ -150,6 +152,7 @@ impl Board {
             history: None,
             runs_elsewhere: false,
             viewport: Viewport::default(),
+            reviews: Vec::new(),
             subagent_viewports: HashMap::new(),
             number: None,
             wanted_mode: None,

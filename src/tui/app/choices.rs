@@ -19,6 +19,7 @@ pub enum Choice {
     Effort(String),
     Project(ProjectStatus),
     Theme(String),
+    Turn(u32),
 }
 
 impl App {
@@ -127,6 +128,12 @@ impl App {
                 .chain(model.efforts.clone())
                 .map(Choice::Effort)
                 .collect(),
+            Topic::Turns(_) => task
+                .iter()
+                .flat_map(|task| &task.work.turns)
+                .rev()
+                .map(|turn| Choice::Turn(turn.number))
+                .collect(),
             Topic::Themes => self
                 .themes
                 .names()
@@ -185,6 +192,9 @@ impl App {
                 status.project.name,
                 status.project.path.display()
             )),
+            Choice::Turn(turn) => {
+                task.and_then(|task| Some(task.find_turn(Some(*turn)).ok()?.prompt.clone()))
+            }
             Choice::Settled(_) => None,
         };
         crate::model::text::headline(&text.unwrap_or_default())

@@ -95,7 +95,7 @@ impl App {
 
     fn create(&mut self, topic: &str) -> TaskId {
         let id = self.form.creating.insert(TaskId::random()).clone();
-        let new = self.form.submit(topic);
+        let new = self.form.submit(topic, self.wants_worktree());
         self.effects
             .push(Effect::Send(id.clone(), Command::Create(new)));
         id
@@ -193,7 +193,15 @@ impl App {
             self.form.creating.take_if(|creating| *creating == task);
             // After a refused creation, the first message fails only because there is no task.
             if exists || matches!(command, Command::Create(_)) {
-                self.notices.push(refusal.message);
+                match refusal.prompt {
+                    Some(prompt) if self.overlay.is_none() => {
+                        let (message, how) = (Message::new(prompt, self.now), Submit::Queue);
+                        let effect = Effect::Send(task, Command::Submit { message, how });
+                        self.overlay =
+                            self.confirm(refusal.message, "have the agent see to it", effect);
+                    }
+                    _ => self.notices.push(refusal.message),
+                }
             }
         }
     }

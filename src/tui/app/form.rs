@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::App;
-use crate::model::{Command, Mode, NewTask, Project, Settings, TaskId};
+use crate::model::{Command, Mode, NewTask, Project, Settings, TaskId, WorkspaceChoice};
 use crate::session::AgentChoice;
 
 /// Yolo is chosen by name only.
@@ -14,13 +14,15 @@ pub struct Form {
     pub dir: PathBuf,
     pub agent: String,
     pub settings: Settings,
+    /// The user's own choice, if they have made one.
+    pub(super) worktree: Option<bool>,
     /// The task to go to, once the manager has made it.
     pub(super) creating: Option<TaskId>,
 }
 
 impl Form {
     /// The choices stay for the next task, yolo apart.
-    pub(super) fn submit(&mut self, topic: &str) -> NewTask {
+    pub(super) fn submit(&mut self, topic: &str, worktree: bool) -> NewTask {
         let settings = self.settings.clone();
         if settings.mode == Mode::Yolo {
             self.settings.mode = Mode::Safe;
@@ -30,13 +32,17 @@ impl Form {
             agent: self.agent.clone(),
             name: None,
             topic: topic.to_owned(),
-            workspace: Default::default(),
+            workspace: if worktree {
+                WorkspaceChoice::Worktree { base: None }
+            } else {
+                WorkspaceChoice::Shared
+            },
             settings,
         }
     }
 
     pub(super) fn move_to(&mut self, project: Project) {
-        self.dir = project.path;
+        (self.dir, self.worktree) = (project.path, None);
         if let Some(agent) = project.last_agent {
             (self.agent, self.settings) = (agent, project.last_settings);
         }
@@ -83,6 +89,21 @@ impl App {
     pub fn dir(&self) -> &Path {
         self.entry()
             .map_or(&self.form.dir, |entry| &entry.task.identity.dir)
+    }
+
+    /// For a new task: as the project's last one did, and also when another is busy in its directory.
+    pub fn wants_worktree(&self) -> bool {
+        let tasks = self.board.entries().map(|entry| &entry.task);
+        let tasks = tasks.filter(|task| task.identity.root() == self.form.dir);
+        let is_crowded = tasks
+            .clone()
+            .any(|task| task.is_busy() && task.identity.worktree.is_none());
+        let last = tasks.max_by_key(|task| task.created);
+        let is_possible = last
+            .and_then(|task| self.project(task))
+            .is_some_and(|status| status.has_commit);
+        let is_suggested = is_crowded || last.is_some_and(|task| task.identity.worktree.is_some());
+        self.form.worktree.unwrap_or(is_possible && is_suggested)
     }
 
     pub fn settings(&self) -> &Settings {

@@ -2,7 +2,9 @@
 
 use crossterm::event::KeyEvent;
 
-use super::{App, Armed, Borrower, Choice, Damage, Effect, Menu, Overlay, Page, Topic};
+use super::{
+    App, Armed, Borrower, Choice, Damage, Effect, Menu, Overlay, Page, Subject, Topic, TurnFor,
+};
 use crate::model::{Command, Image, Phase};
 use crate::tui::keymap::{Action, Scope};
 use crate::tui::render::plural;
@@ -16,9 +18,17 @@ impl App {
             Input::Key(key) => return self.on_key(key),
             Input::Paste(text) => self.on_paste(&text),
             Input::Mouse(Gesture::Wheel(notches), _) => self.scroll(notches * WHEEL_ROWS),
+            Input::Mouse(Gesture::Press, position)
+                if self.overlay.is_none() && self.review().is_some() =>
+            {
+                self.on_review_click(position)
+            }
             Input::Mouse(..) => return Damage::None,
             Input::Focus(has_focus) => {
                 self.has_focus = has_focus;
+                if has_focus {
+                    self.refresh_reviews(None);
+                }
                 self.mark_seen();
             }
             Input::Background(background) => self.on_background(background),
@@ -33,6 +43,9 @@ impl App {
             Some((field, _)) => field.insert(text),
             None => {
                 self.overlay = None;
+                self.entry_mut()
+                    .into_iter()
+                    .for_each(|entry| entry.reviews.clear());
                 match dropped_images(text) {
                     Some(paths) => paths
                         .iter()
@@ -58,6 +71,7 @@ impl App {
             None | Some((Action::Escape, _)) if self.overlay.is_some() => {
                 self.on_overlay_key(key);
             }
+            None | Some((Action::Escape, _)) if self.review().is_some() => self.on_review_key(key),
             Some((action, index)) => self.act(action, index, armed),
             None => match self.keymap.action(Scope::Composer, key) {
                 Some(action) => self.on_composer_action(action, key, armed),
@@ -89,6 +103,12 @@ impl App {
                 }
                 return self.close_overlay();
             }
+            Action::Abort if self.review().is_some() && armed.is_none() => {
+                return self.close_review();
+            }
+            Action::Zoom if let Some(review) = self.review_mut() => {
+                return review.is_zoomed ^= true;
+            }
             // The menu stays, so that the key after the leader can act on its selection.
             Action::Leader => return self.armed = Some(Armed::Leader),
             Action::Zoom
@@ -114,6 +134,16 @@ impl App {
             (Action::OpenRequest, _) => self.unfolded ^= !self.open_request(open_request.as_ref()),
             (Action::Escape, Some(Armed::Interrupt { .. })) => self.command(Command::Cancel),
             (Action::Escape, _) if can_interrupt => self.armed = Some(Armed::Interrupt { until }),
+            (Action::Escape, Some(Armed::Rewind { .. })) => {
+                self.overlay = self.open_menu(Topic::Turns(TurnFor::Rewind))
+            }
+            (Action::Escape, _)
+                if self
+                    .entry()
+                    .is_some_and(|entry| entry.task.turns > 0 && !entry.task.is_busy()) =>
+            {
+                self.armed = Some(Armed::Rewind { until })
+            }
             (Action::Abort, _) if !self.draft_is_empty() => self.composer().clear(),
             (Action::Abort, _) if can_interrupt => self.command(Command::Cancel),
             (Action::Abort, Some(Armed::Quit { .. })) | (Action::Quit, _) => self.quit(),
@@ -136,6 +166,12 @@ impl App {
                 self.overlay = self.open_menu(Topic::Subagents {
                     is_zoomed: action == Action::Zoom,
                 })
+            }
+            (Action::Diff, _) if self.review().is_some() => self.close_review(),
+            (Action::Diff, _) => self.open_review(Subject::Changes(crate::model::Scope::Task)),
+            (Action::Worktree, _) => {
+                self.form.worktree = Some(self.current.is_some() || !self.wants_worktree());
+                self.show(None);
             }
             (Action::QueuePane, _) => self.overlay = self.open_menu(Topic::Queue),
             (Action::Theme, _) => self.overlay = self.open_menu(Topic::Themes),
@@ -211,8 +247,13 @@ impl App {
             self.entry_mut(),
         ) {
             entry.subagent_viewports.entry(id).or_default().scroll(rows);
-        } else if let Some(overlay) = &mut self.overlay {
+        } else if let Some(
+            overlay @ (Overlay::Request(_) | Overlay::Menu(_) | Overlay::Page { .. }),
+        ) = &mut self.overlay
+        {
             overlay.scroll(rows);
+        } else if let Some(review) = self.review_mut() {
+            review.sheet.scroll(rows);
         } else if let Some(entry) = self.entry_mut() {
             entry.viewport.scroll(rows);
         }

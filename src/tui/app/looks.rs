@@ -37,7 +37,8 @@ impl App {
 
     /// Its glyph now, and how soon that changes. It turns only in the composer, which is cheap to draw.
     pub fn spinner(&self) -> Option<(&'static str, Duration)> {
-        let is_still = self.config.looks.reduced_motion || self.overlay.is_some();
+        let is_still =
+            self.config.looks.reduced_motion || self.overlay.is_some() || self.review().is_some();
         self.entry()
             .filter(|entry| !is_still && entry.task.state().is_working())?;
         let (now, step) = (

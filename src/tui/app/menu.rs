@@ -25,6 +25,13 @@ pub enum Topic {
     Efforts(ModelInfo),
     Projects,
     Themes,
+    Turns(TurnFor),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum TurnFor {
+    Diff,
+    Rewind,
 }
 
 impl Topic {
@@ -49,7 +56,7 @@ impl App {
                 agent: self.agent().to_owned(),
                 refresh: false,
             }),
-            Topic::Subagents { .. } | Topic::Queue | Topic::Efforts(_) => {}
+            Topic::Subagents { .. } | Topic::Queue | Topic::Efforts(_) | Topic::Turns(_) => {}
         }
         let is_searched = matches!(
             topic,
@@ -116,7 +123,7 @@ impl App {
                 self.select(&mut menu, None);
             }
             (Some(Action::Filter), Topic::TaskList, _) => return self.open_menu(Topic::AllTasks),
-            (Some(Action::Filter), Topic::Queue | Topic::Rules, _) => {
+            (Some(Action::Filter), Topic::Queue | Topic::Rules | Topic::Turns(_), _) => {
                 menu.query = Some(Box::default())
             }
             (Some(Action::Refresh), ..) => self.effects.push(Effect::LoadModels {
@@ -192,6 +199,13 @@ impl App {
             }
             // The picker shows why one cannot be used.
             (Choice::Theme(name), Action::Open, _) if self.choose_theme(&name).is_ok() => {
+                return None;
+            }
+            (Choice::Turn(turn), Action::Open, Topic::Turns(purpose)) => {
+                match purpose {
+                    TurnFor::Diff => self.show_changes(crate::model::Scope::Turn(Some(turn))),
+                    TurnFor::Rewind => self.open_review(super::Subject::Rewind(turn)),
+                }
                 return None;
             }
             (Choice::Project(status), Action::Open, _) => {

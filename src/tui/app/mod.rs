@@ -11,6 +11,7 @@ mod keys;
 mod looks;
 mod menu;
 mod overlay;
+mod review;
 pub mod slash;
 
 use std::collections::HashMap;
@@ -24,8 +25,9 @@ pub use board::{Board, Entry};
 pub use choices::Choice;
 pub use composer::Composer;
 pub use form::Form;
-pub use menu::{Menu, Topic};
+pub use menu::{Menu, Topic, TurnFor};
 pub use overlay::{Overlay, Page, Purpose};
+pub use review::{Fetch, Fetched, Review, Subject, Summary};
 
 use super::keymap::Keymap;
 use super::render::Links;
@@ -79,6 +81,7 @@ pub enum Effect {
         refresh: bool,
     },
     PasteImage(DraftOf),
+    Review(Box<Task>, Subject, Fetch),
     Alert(String),
     /// Hands the terminal over. [`Update::Returned`] follows.
     Lend(Borrower),
@@ -114,6 +117,7 @@ pub enum Update {
     Themes(ThemeFiles),
     Models(String, Catalogue),
     PastedImage(DraftOf, PathBuf),
+    Review(TaskId, Subject, Fetched),
     /// The terminal is ours again, with the new text if the draft was edited.
     Returned(Result<Option<String>, String>),
     Failed(Refusal),
@@ -131,7 +135,11 @@ pub enum Damage {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Armed {
     Leader,
+    /// The first of two escapes.
     Interrupt {
+        until: Timestamp,
+    },
+    Rewind {
         until: Timestamp,
     },
     Quit {
@@ -159,6 +167,8 @@ pub struct App {
     pub(super) board: Board,
     /// `None` while a new task is being composed.
     pub(super) current: Option<TaskId>,
+    /// A task to go to, of which no event has come yet.
+    awaited: Option<TaskId>,
     pub(super) form: Form,
     pub(super) projects: Vec<ProjectStatus>,
     pub(super) rules: Vec<SourcedRule>,
@@ -198,12 +208,14 @@ impl App {
 
             now,
             current: None,
+            awaited: None,
             form: Form {
                 agents: setup.agents,
                 dir: setup.project_root,
                 agent: setup.defaults.0,
                 settings: setup.defaults.1,
                 creating: None,
+                worktree: None,
             },
             projects: Vec::new(),
             rules: Vec::new(),
@@ -277,7 +289,7 @@ impl App {
             .and_then(|overlay| overlay.guarded_until(self.now));
         let shows_a_clock = matches!(
             self.armed,
-            Some(Armed::Interrupt { .. } | Armed::Quit { .. })
+            Some(Armed::Interrupt { .. } | Armed::Rewind { .. } | Armed::Quit { .. })
         ) || self.board.entries().any(|entry| !entry.task.is_at_rest())
             || self.entry().is_some_and(|entry| entry.runs_elsewhere);
         guard
@@ -287,7 +299,7 @@ impl App {
 
     pub(super) fn on_tick(&mut self) {
         let now = self.now;
-        self.armed.take_if(|armed| matches!(*armed, Armed::Interrupt { until } | Armed::Quit { until } if until <= now));
+        self.armed.take_if(|armed| matches!(*armed, Armed::Interrupt { until } | Armed::Rewind { until } | Armed::Quit { until } if until <= now));
         let followed = self.board.entries().filter(|entry| entry.runs_elsewhere);
         self.effects
             .extend(followed.map(|entry| Effect::Follow(entry.task.id.clone(), entry.task.seq)));
@@ -301,7 +313,10 @@ impl App {
                 self.reload_where(|entry| entry.history.is_some() || entry.task.needs_owner());
                 self.effects.push(Effect::List);
             }
-            Update::Done(task, command, result) => self.on_done(task, command, result),
+            Update::Done(task, command, result) => {
+                self.on_review_done(&task, &command, &result);
+                self.on_done(task, command, result);
+            }
             Update::Listed(Ok(listing)) => {
                 self.notices.extend(listing.problems);
                 let stale = self.board.merge(listing.tasks);
@@ -314,7 +329,8 @@ impl App {
                 self.composer().take();
                 self.composer().insert(&edited)
             }
-            Update::Returned(Ok(None)) => {}
+            Update::Returned(Ok(None)) => self.refresh_reviews(None),
+            Update::Review(task, subject, fetched) => self.on_fetched(&task, &subject, fetched),
             Update::Returned(Err(complaint)) => self.notices.push(complaint),
             Update::Models(agent, catalogue) => drop(self.models.insert(agent, catalogue)),
             Update::PastedImage(owner, path) => {
@@ -353,6 +369,9 @@ impl App {
         }
         self.notices.dedup();
         self.close_stale_request();
+        if let Some(id) = self.awaited.take_if(|id| self.board.get(id).is_some()) {
+            self.show(Some(id));
+        }
         if self.entry().is_none() && self.current.is_some() {
             self.show(None);
         }
@@ -374,6 +393,7 @@ impl App {
             self.reload_where(|entry| entry.task.id == *id);
         }
         self.alert_about(batch);
+        self.on_review_events(id, batch);
         // A new task can add a project, and a turn can change its branch.
         if batch.iter().any(|event| {
             matches!(

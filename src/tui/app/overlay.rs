@@ -5,7 +5,7 @@ use jiff::Timestamp;
 
 use super::answering::UNSEEN_GUARD;
 use super::{App, Composer, Effect, Menu, OpenRequest};
-use crate::model::{Command, Message, TaskId};
+use crate::model::{Command, Comment, Message, TaskId};
 use crate::tui::keymap::{Action, Scope};
 
 pub enum Overlay {
@@ -38,6 +38,9 @@ pub enum Page {
 pub enum Purpose {
     Rename(TaskId),
     EditQueued(TaskId, Message),
+    Comment(Comment),
+    CommitMessage,
+    FindInReview,
     /// It was an answer, to a request that has since been settled.
     TooLate,
 }
@@ -54,7 +57,14 @@ impl Overlay {
         match self {
             Self::Request(open) => Some((open.words.as_deref_mut()?, "The agent will read this")),
             Self::Menu(menu) => Some((menu.query.as_deref_mut()?, "Type to filter")),
-            Self::Field { text, .. } => Some((text, "")),
+            Self::Field { purpose, text } => Some((
+                text,
+                match purpose {
+                    Purpose::Comment(_) => "What should the agent do about these lines?",
+                    Purpose::FindInReview => "Find",
+                    _ => "",
+                },
+            )),
             Self::Page { .. } | Self::Confirm { .. } => None,
         }
     }
@@ -108,7 +118,7 @@ impl App {
                     words: Some(text), ..
                 })
                 | Overlay::Field {
-                    purpose: Purpose::TooLate,
+                    purpose: Purpose::TooLate | Purpose::Comment(_) | Purpose::CommitMessage,
                     text,
                 },
             ) => self.composer().set_aside(text.text()),
@@ -152,6 +162,12 @@ impl App {
                         self.effects
                             .push(Effect::Send(task, Command::EditQueued { message }));
                     }
+                    Purpose::Comment(comment) => self.save_comment(Comment {
+                        text: text.text(),
+                        ..comment
+                    }),
+                    Purpose::CommitMessage => self.set_commit_message(text.text()),
+                    Purpose::FindInReview => self.find_in_review(&text.text()),
                     Purpose::TooLate => self.composer().set_aside(text.text()),
                 }
                 None
@@ -161,6 +177,13 @@ impl App {
             {
                 self.overlay = Some(field);
                 return self.close_overlay();
+            }
+            Some(Overlay::Field {
+                purpose: purpose @ (Purpose::Comment(_) | Purpose::CommitMessage),
+                mut text,
+            }) if self.keymap.action(Scope::Composer, key) == Some(Action::NewLine) => {
+                text.insert("\n");
+                Some(Overlay::Field { purpose, text })
             }
             Some(Overlay::Field { purpose, mut text }) => {
                 text.edit(key, &self.keymap);

@@ -1,7 +1,7 @@
 //! Commands typed in the composer.
 
-use super::{App, Overlay, Page, Topic};
-use crate::model::{Command, Settings, SlashCommand, Stage, name};
+use super::{App, Overlay, Page, Subject, Topic, TurnFor};
+use crate::model::{Command, ReviewCommand, Scope, Settings, SlashCommand, Stage, name};
 use crate::tui::keymap::Action;
 
 const NOT_STARTED: &str = "This task has not started yet.";
@@ -69,6 +69,28 @@ pub const COMMANDS: &[Slash] = &[
         "End the agent's process; the task stays",
         |app, _| to_task(app, Command::Close),
     ),
+    slash("diff", "SCOPE", "Review the changes", show_changes),
+    slash("land", "", "Commit the work and bring it home", |app, _| {
+        review(app, Subject::Landing)
+    }),
+    slash("rewind", "", "Go back to before a turn", |app, _| {
+        app.entry().ok_or(NOT_STARTED)?;
+        app.overlay = app.open_menu(Topic::Turns(TurnFor::Rewind));
+        Ok(())
+    }),
+    slash("redo", "", "Take back the last undo or rewind", |app, _| {
+        to_task(app, Command::Review(ReviewCommand::Redo))
+    }),
+    slash(
+        "fork",
+        "NAME",
+        "Go on from here in a new task",
+        |app, name| {
+            app.entry().ok_or(NOT_STARTED)?;
+            app.fork(None, (!name.is_empty()).then(|| name.to_owned()), false);
+            Ok(())
+        },
+    ),
     slash("theme", "NAME", "Set the theme, or pick one", set_theme),
     slash("new", "", "New task", |app, _| act(app, Action::NewTask)),
     slash("help", "", "Help", |app, _| act(app, Action::Help)),
@@ -124,6 +146,21 @@ fn to_task(app: &mut App, command: Command) -> Result<(), String> {
     app.entry().ok_or(NOT_STARTED)?;
     app.command(command);
     Ok(())
+}
+
+fn review(app: &mut App, subject: Subject) -> Result<(), String> {
+    app.entry().ok_or(NOT_STARTED)?;
+    app.open_review(subject);
+    Ok(())
+}
+
+fn show_changes(app: &mut App, scope: &str) -> Result<(), String> {
+    let scope = if scope.is_empty() {
+        Scope::Task
+    } else {
+        scope.parse()?
+    };
+    review(app, Subject::Changes(scope))
 }
 
 fn set_mode(app: &mut App, name: &str) -> Result<(), String> {

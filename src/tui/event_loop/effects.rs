@@ -69,6 +69,10 @@ impl Window {
                     refresh,
                     self.results.clone(),
                 ))),
+                Effect::Review(task, subject, fetch) => self.read(move |manager| {
+                    let fetched = super::fetching::fetch(manager, &task, &subject, fetch);
+                    Update::Review(task.id, subject, fetched)
+                }),
                 Effect::PasteImage(owner) => {
                     let image = self.manager.paste_image();
                     self.spawn(async move {

@@ -74,7 +74,7 @@ impl Keymap {
 }
 
 impl Scope {
-    fn and_below(self) -> impl Iterator<Item = Self> {
+    pub fn and_below(self) -> impl Iterator<Item = Self> {
         std::iter::successors(Some(self), |scope| scope.below())
     }
 }

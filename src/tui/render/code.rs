@@ -42,7 +42,7 @@ pub(super) fn rows(info: &str, source: &str, width: usize, palette: &mut Palette
     rows.into_iter().map(tinted).collect()
 }
 
-fn style_of(token: Token, theme: &Theme) -> Style {
+pub(super) fn style_of(token: Token, theme: &Theme) -> Style {
     match token {
         Token::Plain => Style::new(),
         Token::Comment => theme.syntax.comment,

@@ -10,6 +10,11 @@ use crate::tui::theme::Theme;
 pub(super) fn counts(edits: &[FileEdit], theme: &Theme) -> Styled {
     let sum = |(added, removed), (more, fewer)| (added + more, removed + fewer);
     let (added, removed) = edits.iter().map(FileEdit::counts).fold((0, 0), sum);
+    counted(added, removed, theme)
+}
+
+/// Such as ` +2 −1`.
+pub fn counted(added: usize, removed: usize, theme: &Theme) -> Styled {
     let mut counts = Styled::default();
     for (count, sign, style) in [(added, '+', theme.added), (removed, '−', theme.removed)] {
         if count > 0 {

@@ -4,7 +4,7 @@
 //! [`Highlighter`] on another thread works those off. A line's key hashes its language and all the
 //! lines up to it, so a block that grows keeps the colours it has.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::{Duration, Instant};
 
@@ -51,13 +51,13 @@ pub enum Token {
 }
 
 /// Where in a line each token ends.
-type Runs = Vec<(usize, Token)>;
+pub type Runs = Vec<(usize, Token)>;
 
 #[derive(Debug, Default)]
 pub struct Highlighted(Vec<(u64, Runs)>);
 
 /// Whole lines of code.
-#[derive(Debug)]
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Job<S> {
     pub language: S,
     pub source: S,
@@ -77,19 +77,21 @@ impl<S: AsRef<str>> Job<S> {
 #[derive(Default)]
 pub struct Highlights {
     lines: HashMap<u64, Runs>,
-    missed: Vec<Job<String>>,
+    missed: BTreeSet<Job<String>>,
+    misses: usize,
     /// Counts arrivals, so that rows laid out with a miss know when to try again.
     generation: u64,
 }
 
 impl Highlights {
     /// The runs of as many of the first lines as are known.
-    pub(super) fn lookup(&mut self, job: &Job<&str>) -> Vec<&[(usize, Token)]> {
+    pub fn lookup(&mut self, job: &Job<&str>) -> Vec<&[(usize, Token)]> {
         let known = job.keyed_lines().map_while(|(key, _)| self.lines.get(&key));
         let known: Vec<_> = known.map(Vec::as_slice).collect();
         if known.len() < job.source.lines().count() {
             let (language, source) = (job.language.to_owned(), job.source.to_owned());
-            self.missed.push(Job { language, source });
+            self.missed.insert(Job { language, source });
+            self.misses += 1;
         }
         known
     }
@@ -99,11 +101,11 @@ impl Highlights {
     }
 
     pub fn misses(&self) -> usize {
-        self.missed.len()
+        self.misses
     }
 
     pub fn take_missed(&mut self) -> Vec<Job<String>> {
-        std::mem::take(&mut self.missed)
+        Vec::from_iter(std::mem::take(&mut self.missed))
     }
 
     pub fn learn(&mut self, highlighted: Highlighted) {

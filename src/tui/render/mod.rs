@@ -10,6 +10,7 @@ pub mod mark;
 mod markdown;
 mod request;
 mod run;
+pub mod sheet;
 mod table;
 mod text;
 mod tool;
@@ -20,6 +21,7 @@ use std::path::Path;
 use ratatui::text::Line;
 
 pub use blocks::{Blocks, Part};
+pub use diff::counted;
 pub use item::{is_compact, item_rows};
 pub use links::Links;
 pub use markdown::{part_rows, rows as markdown_rows};

@@ -11,6 +11,9 @@ use crate::tui::keymap::{Action, Scope};
 use crate::tui::render::Styled;
 
 pub fn height(app: &mut App, width: u16, most: u16) -> u16 {
+    if is_only_hints(app) {
+        return 1;
+    }
     let text = field(app)
         .area
         .measure(width.saturating_sub(BOX_COLUMNS).max(1));
@@ -19,6 +22,14 @@ pub fn height(app: &mut App, width: u16, most: u16) -> u16 {
 
 /// Returns where the cursor is, if typing goes here.
 pub fn draw(app: &mut App, area: Rect, cells: &mut Buffer) -> Option<Position> {
+    if is_only_hints(app) {
+        let (area, hints) = (
+            super::inset(area),
+            hints::for_composer(app, area.width.saturating_sub(2).into()),
+        );
+        paint::rows([&hints.cut(area.width.into())], area, cells);
+        return None;
+    }
     let (has_focus, placeholder) = match app.overlay.as_mut().map(Overlay::field) {
         Some(Some((_, placeholder))) => (true, placeholder),
         Some(None) => (false, ""),
@@ -53,6 +64,11 @@ pub fn draw(app: &mut App, area: Rect, cells: &mut Buffer) -> Option<Position> {
         paint::rows([&placeholder], inner, cells);
     }
     field.area.rendered_cursor_position().filter(|_| has_focus)
+}
+
+/// In a review nothing is typed, until an overlay asks for it.
+fn is_only_hints(app: &mut App) -> bool {
+    app.review().is_some() && app.overlay.as_mut().and_then(Overlay::field).is_none()
 }
 
 /// An overlay's text field borrows the box, so the cursor is always in one place.

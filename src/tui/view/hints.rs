@@ -33,6 +33,7 @@ pub fn for_composer(app: &App, width: usize) -> Styled {
     let list = |action, meaning| (app.keymap.key(Scope::List, action), meaning);
     let hints = match (app.armed, &app.overlay) {
         (Some(Armed::Interrupt { .. }), _) => vec![(escape, "again to stop the turn")],
+        (Some(Armed::Rewind { .. }), _) => vec![(escape, "again to rewind")],
         (Some(Armed::Quit { .. }), _) => {
             vec![(
                 app.keymap.key(Scope::Anywhere, Action::Abort),
@@ -73,6 +74,26 @@ pub fn for_composer(app: &App, width: usize) -> Styled {
                 ..
             }),
         ) => vec![(send, "keep this in history, as the request is gone")],
+        (
+            None,
+            Some(Overlay::Field {
+                purpose: Purpose::FindInReview,
+                ..
+            }),
+        ) => vec![(send, "find"), (escape, "cancel")],
+        (
+            None,
+            Some(Overlay::Field {
+                purpose: Purpose::Comment(_) | Purpose::CommitMessage,
+                ..
+            }),
+        ) => {
+            vec![
+                (send, "save"),
+                (app.keymap.key(Scope::Composer, Action::NewLine), "new line"),
+                (escape, "cancel"),
+            ]
+        }
         (None, Some(Overlay::Field { .. })) => {
             vec![(send, "save to the queue"), (escape, "cancel")]
         }
@@ -86,6 +107,7 @@ pub fn for_composer(app: &App, width: usize) -> Styled {
             (app.keymap.key(Scope::Request, Action::Allow), *verb),
             (escape, "cancel"),
         ],
+        (None, None) if let Some(review) = app.review() => super::review::hints(app, review),
         (None, None) => while_composing(app),
     };
     line(hints, width, &app.theme)
@@ -99,6 +121,7 @@ fn in_menu(app: &App, menu: &Menu) -> Vec<Hint> {
         Topic::Models => &[(Open, "choose"), (Refresh, "refresh")],
         Topic::Queue | Topic::Rules if menu.query.is_some() => &[],
         Topic::AllTasks => &[(Open, "open")],
+        Topic::Turns(_) => &[(Open, "show the changes"), (Filter, "filter")],
         Topic::Efforts(_) | Topic::Projects | Topic::Themes => &[(Open, "choose")],
         Topic::TaskList => &[
             (Open, "open"),
@@ -186,6 +209,9 @@ fn while_composing(app: &App) -> Vec<Hint> {
             ));
         }
         Some(_) => {}
+    }
+    if task.is_some_and(|task| task.work.tally.files > 0) {
+        hints.push((app.keymap.key(Scope::Leader, Action::Diff), "review"));
     }
     hints.push((app.keymap.key(Scope::Anywhere, Action::Leader), "more"));
     match task {

@@ -9,7 +9,7 @@ use crate::config::ProjectConfig;
 use crate::model::text::{headline, reveal};
 use crate::model::{RuleList, Settings};
 use crate::session::Origin;
-use crate::tui::app::{App, Choice, Menu, Topic};
+use crate::tui::app::{App, Choice, Menu, Topic, TurnFor};
 use crate::tui::render::{Breaks, Styled, duration, fit};
 
 pub fn draw(app: &App, menu: &Menu, mut area: Rect, cells: &mut Buffer) {
@@ -79,6 +79,12 @@ fn words(app: &App, topic: &Topic) -> (&'static str, String, &'static str) {
             "Effort",
             format!("for {}", model.name),
             "No effort matches.",
+        ),
+        Topic::Turns(TurnFor::Diff) => ("Turns", none(), "No turn matches."),
+        Topic::Turns(TurnFor::Rewind) => (
+            "Rewind",
+            "to before which turn? You see what would change first".to_owned(),
+            "No turn matches.",
         ),
         Topic::Themes => ("Theme", none(), "No theme matches."),
         Topic::Projects => (
@@ -158,6 +164,30 @@ fn describe(app: &App, choice: &Choice) -> Option<(Styled, String)> {
                     == effort,
             ),
         ),
+        Choice::Turn(number) => {
+            let work = &app.entry()?.task.work;
+            let turn = work.turns.iter().find(|turn| turn.number == *number)?;
+            let is_quiet = work.span_of(*number).is_some_and(|span| {
+                span.after
+                    .as_ref()
+                    .is_some_and(|after| after.id == span.before.id)
+            });
+            let remarks = [
+                (turn.is_forgotten, "forgotten · "),
+                (is_quiet, "no changes · "),
+            ];
+            let remarks: String = remarks
+                .iter()
+                .filter(|(applies, _)| *applies)
+                .map(|(_, words)| *words)
+                .collect();
+            let label =
+                Styled::of(&format!("{number}  "), theme.muted).and(&turn.prompt, Style::new());
+            (
+                label,
+                format!("{remarks}{} ago", duration(app.now.duration_since(turn.at))),
+            )
+        }
         Choice::Theme(name) => (plain(name), current_if(*name == app.config.looks.theme)),
         Choice::Project(status) => (
             plain(&status.project.name),

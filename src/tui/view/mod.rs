@@ -5,8 +5,11 @@ mod header;
 mod help;
 mod hints;
 mod menu;
+mod paging;
 mod paint;
 mod request;
+mod review;
+mod sheet;
 mod side;
 mod status;
 mod strip;
@@ -41,6 +44,7 @@ pub struct Drawn {
     /// The composer's place, and the most rows that it may grow to.
     composer: (Rect, u16),
     card: request::Layout,
+    pub review: review::Shown,
 }
 
 impl Drawn {
@@ -51,13 +55,16 @@ impl Drawn {
 
 pub fn draw(app: &mut App, area: Rect) -> Frame {
     app.keep_theme_current();
+    app.annotate_review();
+    // A diff needs the width more than the list does.
+    let is_wide = area.width >= WIDE && app.review().is_none();
     let mut frame = Frame {
         cells: Buffer::empty(area),
         cursor: None,
         scrolling: Rect::ZERO,
     };
     let mut rest = area;
-    if area.width >= WIDE {
+    if is_wide {
         tasks::list(
             app,
             Rect {
@@ -96,13 +103,13 @@ pub fn draw(app: &mut App, area: Rect) -> Frame {
     let most_rows = (rest.height / 3).max(3);
     let composer_height = composer::height(app, rest.width, most_rows);
     app.drawn.composer = (cut_bottom(&mut rest, composer_height), most_rows);
-    tray::draw(app, area.width >= WIDE, &mut rest, &mut frame.cells);
+    tray::draw(app, is_wide, &mut rest, &mut frame.cells);
     app.drawn.page_rows = usize::from(rest.height.saturating_sub(2));
     request::draw(app, &mut rest, &mut frame.cells);
-    if rest.height >= 10 {
+    if rest.height >= 10 && app.review().is_none() {
         cut_bottom(&mut rest, 1);
     }
-    frame.scrolling = draw_body(app, area.width >= WIDE, rest, &mut frame.cells);
+    frame.scrolling = draw_body(app, is_wide, rest, &mut frame.cells);
     if app.armed == Some(Armed::Leader) {
         help::leader_menu(
             app,
@@ -165,6 +172,7 @@ fn draw_body(app: &mut App, is_wide: bool, mut area: Rect, cells: &mut Buffer) -
         {
             menu::draw(app, menu, inset(area), cells)
         }
+        _ if app.review().is_some() => return review::draw(app, area, cells),
         _ if app.current.is_none() => welcome::draw(app, inset(area), cells),
         _ => {
             if has_side {

@@ -8,7 +8,7 @@ use ratatui::style::Style;
 use super::paint::{self, cut_top};
 use crate::model::{Progress, Stage, State, Task};
 use crate::tui::app::{App, Choice, Entry, Topic};
-use crate::tui::render::{Row, Styled, duration, fit};
+use crate::tui::render::{Row, Styled, counted, duration, fit, plural};
 
 /// From this long without a word, a working task says so.
 const SILENCE: SignedDuration = SignedDuration::from_secs(10);
@@ -137,6 +137,23 @@ impl Line<'_> {
             }
             Self::Detail(entry) => {
                 let (task, state) = (&entry.task, entry.task.state());
+                let tally = &task.work.tally;
+                let shared = app
+                    .board
+                    .entries()
+                    .filter(|other| other.number.is_some())
+                    .find(|other| !task.overlap(&other.task).is_empty());
+                if let (Some(other), false) = (shared, state.needs_you()) {
+                    let warning = format!("    ! overlaps {}", other.task.name());
+                    return mark(entry).and(&warning, theme.attention).cut(width);
+                }
+                if task.is_at_rest() && tally.files > 0 && task.detail().is_none() {
+                    let mut row = mark(entry).and(&format!("    {state} ·"), theme.muted);
+                    row.append(counted(tally.additions, tally.deletions, theme));
+                    return row
+                        .and(&format!(" {}", plural(tally.files, "file")), theme.muted)
+                        .cut(width);
+                }
                 let detail = doing(task, app).unwrap_or_else(|| match task.running_subagents() {
                     0 => format!("{state} · {}", task.identity.agent),
                     running => format!("{state} · {running} in background"),

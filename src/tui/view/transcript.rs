@@ -11,6 +11,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 
+use super::paging::Pieces;
 use super::paint;
 use crate::model::{Body, Item, Transcript, Voice};
 use crate::tui::render::{
@@ -120,7 +121,7 @@ impl Viewport {
         let mut page = walk.page(top, height + 1);
         let reaches_end = page
             .iter()
-            .map(|(rows, skip)| rows.len() - skip)
+            .map(|(_, rows, skip)| rows.len() - skip)
             .sum::<usize>()
             <= height;
         if reaches_end {
@@ -137,7 +138,7 @@ impl Viewport {
         });
         self.cache = walk.new;
         paint::rows(
-            page.iter().flat_map(|(rows, skip)| &rows[*skip..]),
+            page.iter().flat_map(|(_, rows, skip)| &rows[*skip..]),
             area,
             cells,
         );
@@ -184,58 +185,6 @@ impl Walk<'_, '_> {
         self.moved((place, end), -(height as isize))
     }
 
-    /// Also returns how many rows too far up that would have been.
-    fn moved(&mut self, (mut place, row): Top, by: isize) -> (Top, usize) {
-        let mut row = row as isize + by;
-        while row < 0 {
-            let Some(previous) = self.previous(place) else {
-                return ((place, 0), row.unsigned_abs());
-            };
-            place = previous;
-            row += self.rows(place).len() as isize;
-        }
-        let mut row = row.unsigned_abs();
-        loop {
-            let length = self.rows(place).len();
-            match self.next(place).filter(|_| row >= length) {
-                Some(next) => (place, row) = (next, row - length),
-                None => return ((place, row.min(length)), 0),
-            }
-        }
-    }
-
-    /// At least `height` rows if there are as many, as parts and how much of each to skip.
-    fn page(&mut self, (place, mut skip): Top, height: usize) -> Vec<(Rc<[Row]>, usize)> {
-        let (mut page, mut count, mut next) = (Vec::new(), 0, Some(place));
-        while let Some(place) = next.filter(|_| count < height) {
-            let rows = self.rows(place);
-            count += rows.len() - skip;
-            page.push((rows, std::mem::take(&mut skip)));
-            next = self.next(place);
-        }
-        page
-    }
-
-    fn previous(&mut self, Place(item, part): Place) -> Option<Place> {
-        match part.checked_sub(1) {
-            Some(part) => Some(Place(item, part)),
-            None => {
-                let item = self.run_at(item.checked_sub(1)?).start;
-                Some(Place(item, self.part_count(item) - 1))
-            }
-        }
-    }
-
-    fn next(&mut self, Place(item, part): Place) -> Option<Place> {
-        match part + 1 < self.part_count(item) {
-            true => Some(Place(item, part + 1)),
-            false => {
-                let next = self.run_at(item).end;
-                (next < self.items.len()).then_some(Place(next, 0))
-            }
-        }
-    }
-
     /// The items that are drawn as one with this: a run of calls that fold, or else itself alone.
     fn run_at(&self, index: usize) -> Range<usize> {
         let folds = |item: &&Item| foldable(&item.body, self.palette).is_some();
@@ -262,6 +211,30 @@ impl Walk<'_, '_> {
         blocks
             .or_insert_with(|| self.old.blocks.remove(&key).unwrap_or_default())
             .parts(text)
+    }
+}
+
+impl Pieces for Walk<'_, '_> {
+    type Place = Place;
+
+    fn previous(&mut self, Place(item, part): Place) -> Option<Place> {
+        match part.checked_sub(1) {
+            Some(part) => Some(Place(item, part)),
+            None => {
+                let item = self.run_at(item.checked_sub(1)?).start;
+                Some(Place(item, self.part_count(item) - 1))
+            }
+        }
+    }
+
+    fn next(&mut self, Place(item, part): Place) -> Option<Place> {
+        match part + 1 < self.part_count(item) {
+            true => Some(Place(item, part + 1)),
+            false => {
+                let next = self.run_at(item).end;
+                (next < self.items.len()).then_some(Place(next, 0))
+            }
+        }
     }
 
     fn rows(&mut self, Place(index, number): Place) -> Rc<[Row]> {

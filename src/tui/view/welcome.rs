@@ -86,6 +86,16 @@ pub fn choices(app: &App, mut area: Rect, cells: &mut Buffer) {
             app.keymap.key(Scope::Composer, Action::NextMode),
         ),
         (
+            if app.wants_worktree() {
+                "worktree"
+            } else {
+                "in place"
+            }
+            .to_owned(),
+            Style::new(),
+            app.keymap.key(Scope::Leader, Action::Worktree),
+        ),
+        (
             app.config.places.abbreviate(&form.dir),
             Style::new(),
             app.keymap.key(Scope::Leader, Action::Project),
