@@ -4,16 +4,19 @@
 //! [`connect`] puts one in front of a process, or runs a [`Resident`], which needs none.
 
 mod acp;
+mod builtin;
 mod claude;
 mod codex;
 mod connection;
 mod elicitation;
 mod json;
+mod kit;
 mod outbox;
 mod patch;
 pub mod project_code;
 mod resident;
 mod rpc;
+pub mod secrets;
 mod side_channel;
 
 use std::path::PathBuf;
@@ -23,6 +26,7 @@ use serde_json::Value;
 
 pub use connection::{Connection, connect};
 pub use json::parse as parse_line;
+pub use kit::{Kit, McpServer, Role, Skill, Transport};
 pub use outbox::Outbox;
 pub use resident::{Orders, Reporter, Resident};
 pub use side_channel::{SideCall, SideServer};
@@ -44,6 +48,9 @@ pub struct Launch {
     pub conversation: Option<String>,
     /// Whether the agent may load the code and settings that the repository brings for it.
     pub trusted: bool,
+    pub kit: Kit,
+    /// A directory of the task's, which may not exist yet. `None` if the launch is for no task.
+    pub state_dir: Option<PathBuf>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -156,6 +163,7 @@ impl Body {
         match launch.agent.protocol {
             Protocol::Claude => Self::Process(Box::new(claude::Claude::new(launch))),
             Protocol::Codex => Self::Process(Box::new(codex::Codex::new(launch))),
+            Protocol::Builtin => Self::Resident(Box::new(builtin::Builtin(launch))),
             Protocol::Acp => Self::Process(acp::driver(launch)),
         }
     }
@@ -185,6 +193,14 @@ pub fn check(agent: &Agent, dir: PathBuf) -> Result<(), Failure> {
     }
 }
 
+/// As [`check`], for an agent that is about to be used.
+pub fn confirm(agent: &Agent, dir: PathBuf) -> Result<(), Failure> {
+    match Body::of(&Launch::bare(agent, dir.clone())) {
+        Body::Process(_) => check(agent, dir),
+        Body::Resident(resident) => resident.confirm(),
+    }
+}
+
 /// The agent's own command, if its program is installed.
 fn locate(agent: &Agent, dir: PathBuf) -> Result<Invocation, Failure> {
     let invocation = Invocation {
@@ -210,6 +226,8 @@ impl Launch {
             settings: Settings::default(),
             conversation: None,
             trusted: false,
+            kit: Kit::default(),
+            state_dir: None,
         }
     }
 

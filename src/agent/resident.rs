@@ -23,6 +23,10 @@ pub trait Resident: Send {
     fn check(&self) -> Result<(), Failure> {
         Ok(())
     }
+    /// The same when it is about to be used, and may take a moment to look.
+    fn confirm(&self) -> Result<(), Failure> {
+        self.check()
+    }
     /// Reports `Ready`, serves until `orders` closes, and leaves nothing running.
     fn run(
         self: Box<Self>,

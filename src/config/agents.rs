@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use super::Places;
+use super::{ModelSource, Places};
 use crate::model::{Protocol, Refusal, RefusalCode, name};
 
 const HANDSHAKE: Duration = Duration::from_secs(60);
@@ -88,6 +88,14 @@ const PRESETS: &[Preset] = &[
         install: "curl -fsS https://cursor.com/install | bash",
         login: "cursor-agent login",
     },
+    Preset {
+        name: "builtin",
+        title: "The built-in agent",
+        protocol: Protocol::Builtin,
+        command: &["agent-tui"],
+        install: "",
+        login: "",
+    },
 ];
 
 /// An `[agents.NAME]` table.
@@ -116,6 +124,8 @@ pub struct Agent {
     pub env: BTreeMap<String, String>,
     pub model: Option<String>,
     pub handshake: Duration,
+    /// For an agent that brings no models of its own. An entry with a mistake holds what that is.
+    pub models: BTreeMap<String, Result<ModelSource, String>>,
 }
 
 impl Agent {
@@ -151,6 +161,7 @@ impl Agent {
             extra_args: entry.args,
             env: entry.env,
             model: entry.model,
+            models: BTreeMap::new(),
             handshake: entry
                 .handshake_seconds
                 .map_or(HANDSHAKE, |seconds| Duration::from_secs(seconds.into())),
@@ -198,7 +209,11 @@ pub struct Agents(Vec<(String, Result<Agent, String>)>);
 
 impl Agents {
     /// Each entry comes with its place in the file, for error messages.
-    pub(super) fn resolve(mut entries: BTreeMap<String, (String, Entry)>, places: &Places) -> Self {
+    pub(super) fn resolve(
+        mut entries: BTreeMap<String, (String, Entry)>,
+        models: &BTreeMap<String, Result<ModelSource, String>>,
+        places: &Places,
+    ) -> Self {
         let mut ordered = Vec::new();
         for preset in PRESETS {
             let entry = entries.remove(preset.name).unwrap_or_default();
@@ -206,6 +221,10 @@ impl Agents {
         }
         let resolve = |(name, (place, entry)): (String, (String, Entry))| {
             let agent = Agent::resolve(&name, entry, places)
+                .map(|agent| Agent {
+                    models: models.clone(),
+                    ..agent
+                })
                 .map_err(|fault| format!("{place}: [agents.{name}] is disabled: {fault}."));
             (name, agent)
         };
@@ -214,6 +233,12 @@ impl Agents {
 
     pub fn usable(&self) -> impl Iterator<Item = &Agent> {
         self.0.iter().filter_map(|(_, agent)| agent.as_ref().ok())
+    }
+
+    /// The one that needs nothing installed.
+    pub fn last_resort(&self) -> Option<&Agent> {
+        self.usable()
+            .find(|agent| agent.protocol == Protocol::Builtin)
     }
 
     pub(super) fn faults(&self) -> impl Iterator<Item = &String> {

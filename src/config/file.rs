@@ -9,6 +9,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::agents::Entry;
+use super::models::ModelEntry;
 use super::{Agents, Colors, Glyphs, Looks, Permissions, Places, Rebindings};
 use crate::model::{Refusal, RefusalCode, Submit, Tokens, ToolKind, name};
 
@@ -26,6 +27,7 @@ const TOP_KEYS: &[&str] = &[
     "keys",
     "idle_minutes",
     "agents",
+    "models",
     "permissions",
     "prices",
 ];
@@ -59,7 +61,7 @@ pub struct Config {
 }
 
 /// Dollars for a million tokens.
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Price {
     input: f64,
@@ -88,6 +90,7 @@ struct File {
     fold: Option<Vec<ToolKind>>,
     enter_while_working: WhileWorking,
     agents: BTreeMap<String, Spanned<Entry>>,
+    models: BTreeMap<String, ModelEntry>,
     permissions: Permissions,
     notify: Option<bool>,
     mouse: Option<bool>,
@@ -138,7 +141,13 @@ impl Config {
             let line = text[..entry.span().start].matches('\n').count() + 1;
             (name, (format!("{path}:{line}"), entry.into_inner()))
         });
-        let agents = Agents::resolve(placed.collect(), &places);
+        let models = file.models.into_iter().map(|(name, entry)| {
+            let fault = |fault| format!("{path}: [models.{name}] is disabled: {fault}.");
+            let source = entry.resolve(&name).map_err(fault);
+            warnings.extend(source.clone().err());
+            (name, source)
+        });
+        let agents = Agents::resolve(placed.collect(), &models.collect(), &places);
         warnings.extend(agents.faults().cloned());
         Ok(Self {
             places,

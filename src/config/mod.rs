@@ -5,14 +5,18 @@ mod editing;
 mod file;
 mod keys;
 mod looks;
+mod models;
 mod permissions;
 mod places;
 mod project;
+mod reference;
 
 pub use agents::{Agent, Agents, Preset};
 pub use file::{Config, Price};
 pub use keys::Rebindings;
 pub use looks::{Colors, Glyphs, Looks, ThemeFiles, read_themes, save_theme};
+pub use models::{Api, ModelSource};
 pub use permissions::{Permissions, remove_rule, save_rules};
 pub use places::Places;
 pub use project::ProjectConfig;
+pub use reference::Reference;

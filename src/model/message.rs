@@ -29,6 +29,30 @@ pub struct Image {
 }
 
 impl Image {
+    pub fn media_type_of(bytes: &[u8]) -> Option<&'static str> {
+        match bytes {
+            [0x89, b'P', b'N', b'G', ..] => Some("image/png"),
+            [0xff, 0xd8, 0xff, ..] => Some("image/jpeg"),
+            [b'G', b'I', b'F', b'8', ..] => Some("image/gif"),
+            [
+                b'R',
+                b'I',
+                b'F',
+                b'F',
+                _,
+                _,
+                _,
+                _,
+                b'W',
+                b'E',
+                b'B',
+                b'P',
+                ..,
+            ] => Some("image/webp"),
+            _ => None,
+        }
+    }
+
     fn media_type_by_name(path: &str) -> Option<&'static str> {
         match path.rsplit_once('.')?.1.to_ascii_lowercase().as_str() {
             "png" => Some("image/png"),

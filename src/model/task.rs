@@ -127,6 +127,7 @@ pub enum Protocol {
     Claude,
     Codex,
     Acp,
+    Builtin,
 }
 
 /// What an agent needs to resume its conversation.

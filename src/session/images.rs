@@ -75,34 +75,10 @@ fn read(path: &Path, media_type: &str) -> Result<Vec<u8>, String> {
     match read.map_err(|error| error.to_string())? {
         0 => Err("it is empty".to_owned()),
         size if size > IMAGE_BYTES => Err("it is over 5 MiB".to_owned()),
-        _ if media_type_of(&bytes) != Some(media_type) => {
+        _ if Image::media_type_of(&bytes) != Some(media_type) => {
             Err(format!("its content is not {media_type}"))
         }
         _ => Ok(bytes),
-    }
-}
-
-fn media_type_of(bytes: &[u8]) -> Option<&'static str> {
-    match bytes {
-        [0x89, b'P', b'N', b'G', ..] => Some("image/png"),
-        [0xff, 0xd8, 0xff, ..] => Some("image/jpeg"),
-        [b'G', b'I', b'F', b'8', ..] => Some("image/gif"),
-        [
-            b'R',
-            b'I',
-            b'F',
-            b'F',
-            _,
-            _,
-            _,
-            _,
-            b'W',
-            b'E',
-            b'B',
-            b'P',
-            ..,
-        ] => Some("image/webp"),
-        _ => None,
     }
 }
 
@@ -130,7 +106,7 @@ pub(super) async fn from_clipboard(store: &Store) -> Result<PathBuf, Refusal> {
             dir: "/".into(),
         };
         if let Ok(bytes) = runner::output(&invocation).await
-            && media_type_of(&bytes) == Some("image/png")
+            && Image::media_type_of(&bytes) == Some("image/png")
         {
             return Ok(store.save_pasted_image(&bytes)?);
         }

@@ -72,7 +72,7 @@ pub(super) fn create(
     }
     let dir = workspace::project_root(&config.places.expand(&new.dir))?;
     let agent = config.agents.get(&new.agent)?;
-    agent::check(agent, dir.clone())
+    agent::confirm(agent, dir.clone())
         .map_err(|failure| RefusalCode::AgentUnavailable.because(failure.to_string()))?;
     let capabilities = agent::capabilities(agent);
     let rules = rulebook::in_force(&rulebook::read(config, store, &dir)?);
@@ -154,7 +154,7 @@ pub(super) fn defaults(store: &Store, config: &Config, root: &Path) -> (String, 
             .filter_map(|project| config.agents.get(project.last_agent.as_ref()?).ok());
         let mut candidates = used.chain(config.agents.usable());
         let installed = candidates.find(|agent| agent::check(agent, root.to_owned()).is_ok());
-        let chosen = installed.or_else(|| config.agents.usable().next());
+        let chosen = installed.or_else(|| config.agents.last_resort());
         chosen.map(|agent| agent.name.clone()).unwrap_or_default()
     });
     let is_ours =

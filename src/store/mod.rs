@@ -4,6 +4,7 @@
 //! reads no log. Only the holder of a task's lock writes either.
 
 mod files;
+mod journal;
 mod lock;
 mod log;
 mod record;
@@ -20,6 +21,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 pub use files::StoreError;
+pub use journal::Journal;
 pub use lock::Lock;
 pub use log::{LogWriter, Reach};
 pub use task_dir::TaskDir;

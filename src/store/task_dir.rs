@@ -153,6 +153,11 @@ impl TaskDir {
         self.0.join("lock")
     }
 
+    /// For what an agent must keep, or be given, in files.
+    pub fn agent_state(&self) -> PathBuf {
+        self.0.join("agent")
+    }
+
     fn record_path(&self) -> PathBuf {
         self.0.join("task.toml")
     }

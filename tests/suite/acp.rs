@@ -28,6 +28,8 @@ impl Fake {
             settings,
             conversation: None,
             trusted: true,
+            kit: Default::default(),
+            state_dir: None,
         };
         let mut fake = Self {
             driver: agent::driver(&launch).unwrap(),

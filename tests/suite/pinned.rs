@@ -5,7 +5,7 @@ use std::{env, fs};
 
 use serde_json::json;
 
-const KEY: &str = "scripted-key";
+pub const KEY: &str = "scripted-key";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pinned {
@@ -19,6 +19,8 @@ pub enum Pinned {
     Copilot,
     Pi,
     CodeBuddy,
+    /// On this wire. It needs no install.
+    Builtin(&'static str),
 }
 
 impl Pinned {
@@ -31,6 +33,7 @@ impl Pinned {
             Self::Copilot => "copilot",
             Self::Pi => "pi",
             Self::CodeBuddy => "codebuddy",
+            Self::Builtin(_) => "builtin",
         }
     }
 
@@ -46,7 +49,10 @@ impl Pinned {
     }
 
     fn set_up(self, home: &Path, model_url: Option<&str>) -> Vec<(String, String)> {
-        let path = format!("{}:/usr/bin:/bin", self.programs().display());
+        let path = match self {
+            Self::Builtin(_) => "/usr/bin:/bin".to_owned(),
+            _ => format!("{}:/usr/bin:/bin", self.programs().display()),
+        };
         // In /tmp, agents leave files behind and collide with those of other users.
         let temporary = home.join("tmp");
         fs::create_dir_all(&temporary).unwrap();
@@ -56,6 +62,7 @@ impl Pinned {
             ("PATH", &path),
             ("TERM", "xterm-256color"),
             ("LANG", "C.UTF-8"),
+            ("OLLAMA_HOST", ""),
         ];
         let api_url = model_url.map(|url| format!("{url}/v1"));
         let own = match self {
@@ -67,6 +74,7 @@ impl Pinned {
             Self::Copilot => copilot(api_url.as_deref()),
             Self::Pi => pi(home, api_url.as_deref()),
             Self::CodeBuddy => codebuddy(api_url.as_deref()),
+            Self::Builtin(_) => vec![("SCRIPTED_API_KEY", KEY)],
         };
         let owned = |(name, value): (&str, &str)| (name.to_owned(), value.to_owned());
         common.into_iter().chain(own).map(owned).collect()

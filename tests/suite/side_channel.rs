@@ -19,6 +19,8 @@ impl Bench {
             settings: Settings::default(),
             conversation: None,
             trusted: true,
+            kit: Default::default(),
+            state_dir: None,
         };
         let (mut driver, mut out) = (agent::driver(&launch).unwrap(), Outbox::default());
         driver.start(&mut out);

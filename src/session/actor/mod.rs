@@ -374,6 +374,8 @@ impl<'a> Actor<'a> {
             agent,
             dir: task.identity.dir.clone(),
             settings: self.machine.launch_settings(),
+            kit: agent::Kit::default(),
+            state_dir: Some(self.files.agent_state()),
             trusted,
             conversation: task
                 .checkpoint

@@ -29,6 +29,8 @@ impl<'a> Client<'a> {
             settings,
             conversation,
             trusted: true,
+            kit: Default::default(),
+            state_dir: None,
         };
         let runtime = Runtime::new().unwrap();
         Self {

@@ -31,6 +31,13 @@ impl Stage {
     pub fn new(agent: Pinned) -> Self {
         let (model, mut sandbox) = (ScriptedModel::start(), Sandbox::new());
         sandbox.environment = agent.environment(&sandbox.home, &model.url());
+        if let Pinned::Builtin(api) = agent {
+            let url = model.url() + if api == "ollama" { "" } else { "/v1" };
+            let entry = format!(
+                "[models.scripted]\napi = '{api}'\nurl = '{url}'\nmodel = 'scripted-1'\nkey_env = 'SCRIPTED_API_KEY'"
+            );
+            sandbox.write(&sandbox.config_file(), &entry);
+        }
         Self {
             agent,
             model,
@@ -196,7 +203,7 @@ fn an_interrupt_ends_the_command_and_keeps_the_agent(stage: Stage) {
         (!crate::support::is_running(&pid)).then_some(())
     });
     tui.press(ENTER).wait_for("echo: later").wait_for("✓ done");
-    assert_eq!(stage.count("agent_launched"), 1);
+    assert_eq!(stage.count("agent_ready"), 1);
 }
 
 fn resumes_from_another_directory_with_its_memory(mut stage: Stage) {
@@ -216,10 +223,28 @@ fn resumes_from_another_directory_with_its_memory(mut stage: Stage) {
 
 fn a_refused_login_names_the_command_that_fixes_it(stage: Stage) {
     let mut tui = stage.play(&[], [Step::error(401)]);
-    tui.wait_for("is not logged in")
-        .wait_for(&format!("Run `{}", stage.agent.name()))
-        .wait_for("✗ failed");
+    match stage.agent {
+        Pinned::Builtin(_) => tui.wait_for("refused the key").wait_for("SCRIPTED_API_KEY"),
+        agent => tui
+            .wait_for("is not logged in")
+            .wait_for(&format!("Run `{}", agent.name())),
+    };
+    tui.wait_for("✗ failed");
 }
+
+/// The built-in agent needs no install, so its tests are not ignored.
+macro_rules! on_every_wire {
+    ($scene:ident) => {
+        crate::real_agents::on_every_wire!($scene: builtin_chat "openai", builtin_responses "openai-responses", builtin_anthropic "anthropic", builtin_gemini "gemini", builtin_ollama "ollama");
+    };
+    ($scene:ident: $($name:ident $api:literal),+) => {$(
+        #[test]
+        fn $name() {
+            super::$scene(super::Stage::new(super::Pinned::Builtin($api)));
+        }
+    )+};
+}
+pub(crate) use on_every_wire;
 
 macro_rules! for_every_agent {
     ($($scene:ident),+ $(,)?) => {$(
@@ -239,7 +264,17 @@ macro_rules! for_every_agent {
 // Below the macro, which it uses.
 mod acp;
 
-for_every_agent!(
+macro_rules! for_the_built_in_agent_too {
+    ($($scene:ident),+ $(,)?) => {
+        for_every_agent!($($scene),+);
+        mod builtin {
+            use super::*;
+            $(mod $scene { on_every_wire!($scene); })+
+        }
+    };
+}
+
+for_the_built_in_agent_too!(
     streams_text_and_reasoning,
     asks_before_it_acts_and_acts_when_allowed,
     a_denial_stops_the_call_and_its_reason_reaches_the_model,

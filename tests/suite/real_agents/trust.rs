@@ -13,7 +13,7 @@ use crate::support::{Finished, eventually};
 const INSTRUCTIONS: &str = "Answer in plum.";
 
 impl Stage {
-    fn put(&self, path: &str, content: impl ToString) {
+    pub fn put(&self, path: &str, content: impl ToString) {
         let file = self.sandbox.project.join(path);
         self.sandbox.write(&file, &content.to_string());
     }

@@ -15,6 +15,7 @@ mod prompts;
 mod scene;
 mod server;
 mod tools;
+mod upset;
 mod wires;
 
 use serde_json::Value;
@@ -22,6 +23,7 @@ use serde_json::Value;
 pub use gate::Gate;
 pub use scene::Step;
 use server::Server;
+pub use upset::Upset;
 
 /// Serves until it is dropped.
 pub struct ScriptedModel {
@@ -44,6 +46,16 @@ impl ScriptedModel {
     pub fn scene(&self, name: &str, steps: impl IntoIterator<Item = Step>) {
         let mut scenes = self.server.state.scenes.lock().unwrap();
         scenes.insert(name.to_owned(), steps.into_iter().collect());
+    }
+
+    /// Spoils the next requests, one each.
+    pub fn upset(&self, upsets: impl IntoIterator<Item = Upset>) {
+        self.server.state.upsets.lock().unwrap().extend(upsets);
+    }
+
+    /// The first line and the headers of every request, oldest first.
+    pub fn heads(&self) -> Vec<String> {
+        self.server.state.heads.lock().unwrap().clone()
     }
 
     /// The body of each request that offered tools, oldest first.

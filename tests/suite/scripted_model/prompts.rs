@@ -32,6 +32,7 @@ const INTERRUPTIONS: &[&str] = &[
     "Command was cancelled by user",   // Gemini CLI
     "Command aborted",                 // pi
     "a previous tool was interrupted", // Copilot CLI
+    "The user interrupted that turn",  // the built-in agent
 ];
 
 pub fn scene_name(prompt: &str) -> Option<&str> {

@@ -110,6 +110,11 @@ impl Step {
         self
     }
 
+    /// Calls a tool that need not exist.
+    pub fn invented_tool(self, name: &str) -> Self {
+        self.tool(name, Value::Null)
+    }
+
     /// Holds the stream after the text so far. `more_text` and any actions follow once the gate
     /// is open.
     pub fn then_after(self, gate: &Gate, more_text: impl Into<String>) -> Self {

@@ -1,5 +1,6 @@
 //! Just enough HTTP: one thread and one request for each connection.
 
+use std::collections::VecDeque;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -11,6 +12,7 @@ use serde_json::Value;
 
 use super::director;
 use super::scene::Scenes;
+use super::upset::Upset;
 use super::wires::{self, Frame, Response};
 
 /// How long a held stream may outlive its server.
@@ -26,6 +28,8 @@ pub struct Server {
 pub struct State {
     pub scenes: Mutex<Scenes>,
     pub requests: Mutex<Vec<Value>>,
+    pub heads: Mutex<Vec<String>>,
+    pub upsets: Mutex<VecDeque<Upset>>,
     stopped: AtomicBool,
 }
 
@@ -64,11 +68,17 @@ fn accept(listener: &TcpListener, state: &Arc<State>) {
 
 fn serve(stream: &TcpStream, state: &State) -> io::Result<()> {
     stream.set_nodelay(true)?;
-    let (path, body) = read_request(stream)?;
-    send(stream, answer(&path, &body, state), state)
+    let (path, body) = read_request(stream, state)?;
+    let upset = state
+        .upsets
+        .lock()
+        .unwrap()
+        .pop_front()
+        .unwrap_or(Upset::None);
+    send(stream, upset.spoil(answer(&path, &body, state)), state)
 }
 
-fn read_request(stream: &TcpStream) -> io::Result<(String, Vec<u8>)> {
+fn read_request(stream: &TcpStream, state: &State) -> io::Result<(String, Vec<u8>)> {
     let mut reader = BufReader::new(stream);
     let mut head = Vec::new();
     while !head.ends_with(b"\r\n\r\n") {
@@ -76,6 +86,11 @@ fn read_request(stream: &TcpStream) -> io::Result<(String, Vec<u8>)> {
             return Err(io::ErrorKind::UnexpectedEof.into());
         }
     }
+    state
+        .heads
+        .lock()
+        .unwrap()
+        .push(String::from_utf8_lossy(&head).into_owned());
     let mut headers = [httparse::EMPTY_HEADER; 100];
     let mut request = httparse::Request::new(&mut headers);
     request.parse(&head).map_err(io::Error::other)?;
@@ -93,7 +108,7 @@ fn read_request(stream: &TcpStream) -> io::Result<(String, Vec<u8>)> {
 
 fn answer(path: &str, body: &[u8], state: &State) -> Response {
     let Some(wire) = wires::at(path) else {
-        return wires::error(404);
+        return wires::listing(path).unwrap_or_else(|| wires::error(404));
     };
     let Ok(request) = serde_json::from_slice::<Value>(body) else {
         return wires::error(400);
@@ -110,15 +125,24 @@ fn answer(path: &str, body: &[u8], state: &State) -> Response {
 
 /// Closing the connection ends the body, so neither kind needs a length.
 fn send(mut stream: &TcpStream, response: Response, state: &State) -> io::Result<()> {
+    let mut header = String::new();
     let (status, content_type, frames) = match response {
         Response::Json(status, body) => {
             let frames = vec![Frame::Text(body.to_string())];
             (status, "application/json", frames)
         }
+        Response::Headed(status, extra, body) => {
+            header = extra.lines().map(|line| line.to_owned() + "\r\n").collect();
+            (
+                status,
+                "application/json",
+                vec![Frame::Text(body.to_string())],
+            )
+        }
         Response::Events(frames) => (200, "text/event-stream", frames),
     };
     let head = format!(
-        "HTTP/1.1 {status} Scripted\r\nContent-Type: {content_type}\r\nConnection: close\r\n\r\n"
+        "HTTP/1.1 {status} Scripted\r\n{header}Content-Type: {content_type}\r\nConnection: close\r\n\r\n"
     );
     stream.write_all(head.as_bytes())?;
     for frame in frames {

@@ -8,7 +8,17 @@ use super::conversation::{Call, Tool, new_id};
 use super::scene::Action;
 
 pub fn call(action: &Action, offered: &[Tool]) -> Option<Call> {
-    let tool = find(action, offered)?;
+    let invented;
+    let tool = match action {
+        Action::Tool { name, arguments } if arguments.is_null() => {
+            invented = Tool {
+                name: name.clone(),
+                ..Tool::default()
+            };
+            &invented
+        }
+        _ => find(action, offered)?,
+    };
     let input = match action {
         Action::Tool { arguments, .. } => arguments.clone(),
         Action::Write { path, content } if tool.schema.is_null() => json!(patch(path, content)),
@@ -28,7 +38,7 @@ pub fn call(action: &Action, offered: &[Tool]) -> Option<Call> {
 /// The tools that can perform `action`, best first.
 pub fn names(action: &Action) -> Vec<&str> {
     let names = match action {
-        Action::Shell { .. } => "bash exec_command run_shell_command",
+        Action::Shell { .. } => "bash exec_command run_shell_command shell",
         Action::Write { .. } => "write write_file create apply_patch",
         Action::Subagent { .. } => "agent task spawn_agent invoke_agent",
         Action::Ask { .. } => {

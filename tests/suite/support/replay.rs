@@ -89,6 +89,8 @@ impl Replay {
             settings: Settings::default(),
             conversation,
             trusted: true,
+            kit: Default::default(),
+            state_dir: None,
         };
         Self {
             driver: agent::driver(&launch).unwrap(),

@@ -53,6 +53,8 @@ impl Sandbox {
             ("HOME", home.to_str().unwrap()),
             ("PATH", programs.to_str().unwrap()),
             ("TERM", "xterm-256color"),
+            // Keeps the built-in agent from an Ollama on this machine.
+            ("OLLAMA_HOST", ""),
         ];
         let sandbox = Self {
             environment: environment

@@ -27,6 +27,8 @@ fn drive(stage: &Stage, mut react: impl FnMut(Report, &Connection) -> bool) {
         settings: Settings::default(),
         conversation: None,
         trusted: true,
+        kit: Default::default(),
+        state_dir: None,
     };
     let drive = async {
         let mut connection = agent::connect(launch);

@@ -3,6 +3,7 @@
 mod anthropic;
 mod chat;
 mod gemini;
+mod ollama;
 mod responses;
 
 use serde_json::{Value, json};
@@ -24,14 +25,29 @@ pub fn at(path: &str) -> Option<Wire> {
         "/v1/messages" => Some(anthropic::WIRE),
         "/v1/responses" => Some(responses::WIRE),
         "/v1/chat/completions" => Some(chat::WIRE),
+        "/api/chat" => Some(ollama::WIRE),
         _ if path.ends_with(":streamGenerateContent") => Some(gemini::STREAMED),
         _ if path.ends_with(":generateContent") => Some(gemini::WHOLE),
         _ => None,
     }
 }
 
+/// The list of models, in OpenAI's form and in Ollama's.
+pub fn listing(path: &str) -> Option<Response> {
+    let models = json!([{ "id": "scripted-1", "name": "scripted-1", "context_length": 32_768 }]);
+    let key = if path.starts_with("/api") {
+        "models"
+    } else {
+        "data"
+    };
+    let is_list = matches!(path, "/v1/models" | "/api/tags" | "/api/ps");
+    is_list.then(|| Response::Json(200, json!({ key: models })))
+}
+
 pub enum Response {
     Json(u16, Value),
+    /// With a header of its own.
+    Headed(u16, String, Value),
     Events(Vec<Frame>),
 }
 

@@ -74,37 +74,42 @@ fn tools_within(runner: &Tool) -> Vec<Tool> {
 }
 
 fn entry(item: &Value) -> Option<Entry> {
-    Some(match (string(&item["type"]), string(&item["role"])) {
-        ("message", "user") => Entry::User(text_of(&item["content"])),
-        ("message", "assistant") => Entry::Model,
-        ("message", _) => Entry::System(text_of(&item["content"])),
-        ("agent_message", _) if text_of(&item["content"]).contains("Type: FINAL_ANSWER") => {
-            Entry::Errand(Errand::AwaitReport(string(&item["author"]).to_owned()))
-        }
-        // A subagent's prompt: what we sent comes back as if it were encrypted.
-        ("agent_message", _) => {
-            let parts = list(&item["content"]).iter();
-            Entry::User(
-                parts
-                    .map(|part| string(&part["encrypted_content"]))
-                    .collect(),
-            )
-        }
-        ("tool_search_call", _) => Entry::Errand(Errand::Search),
-        ("function_call", _) if string(&item["call_id"]).starts_with(errands::CALL_PREFIX) => {
-            let arguments = serde_json::from_str(string(&item["arguments"])).ok()?;
-            Entry::Errand(Errand::run_with(&arguments)?)
-        }
-        ("function_call" | "custom_tool_call", _) => Entry::Model,
-        ("function_call_output" | "custom_tool_call_output", _) => {
-            Entry::ToolResult(text_of(&item["output"]))
-        }
-        // Reasoning too: it stays behind when a steer makes Codex drop the rest of a reply.
-        _ => return None,
-    })
+    Some(
+        match (
+            item["type"].as_str().unwrap_or("message"),
+            string(&item["role"]),
+        ) {
+            ("message", "user") => Entry::User(text_of(&item["content"])),
+            ("message", "assistant") => Entry::Model,
+            ("message", _) => Entry::System(text_of(&item["content"])),
+            ("agent_message", _) if text_of(&item["content"]).contains("Type: FINAL_ANSWER") => {
+                Entry::Errand(Errand::AwaitReport(string(&item["author"]).to_owned()))
+            }
+            // A subagent's prompt: what we sent comes back as if it were encrypted.
+            ("agent_message", _) => {
+                let parts = list(&item["content"]).iter();
+                Entry::User(
+                    parts
+                        .map(|part| string(&part["encrypted_content"]))
+                        .collect(),
+                )
+            }
+            ("tool_search_call", _) => Entry::Errand(Errand::Search),
+            ("function_call", _) if string(&item["call_id"]).starts_with(errands::CALL_PREFIX) => {
+                let arguments = serde_json::from_str(string(&item["arguments"])).ok()?;
+                Entry::Errand(Errand::run_with(&arguments)?)
+            }
+            ("function_call" | "custom_tool_call", _) => Entry::Model,
+            ("function_call_output" | "custom_tool_call_output", _) => {
+                Entry::ToolResult(text_of(&item["output"]))
+            }
+            // Reasoning too: it stays behind when a steer makes Codex drop the rest of a reply.
+            _ => return None,
+        },
+    )
 }
 
-fn write(_request: &Value, reply: &Reply) -> Response {
+fn write(request: &Value, reply: &Reply) -> Response {
     let id = new_id("resp");
     let created = json!({ "type": "response.created", "response": { "id": id } });
     let mut frames = vec![event(created)];
@@ -114,14 +119,19 @@ fn write(_request: &Value, reply: &Reply) -> Response {
     if !reply.speech.is_empty() {
         frames.extend(message(reply));
     }
-    for item in reply.calls.iter().map(call) {
-        frames.extend([added(&item), done(&item)]);
+    for (index, item) in reply.calls.iter().map(call).enumerate() {
+        let at = |kind| event(json!({ "type": kind, "output_index": index + 2, "item": item }));
+        frames.extend([
+            at("response.output_item.added"),
+            at("response.output_item.done"),
+        ]);
     }
     let usage = json!({
         "input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS,
         "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS,
     });
-    let response = json!({ "id": id, "status": "completed", "usage": usage });
+    let response =
+        json!({ "id": id, "model": request["model"], "status": "completed", "usage": usage });
     let completed = json!({ "type": "response.completed", "response": response });
     frames.push(event(completed));
     Response::Events(frames)

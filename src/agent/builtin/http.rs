@@ -1,0 +1,67 @@
+//! HTTP clients that never leave the server that they were made for.
+
+use std::error::Error;
+use std::time::Duration;
+
+use reqwest::redirect::Policy;
+use reqwest::{Client, Url};
+
+const CONNECT_PATIENCE: Duration = Duration::from_secs(15);
+const MOST_REDIRECTS: usize = 5;
+
+pub(super) fn parse(url: &str) -> Result<Url, String> {
+    match Url::parse(url) {
+        Ok(url) if !url.username().is_empty() || url.password().is_some() => {
+            Err("a URL must not hold a login".to_owned())
+        }
+        Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url),
+        _ => Err(format!("`{url}` is not an http:// or https:// URL")),
+    }
+}
+
+/// A redirect to another host, port or scheme is returned and not followed, so no key, prompt or
+/// unapproved request goes there.
+pub(super) fn client(url: &Url) -> Result<Client, String> {
+    // It fails only if an earlier client has done it.
+    #[expect(
+        deprecated,
+        reason = "the other provider is eight times the C to build, for post-quantum key exchange"
+    )]
+    rustls::crypto::ring::default_provider()
+        .install_default()
+        .ok();
+    let origin = url.origin();
+    let redirects = Policy::custom(move |attempt| {
+        match attempt.url().origin() == origin && attempt.previous().len() <= MOST_REDIRECTS {
+            true => attempt.follow(),
+            false => attempt.stop(),
+        }
+    });
+    let mut builder = Client::builder()
+        .user_agent(concat!("agent-tui/", env!("CARGO_PKG_VERSION")))
+        .connect_timeout(CONNECT_PATIENCE)
+        .redirect(redirects);
+    if is_local(url) {
+        builder = builder.no_proxy();
+        if url.scheme() == "http" {
+            // Loading the system's certificates would take longer than the rest of a launch.
+            builder = builder.tls_certs_only([]);
+        }
+    }
+    builder.build().map_err(|error| root_cause(&error))
+}
+
+fn is_local(url: &Url) -> bool {
+    matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"))
+}
+
+/// With its port, if that is not the usual one.
+pub(super) fn host(url: &Url) -> &str {
+    url.authority()
+}
+
+/// The outer errors say only that a request failed.
+pub(super) fn root_cause(error: &(dyn Error + 'static)) -> String {
+    let chain = std::iter::successors(Some(error), |&error| error.source());
+    chain.last().unwrap_or(error).to_string()
+}

@@ -1,0 +1,70 @@
+//! Looks up what a [`Reference`] names. A failure names the reference, and nothing that it gave.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use tokio::io::AsyncReadExt;
+use tokio::time::timeout;
+
+use crate::config::Reference;
+use crate::runner::{self, Invocation};
+
+/// Long enough for a password manager to ask for a fingerprint.
+const PATIENCE: Duration = Duration::from_secs(30);
+const SECRET_BYTES: u64 = 64 * 1024;
+
+/// As a program would see it that was started with `env` added to our environment.
+pub fn variable(name: &str, env: &BTreeMap<String, String>) -> Option<String> {
+    env.get(name).cloned().or_else(|| std::env::var(name).ok())
+}
+
+pub async fn resolve(
+    reference: &Reference,
+    env: &BTreeMap<String, String>,
+) -> Result<String, String> {
+    let found = timeout(PATIENCE, look_up(reference, env)).await;
+    match found.unwrap_or_else(|_| Err("gave nothing in 30 s".to_owned())) {
+        Ok(secret) if secret.trim().is_empty() => Err(format!("{reference} is empty")),
+        Ok(secret) => Ok(secret.trim_start_matches('\u{feff}').trim().to_owned()),
+        Err(fault) => Err(format!("{reference} {fault}")),
+    }
+}
+
+async fn look_up(reference: &Reference, env: &BTreeMap<String, String>) -> Result<String, String> {
+    // Never the task's directory, where a repository could stand in for what the user meant.
+    let home = std::env::home_dir().unwrap_or_default();
+    match reference {
+        Reference::Env(name) => variable(name, env).ok_or_else(|| "is not set".to_owned()),
+        Reference::File(path) => {
+            let mut secret = String::new();
+            let read = async {
+                let file = tokio::fs::File::open(home.join(expand(path))).await?;
+                file.take(SECRET_BYTES).read_to_string(&mut secret).await
+            };
+            read.await
+                .map_err(|error| format!("cannot be read: {error}"))?;
+            Ok(secret)
+        }
+        Reference::Command(words) => {
+            let (program, args) = words.split_first().ok_or("is empty")?;
+            let invocation = Invocation {
+                program: expand(program.as_ref()),
+                args: args.to_vec(),
+                env: env.clone(),
+                dir: home,
+            };
+            let printed = runner::output(&invocation).await;
+            let printed = printed.map_err(|_| "failed; run it yourself to see why")?;
+            Ok(String::from_utf8_lossy(&printed).into_owned())
+        }
+    }
+}
+
+/// Resolves a leading `~`.
+pub(super) fn expand(path: &Path) -> PathBuf {
+    match (path.strip_prefix("~"), std::env::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => path.to_owned(),
+    }
+}
