@@ -1,11 +1,18 @@
 //! An edit as numbered lines with their signs.
 
-use ratatui::text::Span;
+use std::ops::Range;
 
-use super::{Breaks, Row, Styled, indent};
-use crate::model::FileEdit;
+use ratatui::style::Style;
+
+use super::highlight::Job;
+use super::{Breaks, Palette, Row, Styled, band, code, gutter, indent};
 use crate::model::text::reveal;
+use crate::model::{FileEdit, Side};
+use crate::tui::sheet::words;
 use crate::tui::theme::Theme;
+
+/// Further down, an edit has neither colours nor marked words.
+const LINES_ADORNED: usize = 200;
 
 pub(super) fn counts(edits: &[FileEdit], theme: &Theme) -> Styled {
     let sum = |(added, removed), (more, fewer)| (added + more, removed + fewer);
@@ -24,52 +31,130 @@ pub fn counted(added: usize, removed: usize, theme: &Theme) -> Styled {
     counts
 }
 
-/// Lazily, so that a preview of a huge edit is cheap.
-pub(super) fn rows<'a>(
-    edit: &'a FileEdit,
-    width: usize,
-    theme: &'a Theme,
-) -> impl Iterator<Item = Row> + 'a {
-    let last_hunk = edit.patch.lines().rev().find(|line| line.starts_with("@@"));
-    let digits = last_hunk.and_then(first_lines).map(|(old, new)| {
-        let bound = old.max(new).saturating_add(edit.patch.lines().count());
-        bound.to_string().len() + 1
-    });
-    let mut numbers: Option<(usize, usize)> = None;
-    let lines = edit.patch.split_terminator('\n').enumerate();
-    lines.flat_map(move |(index, line)| {
-        if line.starts_with("@@") {
-            numbers = first_lines(line);
-            let gap = format!("{:1$}⋮", "", digits.unwrap_or(0));
-            return Vec::from_iter((index > 0).then(|| Span::styled(gap, theme.muted).into()));
+/// For a line that only `side` has: its sign, and the styles of that, the line and its changed words.
+pub(super) fn looks(side: Option<Side>, theme: &Theme) -> (char, Style, Style, Style) {
+    match side {
+        None => (' ', theme.muted, Style::new(), Style::new()),
+        Some(Side::Old) => ('−', theme.removed, theme.removed_line, theme.removed_word),
+        Some(Side::New) => ('+', theme.added, theme.added_line, theme.added_word),
+    }
+}
+
+/// At most `limit`, so that a preview of a huge edit is cheap.
+pub(super) fn rows(edit: &FileEdit, width: usize, limit: usize, palette: &mut Palette) -> Vec<Row> {
+    let theme = palette.theme;
+    let lines: Vec<_> = parse(&edit.patch).take(limit).collect();
+    let highest = lines.iter().filter_map(|line| line.number).max();
+    let digits = highest.map_or(0, |number| number.to_string().len() + 1);
+    let adorned = &lines[..lines.len().min(LINES_ADORNED)];
+    let [mut old, mut new] =
+        [Side::Old, Side::New].map(|side| colours(edit, adorned, side, palette).into_iter());
+    let mut rows = Vec::new();
+    for (index, line) in lines.iter().enumerate() {
+        if line.begins_hunk && index > 0 {
+            rows.push(gutter(format!("{:digits$}⋮", ""), theme.muted).into());
         }
-        let (sign, style, steps) = match line.as_bytes().first() {
-            Some(b'+') => ('+', theme.added, (0, 1)),
-            Some(b'-') => ('−', theme.removed, (1, 0)),
-            Some(b'\\') => return Vec::new(),
-            _ => (' ', theme.muted, (1, 1)),
+        let colours = match line.side {
+            Some(Side::Old) => old.next(),
+            Some(Side::New) => new.next(),
+            None => old.next().and(new.next()),
         };
-        let number = numbers.map(|(old, new)| format!("{} ", if steps.1 == 0 { old } else { new }));
+        let (sign, signed, ground, emphasis) = looks(line.side, theme);
+        let changed = changed_words(adorned, index).into_iter();
+        let changed: Vec<_> = changed.map(|range| (range, emphasis)).collect();
+        let layers = [colours.as_deref().unwrap_or_default(), &changed];
+        let text = code::layered(line.text, Style::new(), &layers, reveal);
+        let number = line.number.map(|number| format!("{number} "));
+        let margin = gutter(
+            format!("{:>digits$}{sign} ", number.unwrap_or_default()),
+            signed,
+        );
+        let wrapped = text.wrap(width.saturating_sub(margin.width()), Breaks::Anywhere);
+        let room = limit.saturating_sub(rows.len());
+        rows.extend(
+            indent(wrapped, margin)
+                .take(room)
+                .map(|row| band(row, ground, width)),
+        );
+    }
+    rows.truncate(limit);
+    rows
+}
+
+struct Line<'a> {
+    text: &'a str,
+    /// `None` if both have it.
+    side: Option<Side>,
+    number: Option<usize>,
+    begins_hunk: bool,
+}
+
+fn parse(patch: &str) -> impl Iterator<Item = Line<'_>> {
+    let (mut numbers, mut begins_hunk) = (None, false);
+    patch.split_terminator('\n').filter_map(move |line| {
+        let (side, steps) = match line.as_bytes() {
+            [b'@', b'@', ..] => {
+                (numbers, begins_hunk) = (first_lines(line), true);
+                return None;
+            }
+            [b'\\', ..] => return None,
+            [b'+', ..] => (Some(Side::New), (0, 1)),
+            [b'-', ..] => (Some(Side::Old), (1, 0)),
+            _ => (None, (1, 1)),
+        };
+        let number = numbers.map(|(old, new)| if steps.1 == 0 { old } else { new });
         numbers =
             numbers.map(|(old, new)| (old.saturating_add(steps.0), new.saturating_add(steps.1)));
-        let margin = format!(
-            "{:>1$}{sign} ",
-            number.unwrap_or_default(),
-            digits.unwrap_or(0)
-        );
-        let margin = Span::styled(margin, style);
         // The `\r` of a CRLF file is no news; one anywhere else is.
-        let content = line.strip_prefix(['+', '-', ' ']).unwrap_or(line);
-        let text = Styled::of(
-            &reveal(content.strip_suffix('\r').unwrap_or(content)),
-            style,
-        );
-        indent(
-            text.wrap(width.saturating_sub(margin.width()), Breaks::Anywhere),
-            margin,
-        )
-        .collect()
+        let text = line.strip_prefix(['+', '-', ' ']).unwrap_or(line);
+        Some(Line {
+            text: text.strip_suffix('\r').unwrap_or(text),
+            side,
+            number,
+            begins_hunk: std::mem::take(&mut begins_hunk),
+        })
     })
+}
+
+/// Of each of the lines that `side` has, as far as they are known yet.
+fn colours(
+    edit: &FileEdit,
+    lines: &[Line],
+    side: Side,
+    palette: &mut Palette,
+) -> Vec<Vec<(Range<usize>, Style)>> {
+    let own = lines
+        .iter()
+        .filter(|line| line.side.is_none_or(|only| only == side));
+    let known = palette.highlights.lookup(&Job {
+        language: &*code::language_of(&edit.path),
+        source: &own.flat_map(|line| [line.text, "\n"]).collect::<String>(),
+    });
+    known
+        .into_iter()
+        .map(|runs| code::colours(runs, palette.theme))
+        .collect()
+}
+
+/// Against the likeliest of the lines that it replaces, or that replace it.
+fn changed_words(lines: &[Line], index: usize) -> Vec<Range<usize>> {
+    let Some(line) = lines.get(index).filter(|line| line.side.is_some()) else {
+        return Vec::new();
+    };
+    let is_changed = |(_, other): &(usize, &Line)| other.side.is_some();
+    let above = lines
+        .iter()
+        .enumerate()
+        .take(index)
+        .rev()
+        .take_while(is_changed);
+    let below = lines.iter().enumerate().skip(index).take_while(is_changed);
+    let others = above
+        .chain(below)
+        .filter(|(_, other)| other.side != line.side);
+    words::partner(line.text, others.map(|(index, other)| (index, other.text)))
+        .map(|partner| words::changed(line.text, lines[partner].text))
+        .unwrap_or_default()
 }
 
 /// The old and new line numbers at which a hunk begins.

@@ -43,7 +43,7 @@ pub fn request_rows(
                 )
             });
             rows.extend(elsewhere.chain(links).flat_map(|text| remark(&text)));
-            rows.extend(tool::full_description(tool, width, workspace, theme));
+            rows.extend(tool::full_description(tool, width, palette));
             rows.extend(
                 note.iter()
                     .chain(&request.review.insistence)

@@ -6,7 +6,7 @@ use ratatui::style::Style;
 use ratatui::text::Span;
 use regex::Regex;
 
-use super::code::style_of;
+use super::code::{self, Layer};
 use super::highlight::Highlights;
 use super::{Breaks, Row, Styled, diff, fit, plural};
 use crate::model::text::reveal;
@@ -57,7 +57,7 @@ impl Pen<'_> {
                         .unwrap_or_default(),
                     theme.strong,
                 );
-                text.push(comment.text.trim(), theme.user);
+                text.push(comment.text.trim(), Style::new());
                 let bar = Span::styled(format!("{}┃ ", &margin[2..]), theme.accent);
                 let rows = text.wrap(width.saturating_sub(margin.len()), Breaks::Words);
                 rows.map(|row| std::iter::once(bar.clone()).chain(row.spans).collect())
@@ -126,11 +126,7 @@ impl Pen<'_> {
         let (theme, Some(number)) = (self.theme, line.on(side)) else {
             return Vec::new();
         };
-        let (sign, signed, ground, emphasis) = match (line.hunk(), side) {
-            (None, _) => (' ', theme.muted, Style::new(), Style::new()),
-            (_, Side::Old) => ('−', theme.removed, theme.removed_line, theme.removed_word),
-            (_, Side::New) => ('+', theme.added, theme.added_line, theme.added_word),
-        };
+        let (sign, signed, ground, emphasis) = diff::looks(line.hunk().map(|_| side), theme);
         let source = content.source(side);
         let (text, ending) = source.split(number);
         let partner = line
@@ -140,18 +136,8 @@ impl Pen<'_> {
             .map(|(other, _)| words::changed(text, other))
             .unwrap_or_default();
 
-        let path = file.listed.path.as_path();
-        let language = path
-            .extension()
-            .or(path.file_name())
-            .unwrap_or_default()
-            .to_string_lossy();
-        let colours = source.colours(number, &language, self.highlights);
-        let starts = std::iter::once(0).chain(colours.iter().map(|(end, _)| *end));
-        let colours: Vec<_> = starts
-            .zip(colours)
-            .map(|(start, &(end, token))| (start..end, style_of(token, theme)))
-            .collect();
+        let language = code::language_of(file.listed.path.as_path());
+        let colours = code::colours(source.colours(number, &language, self.highlights), theme);
         let mut styled = self.marked(
             text,
             ground,
@@ -193,7 +179,7 @@ impl Pen<'_> {
         &self,
         text: &str,
         ground: Style,
-        colours: &[(Range<usize>, Style)],
+        colours: &Layer,
         marks: Vec<(Range<usize>, Style)>,
     ) -> Styled {
         let hits = self
@@ -201,21 +187,7 @@ impl Pen<'_> {
             .into_iter()
             .flat_map(|sought| sought.find_iter(text));
         let hits: Vec<_> = hits.map(|hit| (hit.range(), self.theme.found)).collect();
-        let layers = [colours, &marks, &hits];
-        let (mut styled, mut start) = (Styled::default(), 0);
-        while start < text.len() {
-            let (mut style, mut end) = (ground, text.len());
-            for layer in layers {
-                match layer.get(layer.partition_point(|(range, _)| range.end <= start)) {
-                    Some((range, _)) if range.start > start => end = end.min(range.start),
-                    Some((range, own)) => (style, end) = (style.patch(*own), end.min(range.end)),
-                    None => {}
-                }
-            }
-            styled.push(&reveal(text.get(start..end).unwrap_or_default()), style);
-            start = end;
-        }
-        styled
+        code::layered(text, ground, &[colours, &marks, &hits], reveal)
     }
 }
 

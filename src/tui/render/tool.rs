@@ -5,18 +5,17 @@ use std::path::Path;
 use ratatui::style::Style;
 use ratatui::text::Span;
 
-use super::{Breaks, Palette, Row, Styled, diff, duration, indent, plural};
+use super::{Breaks, Palette, Row, Styled, diff, duration, gutter, indent, plural};
 use crate::model::text::{clean, headline, reveal};
 use crate::model::{Tool, ToolCall, ToolKind, ToolStatus};
 use crate::tui::keymap::{Action, Scope};
-use crate::tui::theme::Theme;
 
 const MARGIN: &str = "  ";
 const DIFF_ROWS: usize = 14;
 const RUNNING_ROWS: usize = 4;
 const FAILED_ROWS: usize = 10;
 
-pub(super) fn rows(call: &ToolCall, width: usize, palette: &Palette) -> Vec<Row> {
+pub(super) fn rows(call: &ToolCall, width: usize, palette: &mut Palette) -> Vec<Row> {
     let (theme, workspace) = (palette.theme, palette.workspace);
     let room = width.saturating_sub(MARGIN.len());
     let mut body = Vec::new();
@@ -27,7 +26,7 @@ pub(super) fn rows(call: &ToolCall, width: usize, palette: &Palette) -> Vec<Row>
     if palette.unfolded {
         let subject = (!head_is_whole).then(|| subject_rows(&call.tool, room, workspace));
         body.extend(subject.into_iter().flatten());
-        body.extend(detail_rows(&call.tool, room, workspace, theme));
+        body.extend(detail_rows(&call.tool, room, palette));
         body.extend(output_rows(&call.output, usize::MAX, room, palette));
     } else {
         match call.status {
@@ -37,7 +36,7 @@ pub(super) fn rows(call: &ToolCall, width: usize, palette: &Palette) -> Vec<Row>
             }
             ToolStatus::Denied | ToolStatus::Interrupted | ToolStatus::Pending => {}
             ToolStatus::Running | ToolStatus::Completed if !call.tool.edits.is_empty() => {
-                let mut diff = edit_rows(&call.tool, room, workspace, theme);
+                let mut diff = edit_rows(&call.tool, room, DIFF_ROWS + 1, palette).into_iter();
                 body.extend(diff.by_ref().take(DIFF_ROWS));
                 body.extend(diff.next().map(|_| more("more", palette)));
             }
@@ -53,21 +52,17 @@ pub(super) fn rows(call: &ToolCall, width: usize, palette: &Palette) -> Vec<Row>
         }
     }
     std::iter::once(head)
-        .chain(indent(body, MARGIN.into()))
+        .chain(indent(body, gutter(MARGIN, Style::new())))
         .collect()
 }
 
 /// Everything that allowing the call would allow, with nothing cut and nothing invisible.
-pub(super) fn full_description(
-    tool: &Tool,
-    width: usize,
-    workspace: &Path,
-    theme: &Theme,
-) -> Vec<Row> {
-    let subject = subject_rows(tool, width, workspace).into_iter();
-    subject
-        .chain(detail_rows(tool, width, workspace, theme))
-        .collect()
+pub(super) fn full_description(tool: &Tool, width: usize, palette: &mut Palette) -> Vec<Row> {
+    [
+        subject_rows(tool, width, palette.workspace),
+        detail_rows(tool, width, palette),
+    ]
+    .concat()
 }
 
 /// Also says whether all of the subject is in it.
@@ -107,28 +102,32 @@ fn subject_rows(tool: &Tool, width: usize, workspace: &Path) -> Vec<Row> {
     subject.wrap(width, Breaks::Anywhere).collect()
 }
 
-fn detail_rows(tool: &Tool, width: usize, workspace: &Path, theme: &Theme) -> Vec<Row> {
+fn detail_rows(tool: &Tool, width: usize, palette: &mut Palette) -> Vec<Row> {
     let mut rows = Vec::new();
     if let Some(arguments) = &tool.arguments {
-        rows.extend(Styled::of(&reveal(arguments), theme.muted).wrap(width, Breaks::Anywhere));
+        rows.extend(
+            Styled::of(&reveal(arguments), palette.theme.muted).wrap(width, Breaks::Anywhere),
+        );
     }
-    rows.extend(edit_rows(tool, width, workspace, theme));
+    rows.extend(edit_rows(tool, width, usize::MAX, palette));
     rows
 }
 
-fn edit_rows<'a>(
-    tool: &'a Tool,
-    width: usize,
-    workspace: &'a Path,
-    theme: &'a Theme,
-) -> impl Iterator<Item = Row> + 'a {
-    tool.edits.iter().flat_map(move |edit| {
-        let label = || Styled::of(&reveal(&edit.label(workspace)), theme.strong).cut(width);
-        (tool.edits.len() > 1 || tool.kind != ToolKind::Edit)
-            .then(label)
-            .into_iter()
-            .chain(diff::rows(edit, width, theme))
-    })
+fn edit_rows(tool: &Tool, width: usize, limit: usize, palette: &mut Palette) -> Vec<Row> {
+    let mut rows = Vec::new();
+    for edit in tool.edits.iter().take(limit) {
+        if tool.edits.len() > 1 || tool.kind != ToolKind::Edit {
+            let label = reveal(&edit.label(palette.workspace)).into_owned();
+            rows.push(Styled::of(&label, palette.theme.strong).cut(width));
+        }
+        rows.extend(diff::rows(
+            edit,
+            width,
+            limit.saturating_sub(rows.len()),
+            palette,
+        ));
+    }
+    rows
 }
 
 /// The last `limit` rows.

@@ -16,7 +16,9 @@ use crate::tui::theme::Theme;
 /// The rows of the request last drawn, which can be thousands.
 #[derive(Default)]
 pub struct Layout {
-    of: Option<(RequestId, usize, Progress, Option<Action>, u64)>,
+    of: Option<(RequestId, usize, Progress, Option<Action>)>,
+    /// The generation of highlights that it lacked colours from.
+    lacked: Option<u64>,
     rows: Vec<Row>,
 }
 
@@ -52,13 +54,9 @@ pub fn draw(app: &mut App, area: &mut Rect, cells: &mut Buffer) {
         .as_ref()
         .map(|open| (open.progress.clone(), open.armed))
         .unwrap_or_default();
-    let colours = if matches!(request.ask, Ask::Plan { .. }) {
-        app.highlights.generation()
-    } else {
-        0
-    };
-    let of = Some((request.id.clone(), width, progress.clone(), armed, colours));
-    if layout.of != of {
+    let of = Some((request.id.clone(), width, progress.clone(), armed));
+    let (generation, misses) = (app.highlights.generation(), app.highlights.misses());
+    if layout.of != of || layout.lacked.is_some_and(|lacked| lacked != generation) {
         let mut palette = Palette {
             theme,
             keymap: &app.keymap,
@@ -72,6 +70,7 @@ pub fn draw(app: &mut App, area: &mut Rect, cells: &mut Buffer) {
         (layout.rows, cursor_row) =
             render::request_rows(request, &progress, armed, width, &mut palette);
         layout.of = of;
+        layout.lacked = (app.highlights.misses() > misses).then_some(generation);
         if let (Some(open), Some(row)) = (&mut open, cursor_row) {
             open.scroll = open.scroll.clamp((row + 1).saturating_sub(most), row);
         }
