@@ -46,6 +46,8 @@ pub struct Launch {
     pub settings: Settings,
     /// The conversation to resume.
     pub conversation: Option<String>,
+    /// Go on in a copy of the conversation that ends at this [`Report::Position`].
+    pub branch_at: Option<String>,
     /// Whether the agent may load the code and settings that the repository brings for it.
     pub trusted: bool,
     pub kit: Kit,
@@ -82,6 +84,8 @@ pub enum Report {
     Ready,
     /// Reported once the agent would be able to resume it.
     Conversation(String),
+    /// Its latest point, as a turn ends. Only an agent that can fork reports one.
+    Position(String),
     /// Each message gets exactly one, unless the agent is lost first.
     Receipt(MessageId, Receipt),
     /// Agents also start turns that nobody prompted.
@@ -225,6 +229,7 @@ impl Launch {
             dir,
             settings: Settings::default(),
             conversation: None,
+            branch_at: None,
             trusted: false,
             kit: Kit::default(),
             state_dir: None,
@@ -247,6 +252,7 @@ impl Launch {
             | FailureCode::AgentUnavailable
             | FailureCode::Incompatible
             | FailureCode::Untrusted
+            | FailureCode::SetUp
             | FailureCode::LeaseLost
             | FailureCode::Storage => format!("{title} reported an error."),
         };

@@ -1,7 +1,7 @@
 use clap::Parser;
 
 use super::Context;
-use crate::model::{Mode, NewTask, Refusal, Settings, Stage, State};
+use crate::model::{Mode, NewTask, Refusal, Settings, Stage, State, WorkspaceChoice};
 
 const EXIT_STATUS: &str =
     "Exit status: 0 done, 1 failed, 2 wrong usage or config, 4 cancelled or interrupted.";
@@ -29,6 +29,16 @@ pub enum Subcommand {
     Ls(List),
     /// Print a task's transcript
     Log(Log),
+    /// Print what a task has changed: in colour, as a patch when piped, or as JSON
+    Diff(super::diff::Args),
+    /// Go back to before a turn: the code, the conversation or both
+    Rewind(super::review::Rewind),
+    /// Make a new task from a task's past, and print its name
+    Fork(super::review::Fork),
+    /// Commit a task's work and bring it into the base branch
+    Land(super::review::Land),
+    /// Bring back a task's worktree that was deleted by hand
+    Remake { name: String },
     /// Show the code that a repository brings for agents, and let it run
     Trust(super::trust::Args),
     /// Give a task another name
@@ -43,10 +53,10 @@ pub enum Subcommand {
     Reopen { name: String },
     /// Put a task away for good; it can still be read
     Archive { name: String },
-    /// Delete a task's record and transcript, never your files
+    /// Delete a task's record, transcript and worktree, never your project's files
     Rm {
         name: String,
-        /// Stop and delete it even if it is not archived
+        /// Even if it is not archived, or its worktree has work that exists nowhere else
         #[arg(long)]
         force: bool,
     },
@@ -63,7 +73,12 @@ impl Args {
     pub fn only_reads(&self) -> bool {
         matches!(
             self.command,
-            Some(Subcommand::Ls(_) | Subcommand::Log(_) | Subcommand::Sweep { .. })
+            Some(
+                Subcommand::Diff(_)
+                    | Subcommand::Ls(_)
+                    | Subcommand::Log(_)
+                    | Subcommand::Sweep { .. }
+            )
         )
     }
 }
@@ -162,6 +177,12 @@ pub struct Choices {
     /// Short for --mode yolo
     #[arg(long, conflicts_with = "mode")]
     yolo: bool,
+    /// Work in a git worktree and on a branch of its own
+    #[arg(long)]
+    pub worktree: bool,
+    /// The ref that the worktree starts from, in place of HEAD
+    #[arg(long, value_name = "REF", requires = "worktree")]
+    base: Option<String>,
 }
 
 impl Choices {
@@ -185,7 +206,12 @@ impl Choices {
             dir,
             name,
             topic: topic.to_owned(),
-            workspace: Default::default(),
+            workspace: match self.worktree {
+                true => WorkspaceChoice::Worktree {
+                    base: self.base.clone(),
+                },
+                false => WorkspaceChoice::Shared,
+            },
             settings: Settings {
                 mode: self.mode().unwrap_or_default(),
                 model: self

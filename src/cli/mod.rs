@@ -3,12 +3,14 @@
 mod args;
 mod asking;
 mod console;
+mod diff;
 mod life;
 mod list;
 mod log;
 mod open;
 mod parting;
 mod project;
+mod review;
 mod run;
 mod trust;
 
@@ -84,6 +86,16 @@ fn dispatch(context: &Context, args: Args) -> anyhow::Result<Exit> {
         Some(Subcommand::Run(args)) => run::run(context, args),
         Some(Subcommand::Ls(args)) => list::list(context, &args),
         Some(Subcommand::Log(args)) => log::log(context, &args),
+        Some(Subcommand::Diff(args)) => diff::diff(context, &args),
+        Some(Subcommand::Rewind(args)) => review::rewind(context, &args),
+        Some(Subcommand::Fork(args)) => review::fork(context, args),
+        Some(Subcommand::Land(args)) => review::land(context, args),
+        Some(Subcommand::Remake { name }) => life::send(
+            context,
+            &name,
+            Command::Review(crate::model::ReviewCommand::RemakeWorktree),
+        ),
+        Some(Subcommand::Rm { name, force: true }) => life::send(context, &name, Command::Discard),
         Some(Subcommand::Trust(args)) => trust::trust(context, &args),
         Some(Subcommand::Rename { name, new_name }) => {
             life::send(context, &name, Command::Rename { name: new_name })

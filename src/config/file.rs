@@ -10,7 +10,7 @@ use toml::Spanned;
 
 use super::agents::Entry;
 use super::models::ModelEntry;
-use super::{Agents, Colors, Glyphs, Looks, Permissions, Places, Rebindings};
+use super::{Agents, Colors, Glyphs, Looks, Permissions, Places, Rebindings, WorktreeConfig};
 use crate::model::{Refusal, RefusalCode, Submit, Tokens, ToolKind, name};
 
 const IDLE_MINUTES: f64 = 30.0;
@@ -30,6 +30,7 @@ const TOP_KEYS: &[&str] = &[
     "models",
     "permissions",
     "prices",
+    "worktree",
 ];
 const AGENT_KEYS: &[&str] = &[
     "preset",
@@ -56,6 +57,7 @@ pub struct Config {
     pub idle_limit: Option<Duration>,
     /// By model, for agents that report tokens and no cost.
     pub prices: BTreeMap<String, Price>,
+    pub worktree: WorktreeConfig,
     /// Mistakes that did not stop it from loading.
     pub warnings: Vec<String>,
 }
@@ -96,6 +98,7 @@ struct File {
     mouse: Option<bool>,
     keys: Rebindings,
     idle_minutes: Option<f64>,
+    worktree: WorktreeConfig,
     prices: BTreeMap<String, Price>,
 }
 
@@ -164,6 +167,7 @@ impl Config {
             mouse: file.mouse.unwrap_or(true),
             keys: file.keys,
             prices: file.prices,
+            worktree: file.worktree,
             idle_limit: Duration::try_from_secs_f64(
                 60.0 * file.idle_minutes.unwrap_or(IDLE_MINUTES),
             )

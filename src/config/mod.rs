@@ -10,6 +10,7 @@ mod permissions;
 mod places;
 mod project;
 mod reference;
+mod worktree;
 
 pub use agents::{Agent, Agents, Preset};
 pub use file::{Config, Price};
@@ -20,3 +21,4 @@ pub use permissions::{Permissions, remove_rule, save_rules};
 pub use places::Places;
 pub use project::ProjectConfig;
 pub use reference::Reference;
+pub use worktree::WorktreeConfig;

@@ -4,14 +4,15 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use super::Permissions;
 use super::file::{invalid, read_text};
+use super::{Permissions, WorktreeConfig};
 use crate::model::Refusal;
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct ProjectConfig {
     pub permissions: Permissions,
+    pub worktree: WorktreeConfig,
     /// What was read, since trust is given to a content and not to a path.
     #[serde(skip)]
     pub text: String,
@@ -19,6 +20,14 @@ pub struct ProjectConfig {
 
 impl ProjectConfig {
     pub const FILE: &str = ".agent-tui.toml";
+
+    /// Without the commands and paths that need trust. Rules are sorted out where they are read.
+    pub fn distrusted(self) -> Self {
+        Self {
+            worktree: self.worktree.distrusted(),
+            ..self
+        }
+    }
 
     pub fn load(dir: &Path) -> Result<Self, Refusal> {
         let path = dir.join(Self::FILE);

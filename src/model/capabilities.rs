@@ -9,6 +9,8 @@ use super::{Mode, Refusal, RefusalCode};
 #[serde(default)]
 pub struct Capabilities {
     pub resume: bool,
+    /// It can go on from an earlier point of a conversation, in a copy.
+    pub fork: bool,
     pub steer: bool,
     /// A denial can carry its reason. Otherwise the reason follows as a message.
     pub denial_reason: bool,

@@ -80,10 +80,12 @@ pub enum Command {
     },
     /// The user has looked at how the last turn ended.
     MarkSeen,
-    /// Only an archived task goes without `force`.
+    /// Only an archived task goes without `force`, and none whose worktree has work that would be lost.
     Delete {
         force: bool,
     },
+    /// Deletes it whatever that loses.
+    Discard,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -32,6 +32,8 @@ pub enum FailureCode {
     Incompatible,
     ResumeRejected,
     Storage,
+    /// Of a new worktree.
+    SetUp,
     /// The task's lock file was removed or replaced under its holder.
     LeaseLost,
     /// The agent would run code of the repository's that the user has not agreed to.

@@ -11,13 +11,38 @@ use super::{
 const UNQUEUED_KEPT: usize = 20;
 
 impl Task {
+    /// The event that says this next.
+    pub fn next_event(
+        &self,
+        at: Timestamp,
+        subagent: Option<SubagentId>,
+        kind: EventKind,
+    ) -> Event {
+        let turn = match kind {
+            EventKind::TurnStarted => Some(self.turns + 1),
+            _ => self.phase().map(|_| self.turns),
+        };
+        Event {
+            seq: self.seq + 1,
+            at,
+            task: self.id.clone(),
+            turn,
+            subagent,
+            kind,
+        }
+    }
+
     pub fn apply(&mut self, event: &Event) {
         use EventKind as Kind;
         self.seq = event.seq;
         // Tidying up is no activity: it must not reorder the most recent tasks.
         if !matches!(
             event.kind,
-            Kind::AgentStopping | Kind::AgentExited | Kind::Seen | Kind::Pinned { .. }
+            Kind::Review(_)
+                | Kind::AgentStopping
+                | Kind::AgentExited
+                | Kind::Seen
+                | Kind::Pinned { .. }
         ) {
             self.updated = event.at;
         }

@@ -54,4 +54,4 @@ pub use task::{Checkpoint, Identity, Phase, Process, Progress, Protocol, Stage, 
 pub use tool::{Change, FileEdit, Tool, ToolKind, ToolStatus};
 pub use transcript::{Body, History, Item, ToolCall, Transcript};
 pub use usage::{Quota, QuotaWindow, Tokens, Usage};
-pub use work::{SeenMark, Span, Tree, Turn, Work};
+pub use work::{Edit, Mark, Span, Tree, Turn, Work};

@@ -39,7 +39,12 @@ pub fn from_prompt(prompt: &str, is_taken: impl Fn(&str) -> bool) -> String {
         true => UNNAMED.to_owned(),
         false => words.join("-"),
     };
-    let mut name = base.clone();
+    numbered(&base, is_taken)
+}
+
+/// `base`, with a number if it needs one.
+pub fn numbered(base: &str, is_taken: impl Fn(&str) -> bool) -> String {
+    let mut name = base.to_owned();
     let mut suffix = 1;
     while is_taken(&name) {
         suffix += 1;

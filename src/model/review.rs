@@ -5,9 +5,11 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    ChangedFile, Checkpoint, Comment, CommentId, FilePath, Hunk, MessageId, ObjectId, SeenMark,
-    Span, Submit, Tally, TaskId, Tree,
+    ChangedFile, Checkpoint, Comment, CommentId, FilePath, Hunk, Mark, MessageId, ObjectId, Span,
+    Submit, Tally, TaskId, Tree,
 };
+
+const PRIMED: &str = "The agent begins a new conversation, primed from this transcript.";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "action", rename_all = "snake_case")]
@@ -46,6 +48,8 @@ pub enum ReviewCommand {
         message: String,
         how: Landing,
     },
+    /// Brings back a worktree that was deleted by hand.
+    RemakeWorktree,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -102,7 +106,7 @@ pub enum ReviewEvent {
         tally: Tally,
     },
     Seen {
-        marks: Vec<SeenMark>,
+        marks: Vec<Mark>,
     },
     Unseen {
         paths: Vec<FilePath>,
@@ -134,14 +138,36 @@ pub enum ReviewEvent {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         baseline: Option<Tree>,
     },
-    SetUp,
+    SetUp {
+        furnishings: Vec<Mark>,
+    },
+    Remade,
+    /// The conversation goes on as a copy of another. With no checkpoint, it is primed instead.
+    Branched {
+        remark: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        checkpoint: Option<Checkpoint>,
+    },
+}
+
+impl From<ReviewEvent> for super::EventKind {
+    fn from(event: ReviewEvent) -> Self {
+        Self::Review(event)
+    }
 }
 
 impl ReviewEvent {
     /// Its line in the transcript.
     pub fn remark(&self) -> Option<String> {
         match self {
-            Self::Reverted { reversal } => Some(format!("You {}.", reversal.summary)),
+            Self::Reverted { reversal } => Some(match &reversal.conversation {
+                Some(Cut {
+                    after: None, turns, ..
+                }) if !turns.contains(&1) => format!("You {}. {PRIMED}", reversal.summary),
+                _ => format!("You {}.", reversal.summary),
+            }),
+            Self::Branched { remark, .. } => Some(remark.clone()),
+            Self::Remade => Some("The worktree was made again.".to_owned()),
             Self::Redone { summary, .. } => Some(format!("Taken back: you {summary}.")),
             Self::Landed { summary, .. } => Some(summary.clone()),
             Self::Captured { .. }
@@ -151,8 +177,25 @@ impl ReviewEvent {
             | Self::CommentSaved { .. }
             | Self::CommentsRemoved { .. }
             | Self::Prefaced { .. }
-            | Self::SetUp => None,
+            | Self::SetUp { .. } => None,
         }
+    }
+
+    /// What it did to the files.
+    pub fn span(&self) -> Option<&Span> {
+        match self {
+            Self::Reverted { reversal } => reversal.span.as_ref(),
+            Self::Redone { span, .. } => span.as_ref(),
+            _ => None,
+        }
+    }
+
+    pub fn branched(what: &str, checkpoint: Option<Checkpoint>) -> Self {
+        let remark = match checkpoint {
+            Some(_) => what.to_owned(),
+            None => format!("{what} {PRIMED}"),
+        };
+        Self::Branched { remark, checkpoint }
     }
 }
 

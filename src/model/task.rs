@@ -135,6 +135,12 @@ pub enum Protocol {
 pub struct Checkpoint {
     pub protocol: Protocol,
     pub conversation: String,
+    /// The agent's name for the latest point in it, from which a copy can go on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub position: Option<String>,
+    /// The conversation is another task's, or goes on past `position`, so it is copied and not resumed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_borrowed: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -12,6 +12,7 @@ use super::{
 };
 
 const REVERSALS_KEPT: usize = 20;
+const EDITS_KEPT: usize = 200;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -27,11 +28,11 @@ pub struct Work {
     pub landing: Option<String>,
     /// The task's own changes that have not landed, as of the end of its latest span.
     pub tally: Tally,
-    /// The files that the agent has reported editing in the latest turn.
-    pub edited: Vec<FilePath>,
+    /// The files that the agent has most recently said that it edited.
+    pub edits: Vec<Edit>,
     /// Edits that are announced, and not yet done.
     editing: Vec<(ItemId, FilePath)>,
-    pub seen: Vec<SeenMark>,
+    pub seen: Vec<Mark>,
     pub comments: Vec<Comment>,
     /// What can still be taken back, the latest last.
     pub reversals: Vec<Reversal>,
@@ -43,6 +44,8 @@ pub struct Work {
     pub prefaced: Option<MessageId>,
     /// A new worktree has had its set-up command.
     pub is_set_up: bool,
+    /// What the set-up left in the worktree. While it stays as it was, it is not the task's work.
+    pub furnishings: Vec<Mark>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -55,6 +58,12 @@ pub struct Turn {
     pub checkpoint: Option<Checkpoint>,
     /// The conversation has been rewound to before it.
     pub is_forgotten: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Edit {
+    pub path: FilePath,
+    pub at: Timestamp,
 }
 
 /// A workspace's files at one moment.
@@ -91,10 +100,11 @@ pub struct Span {
     pub foreign: Vec<FilePath>,
 }
 
+/// One file as it was at some moment.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct SeenMark {
+pub struct Mark {
     pub path: FilePath,
-    /// `None` is a deletion that was seen.
+    /// `None` if it was deleted.
     pub version: Option<Version>,
 }
 
@@ -113,9 +123,31 @@ impl Work {
         self.spans.last().filter(|span| span.after.is_none())
     }
 
+    pub fn unlanded(&self) -> &[Span] {
+        self.spans.get(self.landed..).unwrap_or_default()
+    }
+
+    pub fn is_furnishing(&self, path: &FilePath, version: Option<&Version>) -> bool {
+        let mut marks = self.furnishings.iter();
+        marks.any(|mark| mark.path == *path && mark.version.as_ref() == version)
+    }
+
+    /// Every tree that is on record, the latest span's last.
+    pub fn trees(&self) -> impl Iterator<Item = &ObjectId> {
+        let spans = self.spans.iter();
+        let spans = spans.flat_map(|span| [&span.before].into_iter().chain(&span.after));
+        self.baseline.iter().chain(spans).map(|tree| &tree.id)
+    }
+
+    /// Those edited in the running turn, which no tally has yet.
+    fn being_changed(&self) -> impl Iterator<Item = &FilePath> {
+        let since = self.open_span().and(self.turns.last()).map(|turn| turn.at);
+        let is_recent = move |edit: &&Edit| since.is_some_and(|since| edit.at >= since);
+        self.edits.iter().filter(is_recent).map(|edit| &edit.path)
+    }
+
     fn has_changed(&self, path: &FilePath) -> bool {
-        self.tally.paths.binary_search(path).is_ok()
-            || (self.open_span().is_some() && self.edited.contains(path))
+        self.tally.paths.binary_search(path).is_ok() || self.being_changed().any(|it| it == path)
     }
 
     fn note_edits(&mut self, id: &ItemId, tool: &Tool, dir: &Path) {
@@ -159,6 +191,29 @@ impl Task {
         })
     }
 
+    pub fn find_span(&self, turn: u32) -> Result<&Span, Refusal> {
+        Ok(&self.spans_from(turn)?[0])
+    }
+
+    /// The turn's span and all after it.
+    pub fn spans_from(&self, turn: u32) -> Result<&[Span], Refusal> {
+        let spans = &self.work.spans;
+        let first = spans.iter().position(|span| span.turn >= turn);
+        first.map(|first| &spans[first..]).ok_or_else(|| {
+            let message = format!("The files were not recorded before turn {turn}.");
+            RefusalCode::Unsupported.because(message)
+        })
+    }
+
+    /// What has the agent go on from that point in a copy of the conversation, if it can.
+    pub fn branch_of(&self, checkpoint: Option<&Checkpoint>) -> Option<Checkpoint> {
+        let checkpoint = checkpoint.filter(|it| self.capabilities.fork && it.position.is_some())?;
+        Some(Checkpoint {
+            is_borrowed: true,
+            ..checkpoint.clone()
+        })
+    }
+
     /// The files that both have changed and neither has landed, if both are live in one project.
     pub fn overlap<'a>(&'a self, other: &Task) -> Vec<&'a FilePath> {
         if self.id == other.id
@@ -167,10 +222,13 @@ impl Task {
         {
             return Vec::new();
         }
-        let ours = self.work.tally.paths.iter().chain(&self.work.edited);
-        let mut both: Vec<_> = ours
-            .filter(|path| self.work.has_changed(path) && other.work.has_changed(path))
-            .collect();
+        let ours = self
+            .work
+            .tally
+            .paths
+            .iter()
+            .chain(self.work.being_changed());
+        let mut both: Vec<_> = ours.filter(|path| other.work.has_changed(path)).collect();
         both.sort();
         both.dedup();
         both
@@ -213,8 +271,10 @@ impl Task {
             }
             EventKind::ToolStatus { id, status } if !status.is_open() => {
                 for (_, path) in work.editing.extract_if(.., |(call, _)| call == id) {
-                    if *status == ToolStatus::Completed && !work.edited.contains(&path) {
-                        work.edited.push(path);
+                    if *status == ToolStatus::Completed {
+                        work.edits.retain(|edit| edit.path != path);
+                        work.edits.insert(0, Edit { path, at: event.at });
+                        work.edits.truncate(EDITS_KEPT);
                     }
                 }
             }
@@ -237,7 +297,7 @@ impl Task {
                 }
                 if let Some(turn) = *opens {
                     work.baseline.get_or_insert_with(|| tree.clone());
-                    work.edited.clear();
+
                     work.spans.push(Span {
                         turn,
                         before: tree.clone(),
@@ -248,7 +308,7 @@ impl Task {
             }
             ReviewEvent::Tallied { tally } => work.tally = tally.clone(),
             ReviewEvent::Seen { marks } => {
-                let is_replaced = |old: &SeenMark| marks.iter().any(|new| new.path == old.path);
+                let is_replaced = |old: &Mark| marks.iter().any(|new| new.path == old.path);
                 work.seen.retain(|old| !is_replaced(old));
                 work.seen.extend_from_slice(marks);
             }
@@ -302,7 +362,16 @@ impl Task {
                     work.seen.clear();
                 }
             }
-            ReviewEvent::SetUp => work.is_set_up = true,
+            ReviewEvent::SetUp { furnishings } => {
+                work.is_set_up = true;
+                work.furnishings.extend_from_slice(furnishings);
+            }
+            ReviewEvent::Remade => work.is_set_up = false,
+            ReviewEvent::Branched { checkpoint, .. } => {
+                work.reversals.clear();
+                work.needs_brief = checkpoint.is_none();
+                self.checkpoint.clone_from(checkpoint);
+            }
         }
     }
 }

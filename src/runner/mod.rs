@@ -38,6 +38,15 @@ pub struct Invocation {
 }
 
 impl Invocation {
+    pub fn new(program: &str, args: &[&str], dir: &std::path::Path) -> Self {
+        Self {
+            program: program.into(),
+            args: args.iter().map(ToString::to_string).collect(),
+            env: BTreeMap::new(),
+            dir: dir.to_owned(),
+        }
+    }
+
     pub fn argv(&self) -> Vec<String> {
         let program = self.program.display().to_string();
         std::iter::once(program).chain(self.args.clone()).collect()

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use super::Manager;
 use super::manager::Shared;
 use crate::model::{
-    ChangedFile, Changes, FileContent, FileDiff, FileList, FilePath, Refusal, RefusalCode, Scope,
-    Task,
+    ChangedFile, Changes, EventKind, FileContent, FileDiff, FileList, FilePath, LandPreview,
+    Refusal, RefusalCode, RewindPreview, Scope, Task,
 };
 use crate::workspace::{Site, Workspace};
 
@@ -26,18 +26,51 @@ impl Manager {
         workspace.shadow()?.patch(&changes.from, &changes.to)
     }
 
+    /// What going back to before this turn would do.
+    pub fn rewind_preview(&self, task: &Task, turn: u32) -> Result<RewindPreview, Refusal> {
+        let checkpoint = task.find_turn(Some(turn))?.checkpoint.as_ref();
+        let plan = || {
+            let workspace = self.shared.tracked_workspace(task)?;
+            let shadow = workspace.shadow()?;
+            let plan = shadow.plan_taking_back(task.spans_from(turn)?)?;
+            Ok::<_, Refusal>((plan.files()?, plan.spared))
+        };
+        let (files, spared) = match plan() {
+            Ok((files, spared)) => (Ok(files), spared),
+            Err(refusal) => (Err(refusal.message), Vec::new()),
+        };
+        let mut prompt = String::new();
+        self.read_events(&task.id, |event| {
+            if let EventKind::MessageSending {
+                message,
+                steer: false,
+            } = event.kind
+                && event.turn == Some(turn)
+            {
+                prompt = message.text;
+            }
+            Ok::<_, Refusal>(())
+        })?;
+        let mut earlier = task.work.turns.iter().filter(|it| it.number < turn);
+        Ok(RewindPreview {
+            files,
+            spared,
+            prompt,
+            is_primed: task.branch_of(checkpoint).is_none() && earlier.any(|it| !it.is_forgotten),
+        })
+    }
+
+    pub fn land_preview(&self, task: &Task) -> Result<LandPreview, Refusal> {
+        self.shared.tracked_workspace(task)?.land_preview(task)
+    }
+
     pub fn files(&self, task: &Task) -> Result<FileList, Refusal> {
         self.shared.workspace(task).files()
     }
 
     /// For a task that is not yet made.
     pub fn project_files(&self, root: &Path) -> Result<FileList, Refusal> {
-        let project = Workspace {
-            site: Site,
-            dir: root.to_owned(),
-            store: PathBuf::new(),
-        };
-        project.files()
+        self.shared.project(root).files()
     }
 
     pub fn read_file(&self, task: &Task, path: &FilePath) -> Result<FileContent, Refusal> {
@@ -46,6 +79,15 @@ impl Manager {
 }
 
 impl Shared {
+    /// With no task, and so with no snapshots.
+    pub(super) fn project(&self, root: &Path) -> Workspace {
+        Workspace {
+            site: Site,
+            dir: root.to_owned(),
+            store: PathBuf::new(),
+        }
+    }
+
     pub(super) fn workspace(&self, task: &Task) -> Workspace {
         Workspace {
             site: Site,

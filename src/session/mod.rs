@@ -5,10 +5,12 @@
 //! [`Machine`], which does no I/O.
 
 mod actor;
+mod brief;
 mod changes;
 mod desktop;
 mod editor;
 mod following;
+mod fork;
 mod images;
 mod machine;
 mod manager;
@@ -16,9 +18,11 @@ mod models;
 mod permissions;
 mod registry;
 mod rulebook;
+mod scribe;
 mod socket;
 mod trust;
 mod waiting;
+mod worktrees;
 
 pub use editor::{edit_file, edit_text};
 pub use machine::{Effect, Machine, Surroundings};

@@ -4,11 +4,13 @@ use std::path::Path;
 
 use jiff::Timestamp;
 
+use super::manager::Shared;
+use super::scribe::Scribe;
 use super::{models, rulebook};
 use crate::config::Config;
 use crate::model::{
-    Event, EventKind, Identity, Mode, ModelInfo, NewTask, Project, ProjectId, Refusal, RefusalCode,
-    Settings, Stage, Task, TaskId, name,
+    EventKind, Identity, Level, Mode, ModelInfo, NewTask, Project, ProjectId, Refusal, RefusalCode,
+    Settings, Stage, Task, TaskId, WorkspaceChoice, name,
 };
 use crate::store::{Lock, Store};
 use crate::{agent, workspace};
@@ -54,21 +56,22 @@ impl Names {
         Ok(name)
     }
 
+    /// `name`, with a number if it needs one.
+    pub fn like(&self, name: &str) -> String {
+        name::numbered(name, |name| self.taken.iter().any(|taken| taken == name))
+    }
+
     pub fn made_from(&self, prompt: &str) -> String {
         name::from_prompt(prompt, |name| self.taken.iter().any(|taken| taken == name))
     }
 }
 
 /// Checks a new task and writes its first event and record. Does nothing if it exists.
-pub(super) fn create(
-    store: &Store,
-    config: &Config,
-    id: &TaskId,
-    new: NewTask,
-) -> Result<Option<Event>, Refusal> {
+pub(super) fn create(shared: &Shared, id: &TaskId, new: NewTask) -> Result<(), Refusal> {
+    let Shared { store, config, .. } = shared;
     let files = store.task(id);
     if files.read_record()?.is_some() {
-        return Ok(None);
+        return Ok(());
     }
     let dir = workspace::project_root(&config.places.expand(&new.dir))?;
     let agent = config.agents.get(&new.agent)?;
@@ -88,7 +91,7 @@ pub(super) fn create(
 
     let project = Project::id_of(&dir);
     let names = Names::lock(store, &project, id)?;
-    let identity = Identity {
+    let mut identity = Identity {
         named: new.name.is_some() || !new.topic.trim().is_empty(),
         name: match &new.name {
             Some(name) => names.given(name)?,
@@ -100,24 +103,32 @@ pub(super) fn create(
         worktree: None,
         parent: None,
     };
-    let now = Timestamp::now();
+    if let WorkspaceChoice::Worktree { base } = &new.workspace {
+        shared.give_worktree(id, &mut identity, base.as_deref())?;
+    }
     let mut settings = new.settings;
-    remember(store, &names.lock, &identity, &settings, now)?;
-    settings.model = settings.model.or_else(|| agent.model.clone());
-    let event = Event {
-        seq: 1,
-        at: now,
-        task: id.clone(),
-        turn: None,
-        subagent: None,
-        kind: EventKind::Created {
-            identity,
-            settings,
-            capabilities,
-        },
-    };
-    files.create(&event)?;
-    Ok(Some(event))
+    let created =
+        remember(store, &names.lock, &identity, &settings, Timestamp::now()).and_then(|()| {
+            settings.model = settings.model.or_else(|| agent.model.clone());
+            let identity = identity.clone();
+            let mut scribe = Scribe::begin(
+                store,
+                id,
+                EventKind::Created {
+                    identity,
+                    settings,
+                    capabilities,
+                },
+            )?;
+            if let Some(text) = shared.left_behind(scribe.task()) {
+                scribe.note(EventKind::Notice {
+                    level: Level::Info,
+                    text,
+                })?;
+            }
+            scribe.finish()
+        });
+    created.inspect_err(|_| shared.abandon_worktree(&identity))
 }
 
 fn remember(
@@ -130,7 +141,7 @@ fn remember(
     let mut projects = store.projects()?;
     let project = match projects.iter().position(|known| known.id == task.project) {
         Some(index) => &mut projects[index],
-        None => projects.push_mut(Project::new(task.dir.clone(), now)),
+        None => projects.push_mut(Project::new(task.root().to_owned(), now)),
     };
     project.last_used = now;
     project.last_agent = Some(task.agent.clone());

@@ -9,7 +9,7 @@ use super::manager::Shared;
 use super::{Machine, Manager};
 use crate::agent::project_code;
 use crate::config::{Agent, ProjectConfig};
-use crate::model::{Failure, FailureCode, ProjectCode, Refusal};
+use crate::model::{Failure, FailureCode, Identity, ProjectCode, Refusal};
 use crate::store::{Store, StoreError, TrustedFile};
 
 /// The user's answer about the code that they were shown.
@@ -70,12 +70,12 @@ pub(super) fn clear(
     machine: &mut Machine,
     consent: Option<Consent>,
 ) -> Result<Clearance, Failure> {
-    let dir = &machine.task().identity.dir;
+    let task = &machine.task().identity;
     let review = block_in_place(|| {
         if let Some(Consent::Given(code)) = &consent {
-            grant(&shared.store, dir, code)?;
+            grant(&shared.store, task.root(), code)?;
         }
-        awaiting_trust(shared, agent, dir)
+        awaiting_trust(shared, agent, task)
     });
     let unread = |error: StoreError| {
         let message = "Cannot keep track of which repositories you trust.";
@@ -102,9 +102,11 @@ pub(super) fn clear(
 fn awaiting_trust(
     shared: &Shared,
     agent: &Agent,
-    dir: &Path,
+    task: &Identity,
 ) -> Result<Vec<ProjectCode>, StoreError> {
-    let mut groups = vec![project_code::for_us(dir)];
+    // A worktree has its project's trust, for files that have the content that was trusted.
+    let (root, dir) = (task.root(), &task.dir);
+    let mut groups = vec![project_code::for_us(root)];
     if !is_home(shared, dir) {
         groups.push(project_code::for_agent(agent, dir));
     }
@@ -112,7 +114,7 @@ fn awaiting_trust(
         return Ok(Vec::new());
     }
     let trusted = shared.store.trusted_files()?;
-    let is_covered = |code: &ProjectCode| covers(&trusted, dir, code);
+    let is_covered = |code: &ProjectCode| covers(&trusted, root, code);
     groups.retain(|group| !group.iter().all(is_covered));
     let mut code = groups.concat();
     code.sort_by_key(is_covered);

@@ -26,10 +26,14 @@ impl TaskDir {
     }
 
     /// Until the record is there, nobody else can find the task, so this takes no lock.
-    pub fn create(&self, created: &Event) -> Result<()> {
+    pub fn begin(&self) -> Result<LogWriter> {
         files::create_dir(&self.0)?;
-        LogWriter::open(self.log_path())?.append(std::slice::from_ref(created))?;
-        Task::begun_by(created).map_or(Ok(()), |task| self.save_record(&task))
+        LogWriter::open(self.log_path())
+    }
+
+    /// For one that was begun and has no record. What cannot be removed is never listed.
+    pub fn discard(&self) {
+        std::fs::remove_dir_all(&self.0).ok();
     }
 
     /// `None` if another process, or another part of this one, runs the task.

@@ -18,12 +18,7 @@ pub(super) struct Git<'a> {
 impl<'a> Git<'a> {
     /// Git as the user has set it up, with their hooks.
     pub fn new(site: &'a Site, dir: &Path) -> Self {
-        let invocation = Invocation {
-            program: "git".into(),
-            args: Vec::new(),
-            env: Default::default(),
-            dir: dir.to_owned(),
-        };
+        let invocation = Invocation::new("git", &[], dir);
         Self { site, invocation }
             .env("GIT_OPTIONAL_LOCKS", "0")
             .env("GIT_TERMINAL_PROMPT", "0")
@@ -88,6 +83,12 @@ impl<'a> Git<'a> {
 
     pub fn tip_of(&self, branch: &str) -> Result<Option<ObjectId>> {
         self.commit_named(&format!("refs/heads/{branch}"))
+    }
+
+    /// `None` when `HEAD` is detached.
+    pub fn current_branch(&self) -> Result<Option<String>> {
+        let name = self.query(&["symbolic-ref", "-q", "HEAD"])?;
+        Ok(name.and_then(|name| Some(name.strip_prefix("refs/heads/")?.to_owned())))
     }
 }
 

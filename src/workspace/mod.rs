@@ -3,16 +3,24 @@
 mod diff;
 mod files;
 mod git;
+mod land;
 mod lines;
+mod merge;
+mod own;
+mod restore;
 mod scopes;
+mod script;
 mod shadow;
 mod site;
+mod worktree;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
+pub use script::{Progress, Script};
 pub use shadow::Shadow;
 pub use site::Site;
+pub use worktree::NewWorktree;
 
 use crate::model::{Refusal, RefusalCode};
 use git::Git;
@@ -29,6 +37,10 @@ pub struct Workspace {
 }
 
 impl Workspace {
+    pub fn exists(&self) -> bool {
+        self.site.resolve(&self.dir).is_ok()
+    }
+
     fn git(&self) -> Git<'_> {
         Git::new(&self.site, &self.dir)
     }

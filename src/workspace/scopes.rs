@@ -148,7 +148,7 @@ fn unavailable(reason: impl Into<String>) -> Refusal {
     RefusalCode::Unsupported.because(reason)
 }
 
-pub(super) fn unrecorded(what: &str) -> Refusal {
+fn unrecorded(what: &str) -> Refusal {
     unavailable(format!(
         "The files were not recorded before {what}. The `workspace` scope needs no record."
     ))

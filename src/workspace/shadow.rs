@@ -2,7 +2,7 @@
 //!
 //! It lies outside the repository and has no refs, so nothing that the user does with git shows it,
 //! pushes it or collects it. It borrows the repository's objects to be quick, and
-//! [`Shadow::keep`] copies those that must outlast them. The user's index is only ever copied.
+//! [`Workspace::keep`] copies those that must outlast them. The user's index is only ever copied.
 
 use std::path::{Path, PathBuf};
 
@@ -30,7 +30,7 @@ const QUIET: [&str; 11] = [
     "submodule.recurse=false",
     "diff.suppressBlankEmpty=false",
     "diff.renameLimit=1000",
-    "color.ui=false",
+    "core.abbrev=12",
 ];
 
 pub struct Shadow<'a> {
@@ -122,6 +122,26 @@ impl Workspace {
         })
     }
 
+    /// Copies what `wanted` needs from the repository, apart from what `kept` already has here.
+    pub fn keep(&self, wanted: &[ObjectId], kept: Option<&ObjectId>) -> Result<()> {
+        // The task may have been deleted meanwhile, and its store must not come back.
+        match self.is_repository() && self.site.node(&self.store).is_some() {
+            true => self.shadow()?.pack(&Vec::from_iter(wanted), kept, self),
+            false => Ok(()),
+        }
+    }
+
+    /// Gives another task its own copy of these snapshots.
+    pub fn lend(&self, trees: &[&ObjectId], to: &Self) -> Result<()> {
+        to.shadow()?;
+        // Their directory may be gone, while ours is of the same repository.
+        let lender = Self {
+            dir: to.dir.clone(),
+            ..self.clone()
+        };
+        lender.shadow()?.pack(trees, None, to)
+    }
+
     /// With no repository to borrow from, the store is a whole one.
     fn unversioned<'a>(&'a self, git: Git<'a>) -> Result<Shadow<'a>> {
         let git = git.env("GIT_DIR", &self.store);
@@ -187,16 +207,11 @@ impl<'a> Shadow<'a> {
         Ok((capture, index))
     }
 
-    /// Copies what `wanted` needs from the repository, apart from what `kept` already has here.
-    pub fn keep(&self, wanted: &ObjectId, kept: Option<&ObjectId>) -> Result<()> {
-        if Some(wanted) == kept || self.users_index.is_none() {
-            return Ok(());
-        }
-        let input = match kept {
-            Some(kept) => format!("{wanted}\n^{kept}\n"),
-            None => format!("{wanted}\n"),
-        };
-        let packs = self.workspace.store.join("objects/pack/pack");
+    /// What `wanted` needs and `without` does not have, as a pack in the store of `to`.
+    fn pack(&self, wanted: &[&ObjectId], without: Option<&ObjectId>, to: &Workspace) -> Result<()> {
+        let wanted = wanted.iter().map(|id| format!("{id}\n"));
+        let input: String = wanted.chain(without.map(|id| format!("^{id}\n"))).collect();
+        let packs = to.store.join("objects/pack/pack").display().to_string();
         let args = [
             "pack-objects",
             "-q",
@@ -204,7 +219,7 @@ impl<'a> Shadow<'a> {
             "--non-empty",
             "--window=0",
             "--missing=allow-any",
-            &packs.display().to_string(),
+            &packs,
         ];
         self.git.feed(&args, input.as_bytes()).map(drop)
     }

@@ -9,8 +9,8 @@ use std::process::Output;
 use std::time::Duration;
 
 use super::files::{is_dependency, sorted};
-use crate::model::FileList;
-use crate::runner::{self, Invocation};
+use crate::model::{FileList, FilePath};
+use crate::runner::{self, Invocation, Pipes, Process};
 
 /// Long enough for a user's hooks and for a push.
 const TIME_LIMIT: Duration = Duration::from_mins(10);
@@ -35,6 +35,10 @@ pub(super) enum Node {
 impl Site {
     pub(super) fn run(&self, invocation: &Invocation, input: &[u8]) -> io::Result<Output> {
         runner::run(invocation, input, TIME_LIMIT)
+    }
+
+    pub(super) fn spawn(&self, invocation: &Invocation) -> io::Result<(Process, Pipes)> {
+        Process::spawn(invocation)
     }
 
     pub(super) fn nodes(&self, paths: impl IntoIterator<Item = PathBuf>) -> Vec<Option<Node>> {
@@ -71,12 +75,23 @@ impl Site {
             .require_git(false)
             .filter_entry(move |entry| !is_skipped(entry))
             .build();
-        let files = entries.flatten().filter_map(|entry| {
-            entry.file_type().filter(|kind| !kind.is_dir())?;
-            let path = entry.path().strip_prefix(dir).ok()?;
-            Some(path.as_os_str().as_encoded_bytes().into())
-        });
+        let files = entries.flatten().filter_map(|entry| file_in(dir, &entry));
         sorted(files.take(limit + 1).collect(), limit)
+    }
+
+    /// Every one, apart from what git keeps there.
+    pub(super) fn files_under(&self, dir: &Path, limit: usize) -> io::Result<Vec<FilePath>> {
+        let mut walk = ignore::WalkBuilder::new(dir);
+        walk.standard_filters(false)
+            .filter_entry(|entry| entry.file_name() != ".git");
+        let mut files = Vec::new();
+        for entry in walk.build() {
+            files.extend(file_in(dir, &entry.map_err(io::Error::other)?));
+            if files.len() > limit {
+                return Err(io::Error::other(format!("it has over {limit} files")));
+            }
+        }
+        Ok(files)
     }
 
     /// With every link followed.
@@ -104,6 +119,10 @@ impl Site {
         File::open(to)?.set_modified(modified)
     }
 
+    pub(super) fn set_permissions(&self, path: &Path, permissions: u32) -> io::Result<()> {
+        fs::set_permissions(path, fs::Permissions::from_mode(permissions))
+    }
+
     /// Owner-only, with its parents.
     pub(super) fn create_dir(&self, path: &Path) -> io::Result<()> {
         DirBuilder::new().recursive(true).mode(0o700).create(path)
@@ -116,4 +135,12 @@ impl Site {
             Some(_) => fs::remove_file(path),
         }
     }
+}
+
+fn file_in(dir: &Path, entry: &ignore::DirEntry) -> Option<FilePath> {
+    entry
+        .file_type()
+        .filter(|kind| kind.is_file() || kind.is_symlink())?;
+    let path = entry.path().strip_prefix(dir).ok()?;
+    Some(path.as_os_str().as_encoded_bytes().into())
 }

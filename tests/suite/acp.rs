@@ -26,6 +26,7 @@ impl Fake {
             agent: config.agents.get(agent).unwrap().clone(),
             dir: "/project".into(),
             settings,
+            branch_at: None,
             conversation: None,
             trusted: true,
             kit: Default::default(),

@@ -21,3 +21,4 @@ mod terminal;
 mod trust;
 mod tui;
 mod views;
+mod work;

@@ -17,6 +17,7 @@ impl Bench {
             agent: config("").agents.get("opencode").unwrap().clone(),
             dir: "/project".into(),
             settings: Settings::default(),
+            branch_at: None,
             conversation: None,
             trusted: true,
             kit: Default::default(),

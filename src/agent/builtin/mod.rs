@@ -60,6 +60,7 @@ impl Resident for Builtin {
     fn capabilities(&self) -> Capabilities {
         Capabilities {
             resume: true,
+            fork: false,
             steer: true,
             denial_reason: true,
             images: true,

@@ -46,6 +46,8 @@ pub(super) struct Claude {
     /// By the id that it knows them under, until it has read or dropped them.
     unread: HashMap<String, MessageId>,
     is_idle: bool,
+    /// The id of its latest reply, until that is reported.
+    position: Option<String>,
     /// How the turn would end if it ended now. `None` between turns.
     turn: Option<Outcome>,
 }
@@ -54,6 +56,7 @@ impl Driver for Claude {
     fn capabilities(&self) -> Capabilities {
         Capabilities {
             resume: true,
+            fork: true,
             steer: true,
             denial_reason: true,
             images: true,
@@ -114,7 +117,12 @@ impl Driver for Claude {
         out.speaker = line["agent_id"].some_text().map(Into::into);
         match line["type"].text() {
             "stream_event" => self.content.on_stream_event(&line, out),
-            "assistant" => self.content.on_assistant(&line, out),
+            "assistant" => {
+                if line["parent_tool_use_id"].is_null() && out.speaker.is_none() {
+                    self.position = line["uuid"].some_text().map(str::to_owned);
+                }
+                self.content.on_assistant(&line, out)
+            }
             "user" => self.content.on_tool_results(&line, &mut self.tasks, out),
             "system" => self.on_system(&line, out),
             "command_lifecycle" => self.on_receipt(&line, out),
@@ -137,6 +145,9 @@ impl Driver for Claude {
             && self.unread.is_empty()
             && let Some(outcome) = self.turn.take()
         {
+            if let Some(position) = self.position.take() {
+                out.report(Report::Position(position));
+            }
             out.report(Report::TurnEnded(outcome));
         }
     }
@@ -153,6 +164,7 @@ impl Claude {
             tasks: Tasks::default(),
             unread: HashMap::new(),
             is_idle: true,
+            position: None,
             turn: None,
         }
     }
@@ -287,6 +299,9 @@ impl Claude {
         if self.turn.is_none() {
             let failure = match result["startup_failure_reason"].text() {
                 "resume_target_not_found" => self.launch.opening_failure(words),
+                _ if result["is_error"].is_true() && self.launch.branch_at.is_some() => {
+                    self.launch.opening_failure(words)
+                }
                 _ if result["is_error"].is_true() => {
                     self.launch.failure(FailureCode::AgentError, words)
                 }

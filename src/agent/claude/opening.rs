@@ -38,12 +38,18 @@ pub(super) fn prepare(launch: &Launch, invocation: &mut Invocation) {
         ("model", settings.model.as_deref()),
         ("effort", settings.effort.as_deref()),
         ("resume", launch.conversation.as_deref()),
+        ("resume-session-at", launch.branch_at.as_deref()),
     ];
     let options = options.into_iter();
     let options = options.filter_map(|(name, value)| Some(format!("--{name}={}", value?)));
     invocation
         .args
         .extend(ARGS.iter().map(|&arg| arg.to_owned()).chain(options));
+    let fork = launch
+        .branch_at
+        .as_ref()
+        .map(|_| "--fork-session".to_owned());
+    invocation.args.extend(fork);
     invocation.env.extend(
         SWITCHES
             .iter()

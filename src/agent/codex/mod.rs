@@ -73,6 +73,7 @@ impl Driver for Codex {
     fn capabilities(&self) -> Capabilities {
         Capabilities {
             resume: true,
+            fork: true,
             steer: true,
             images: self.setup.takes_images(),
             questions: true,

@@ -111,6 +111,7 @@ impl Codex {
             Some(plan) => out.finish_text(&ItemId::random(), Voice::Reply, &plan),
             None => {}
         }
+        out.report(Report::Position(turn["id"].text().to_owned()));
         self.end_turn(outcome, out);
     }
 

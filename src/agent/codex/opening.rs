@@ -119,7 +119,13 @@ impl Codex {
             Some(thread) => {
                 params["threadId"] = thread.as_str().into();
                 params["excludeTurns"] = true.into();
-                "thread/resume"
+                match &self.launch.branch_at {
+                    Some(turn) => {
+                        params["lastTurnId"] = turn.as_str().into();
+                        "thread/fork"
+                    }
+                    None => "thread/resume",
+                }
             }
             None => "thread/start",
         };

@@ -20,7 +20,15 @@ use crate::runner::Invocation;
 use agents::appetite_of;
 use appetite::{Holds, Source};
 
-const OURS: Source = Source::file(ProjectConfig::FILE, Holds::OnlyKeys(&["permissions.allow"]));
+const OURS: Source = Source::file(
+    ProjectConfig::FILE,
+    Holds::OnlyKeys(&[
+        "permissions.allow",
+        "worktree.dir",
+        "worktree.template",
+        "worktree.setup",
+    ]),
+);
 
 /// What `agent` would take from the repository at `dir`. Reads the disk and blocks.
 pub fn for_agent(agent: &Agent, dir: &Path) -> Vec<ProjectCode> {

@@ -97,14 +97,9 @@ impl Actor<'_> {
                 *name = names.given(name)?;
                 return Ok(Some(names));
             }
-            Command::Submit { .. } if !task.dir.is_dir() => {
-                let message = format!(
-                    "{} is gone. Put it back, or start a new task.",
-                    task.dir.display()
-                );
-                return Err(RefusalCode::NotFound.because(message));
-            }
+            Command::Review(review) => self.review(review.clone())?,
             Command::Submit { message, .. } | Command::EditQueued { message } => {
+                self.ensure_workspace()?;
                 images::attach(message, &task.dir, &config.places, &self.files)?;
                 self.read_rules()?;
                 return (!task.named).then(names).transpose();
@@ -142,7 +137,7 @@ impl Actor<'_> {
     pub(super) fn read_rules(&mut self) -> Result<(), Refusal> {
         let Shared { store, config, .. } = self.shared;
         match (
-            rulebook::read(config, store, &self.machine.task().identity.dir),
+            rulebook::read(config, store, self.machine.task().identity.root()),
             &self.rules_fault,
         ) {
             (Ok(rules), _) => {
@@ -165,8 +160,17 @@ impl Actor<'_> {
         Ok(())
     }
 
+    pub(super) fn check_deletion(&self, command: &Command) -> Result<(), Refusal> {
+        let Command::Delete { force } = command else {
+            return Ok(());
+        };
+        self.shared.ensure_nothing_is_lost(self.machine.task())?;
+        self.machine.check_deletion(*force)
+    }
+
     pub(super) fn delete(&self) -> Result<(), Refusal> {
         let task = self.machine.task();
+        self.shared.remove_worktree(task)?;
         self.shared.store.delete(task, &self.lock)?;
         self.shared
             .publish(vec![Event::deletion(&task.id, task.seq)]);

@@ -5,6 +5,9 @@
 
 mod commands;
 mod holder;
+mod review;
+mod set_up;
+mod snapshots;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,6 +19,7 @@ use tokio::time::Instant;
 
 use super::manager::Shared;
 use super::socket::Socket;
+use set_up::SetUp;
 
 use super::trust::{self, Clearance, Consent};
 use super::{Effect, Machine, images, registry, until};
@@ -52,12 +56,16 @@ pub(super) async fn run(shared: Arc<Shared>, id: TaskId, mut inbox: Inbox) {
         let Letter::Command(command, reply) = letter else {
             continue;
         };
-        if let Command::Create(new) = command {
-            let created =
-                block_in_place(|| registry::create(&shared.store, &shared.config, &id, new));
-            reply
-                .send(created.map(|event| shared.publish(Vec::from_iter(event))))
-                .ok();
+        let created = match &command {
+            Command::Create(new) => Some(block_in_place(|| {
+                registry::create(&shared, &id, new.clone())
+            })),
+            Command::Fork(fork) => Some(block_in_place(|| shared.fork(&id, fork.clone()))),
+            _ => None,
+        };
+        if let Some(created) = created {
+            block_in_place(|| shared.catch_up(&id));
+            reply.send(created).ok();
             continue;
         }
         match Actor::take_over_or_pass_on(&shared, &id, &command).await {
@@ -88,6 +96,9 @@ pub(super) struct Actor<'a> {
     rules_fault: Option<Option<Refusal>>,
     /// Answered once the agent is gone and the files are.
     deleting: Option<Reply>,
+    set_up: Option<SetUp>,
+    /// The turn of the latest attempt at a snapshot, and whether that turn was at work.
+    captured_at: Option<(u32, bool)>,
     /// Viewers have events that the disk has not taken yet.
     is_unsaved: bool,
     socket: Option<Socket>,
@@ -114,6 +125,8 @@ impl<'a> Actor<'a> {
             reap_at: None,
             rules_fault: None,
             deleting: None,
+            set_up: None,
+            captured_at: None,
             lock,
             is_unsaved: false,
             socket: None,
@@ -155,7 +168,8 @@ impl<'a> Actor<'a> {
                                 self.machine().reap();
                                 self.flush().ok();
                             }
-                            () = until(self.flush_at) => drop(self.flush()),
+                            progress = SetUp::progress(&mut self.set_up) => self.on_set_up(progress),
+                () = until(self.flush_at) => drop(self.flush()),
                             reports = next_reports(&mut self.agent) => self.on_reports(reports),
                         }
             self.let_go_if_done();
@@ -181,8 +195,8 @@ impl<'a> Actor<'a> {
 
     fn on_letter(&mut self, letter: Letter) {
         match letter {
-            Letter::Command(Command::Delete { force }, reply) => {
-                match self.machine.check_deletion(force) {
+            Letter::Command(command @ (Command::Delete { .. } | Command::Discard), reply) => {
+                match block_in_place(|| self.check_deletion(&command)) {
                     Ok(()) => {
                         self.deleting = Some(reply);
                         self.on_letter(Letter::ShutDown);
@@ -259,7 +273,11 @@ impl<'a> Actor<'a> {
             false => self.record(events, false),
         };
         match &recorded {
-            Ok(()) => effects.into_iter().for_each(|effect| self.perform(effect)),
+            Ok(()) => {
+                for effect in self.attend_to_files(effects) {
+                    self.perform(effect);
+                }
+            }
             Err(error) => self.on_storage_failure(error, effects),
         }
         self.force_at = match self.machine.task().phase() {
@@ -360,11 +378,14 @@ impl<'a> Actor<'a> {
             .get(&self.machine.task().identity.agent);
         let agent = agent
             .map_err(|refusal| Failure::new(FailureCode::AgentUnavailable, refusal.message))?;
-        let trusted = match trust::clear(shared, agent, self.machine(), consent)? {
+        let trusted = match trust::clear(shared, agent, self.machine(), consent.clone())? {
             Clearance::Asked => return Ok(()),
             Clearance::Trusted => true,
             Clearance::Untrusted => false,
         };
+        if self.begin_set_up(consent)? {
+            return Ok(());
+        }
         let mut agent = agent.clone();
         agent
             .env
@@ -377,6 +398,11 @@ impl<'a> Actor<'a> {
             kit: agent::Kit::default(),
             state_dir: Some(self.files.agent_state()),
             trusted,
+            branch_at: task
+                .checkpoint
+                .clone()
+                .filter(|it| it.is_borrowed)
+                .and_then(|it| it.position),
             conversation: task
                 .checkpoint
                 .clone()

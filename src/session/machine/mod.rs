@@ -9,6 +9,7 @@ mod messages;
 mod permissions;
 mod queue;
 mod requests;
+mod review;
 mod settings;
 mod trust;
 mod turns;
@@ -143,8 +144,11 @@ impl Machine {
     pub fn on_command(&mut self, command: Command) -> Result<(), Refusal> {
         match command {
             // The actor's business, as they concern the task's files.
-            Command::Create(_) | Command::Fork(_) | Command::Review(_) | Command::Delete { .. } => {
-            }
+            Command::Create(_)
+            | Command::Fork(_)
+            | Command::Discard
+            | Command::Review(_)
+            | Command::Delete { .. } => {}
             Command::Submit { message, how } => self.submit(message, how)?,
             Command::Answer {
                 request,
@@ -190,6 +194,7 @@ impl Machine {
             _ if self.task.process == Process::Stopping => {}
             Report::Ready => self.on_agent_ready(),
             Report::Conversation(conversation) => self.save_checkpoint(conversation),
+            Report::Position(position) => self.save_position(position),
             Report::Receipt(message, receipt) => self.on_receipt(message, receipt),
             Report::TurnStarted if self.task.phase().is_none() => self.emit(EventKind::TurnStarted),
             Report::TurnStarted => {}
@@ -219,7 +224,10 @@ impl Machine {
             }
             Report::Withdrawn(request) => self.resolve(&request, Resolution::Aborted),
             Report::Event(subagent, kind) => self.emit_for(subagent, kind),
-            Report::Lost(failure) => self.abandon(failure.into()),
+            Report::Lost(failure) => {
+                let failure = self.give_up_branch(failure);
+                self.abandon(failure.into());
+            }
         }
         self.advance();
     }
@@ -273,11 +281,14 @@ impl Machine {
         let Some(protocol) = self.protocol.filter(|_| !conversation.is_empty()) else {
             return;
         };
-        let checkpoint = Checkpoint {
-            protocol,
-            conversation,
-        };
-        if self.task.checkpoint.as_ref() != Some(&checkpoint) {
+        let is_known = |it: &Checkpoint| it.conversation == conversation && !it.is_borrowed;
+        if !self.task.checkpoint.as_ref().is_some_and(is_known) {
+            let checkpoint = Checkpoint {
+                protocol,
+                conversation,
+                position: None,
+                is_borrowed: false,
+            };
             self.emit(EventKind::CheckpointSaved { checkpoint });
         }
     }
@@ -345,18 +356,7 @@ impl Machine {
         {
             return so_far.push_str(text);
         }
-        let turn = match kind {
-            EventKind::TurnStarted => Some(self.task.turns + 1),
-            _ => self.task.phase().map(|_| self.task.turns),
-        };
-        let event = Event {
-            seq: self.task.seq + 1,
-            at: self.now,
-            task: self.task.id.clone(),
-            turn,
-            subagent,
-            kind,
-        };
+        let event = self.task.next_event(self.now, subagent, kind);
         self.task.apply(&event);
         self.events.push(event);
     }

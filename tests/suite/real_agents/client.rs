@@ -27,6 +27,7 @@ impl<'a> Client<'a> {
             agent,
             dir: stage.sandbox.project.clone(),
             settings,
+            branch_at: None,
             conversation,
             trusted: true,
             kit: Default::default(),

@@ -87,6 +87,7 @@ impl Replay {
             agent,
             dir: "/project".into(),
             settings: Settings::default(),
+            branch_at: None,
             conversation,
             trusted: true,
             kit: Default::default(),

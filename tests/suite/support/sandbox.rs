@@ -45,7 +45,7 @@ impl Sandbox {
         );
         let programs = top.join("bin");
         fs::create_dir(&programs).unwrap();
-        for program in ["sh", "cat", "mkfifo", "sleep"] {
+        for program in ["sh", "git", "cat", "mkfifo", "sleep"] {
             std::os::unix::fs::symlink(which::which(program).unwrap(), programs.join(program))
                 .unwrap();
         }

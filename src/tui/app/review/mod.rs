@@ -13,8 +13,8 @@ use regex::Regex;
 use super::answering::UNSEEN_GUARD;
 use super::{App, Effect};
 use crate::model::{
-    ChangedFile, Changes, Command, Comment, Event, EventKind, FilePath, LandPreview, Refusal,
-    ReviewCommand, RewindPreview, Scope, SeenMark, Task, TaskId,
+    ChangedFile, Changes, Command, Comment, Event, EventKind, FilePath, LandPreview, Mark, Refusal,
+    ReviewCommand, RewindPreview, Scope, Task, TaskId,
 };
 use crate::tui::sheet::{Content, Listed, Sheet};
 
@@ -65,7 +65,7 @@ pub struct Review {
     /// One fetch at a time, so that the latest wins.
     is_fetching: bool,
     /// What the sheet last took in.
-    annotations: Option<(Vec<SeenMark>, Vec<Comment>)>,
+    annotations: Option<(Vec<Mark>, Vec<Comment>)>,
 }
 
 impl Summary {

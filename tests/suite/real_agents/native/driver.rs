@@ -25,6 +25,7 @@ fn drive(stage: &Stage, mut react: impl FnMut(Report, &Connection) -> bool) {
             .clone(),
         dir: stage.sandbox.project.clone(),
         settings: Settings::default(),
+        branch_at: None,
         conversation: None,
         trusted: true,
         kit: Default::default(),

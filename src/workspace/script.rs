@@ -1,0 +1,96 @@
+//! A project's own shell command, such as its set-up, run in a workspace while its output is read.
+
+use std::time::Duration;
+
+use tokio::io::AsyncReadExt;
+use tokio::process::ChildStdout;
+use tokio::time::{Instant, sleep_until, timeout};
+
+use super::{Result, Workspace, io_fault};
+use crate::runner::{Invocation, Process};
+
+const TAIL_BYTES: usize = 8 * 1024;
+/// For the last of the output, which something left in the background may never end.
+const DRAIN: Duration = Duration::from_millis(100);
+
+/// Dropping it ends all that it started.
+pub struct Script {
+    process: Process,
+    output: Option<ChildStdout>,
+    limit: Duration,
+    deadline: Instant,
+    /// The start of a line whose end has not arrived.
+    unread: Vec<u8>,
+    tail: String,
+}
+
+pub enum Progress {
+    Output(String),
+    /// `Err` says how it failed, such as `failed (exit status: 1)`.
+    Ended(Result<(), String>),
+}
+
+impl Workspace {
+    pub fn start(&self, command: &str, limit: Duration) -> Result<Script> {
+        let script = format!("exec 2>&1\n{command}");
+        let invocation = Invocation::new("sh", &["-c", &script], &self.dir);
+        let (process, pipes) = self.site.spawn(&invocation).map_err(io_fault(&self.dir))?;
+        Ok(Script {
+            process,
+            output: Some(pipes.stdout),
+            limit,
+            deadline: Instant::now() + limit,
+            unread: Vec::new(),
+            tail: String::new(),
+        })
+    }
+}
+
+impl Script {
+    /// Dropping the future loses nothing.
+    pub async fn next(&mut self) -> Progress {
+        while let Some(output) = &mut self.output {
+            self.unread.reserve(TAIL_BYTES);
+            let read = tokio::select! {
+                biased;
+                () = sleep_until(self.deadline) => break,
+                read = output.read_buf(&mut self.unread) => read.ok(),
+                _ = self.process.exited() => {
+                    let last = timeout(DRAIN, output.read_buf(&mut self.unread)).await;
+                    last.ok().and_then(Result::ok)
+                }
+            };
+            let is_open = read.is_some_and(|count| count > 0);
+            let whole_lines = memchr::memrchr(b'\n', &self.unread).map(|end| end + 1);
+            let end = match whole_lines {
+                Some(end) if is_open => end,
+                None if is_open && self.unread.len() < TAIL_BYTES => continue,
+                _ => self.unread.len(),
+            };
+            self.output.take_if(|_| !is_open);
+            let text = String::from_utf8_lossy(self.unread.drain(..end).as_slice()).into_owned();
+            self.tail.push_str(&text);
+            let excess = self.tail.len().saturating_sub(TAIL_BYTES);
+            self.tail.drain(..self.tail.ceil_char_boundary(excess));
+            if !text.is_empty() {
+                return Progress::Output(text);
+            }
+        }
+        Progress::Ended(tokio::select! {
+            biased;
+            status = self.process.exited() => match status {
+                Ok(status) if status.success() => Ok(()),
+                Ok(status) => Err(format!("failed ({status})")),
+                Err(error) => Err(format!("was lost: {error}")),
+            },
+            () = sleep_until(self.deadline) => {
+                Err(format!("was ended at its limit of {} s", self.limit.as_secs()))
+            }
+        })
+    }
+
+    /// The end of its output.
+    pub fn tail(&self) -> &str {
+        &self.tail
+    }
+}

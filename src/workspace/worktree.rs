@@ -1,0 +1,209 @@
+//! Makes, fills and removes the git worktrees that tasks have to themselves.
+
+use std::path::{Path, PathBuf};
+
+use super::git::{self, Git};
+use super::site::Node;
+use super::{Result, Workspace, io_fault};
+use crate::config::WorktreeConfig;
+use crate::model::{FilePath, Mark, RefusalCode, Task, Tree, Worktree};
+
+const FILLED_FILES: usize = 50_000;
+
+/// A worktree to be made. A branch or directory that is taken gets a number.
+pub struct NewWorktree<'a> {
+    pub base: &'a str,
+    pub branch: &'a str,
+    pub dir: &'a Path,
+}
+
+impl Workspace {
+    /// Called on the project's own checkout, which stays as it is.
+    pub fn add_worktree(&self, new: &NewWorktree) -> Result<(PathBuf, Worktree)> {
+        let (git, root, base) = (self.git(), self.dir.display(), new.base);
+        let refuse = |message: String| Err(RefusalCode::InvalidInput.because(message));
+        if !self.is_repository() {
+            return refuse(format!(
+                "A worktree needs git, and {root} is no repository."
+            ));
+        }
+        let Some(base_commit) = git.commit_named(base)? else {
+            return refuse(match base {
+                "HEAD" => format!("A worktree starts from a commit, and {root} has none yet."),
+                _ => format!("{root} has no branch, tag or commit `{base}` to start from."),
+            });
+        };
+        let full_name = [
+            "rev-parse",
+            "--verify",
+            "--symbolic-full-name",
+            "--end-of-options",
+            base,
+        ];
+        let base_branch = git.line(&full_name)?;
+        let base_branch = base_branch.strip_prefix("refs/heads/").map(str::to_owned);
+
+        let parent = new.dir.parent().unwrap_or(new.dir);
+        self.site.create_dir(parent).map_err(io_fault(parent))?;
+        let parent = self.site.resolve(parent).map_err(io_fault(parent))?;
+        let name = new.dir.file_name().unwrap_or_default().to_string_lossy();
+        let (mut branch, mut dir) = (new.branch.to_owned(), parent.join(&*name));
+        for number in 2.. {
+            if git.tip_of(&branch)?.is_none() && self.site.node(&dir).is_none() {
+                break;
+            }
+            branch = format!("{}-{number}", new.branch);
+            dir = parent.join(format!("{name}-{number}"));
+        }
+        git.run(&["branch", "--no-track", "--", &branch, base_commit.as_str()])?;
+        let worktree = Worktree {
+            root: self.dir.clone(),
+            branch,
+            base_branch,
+            base_commit,
+        };
+        let made = Self {
+            dir: dir.clone(),
+            ..self.clone()
+        };
+        made.check_out(&worktree)
+            .inspect_err(|_| drop(made.remove_worktree(&worktree)))?;
+        Ok((dir, worktree))
+    }
+
+    pub fn has_uncommitted_changes(&self) -> Result<bool> {
+        let status = ["status", "--porcelain", "--untracked-files=normal"];
+        Ok(!self.git().run(&status)?.is_empty())
+    }
+
+    /// Makes the directory, or makes it again, from its branch.
+    pub fn check_out(&self, worktree: &Worktree) -> Result<()> {
+        let (git, dir) = (self.root_git(worktree), self.dir.display().to_string());
+        if git.tip_of(&worktree.branch)?.is_none() {
+            git.run(&[
+                "branch",
+                "--",
+                &worktree.branch,
+                worktree.base_commit.as_str(),
+            ])?;
+        }
+        // Forced, because git still knows of a directory that was deleted by hand.
+        (git.run(&[
+            "worktree",
+            "add",
+            "-q",
+            "--force",
+            "--",
+            &dir,
+            &worktree.branch,
+        ]))
+        .map(drop)
+    }
+
+    /// Copies in the template and the chosen ignored files. Nothing that is there is overwritten.
+    pub fn fill(&self, worktree: &Worktree, config: &WorktreeConfig) -> Result<()> {
+        if let Some(template) = &config.template {
+            let template = worktree.root.join(template);
+            let files = self.site.files_under(&template, FILLED_FILES);
+            self.copy_in(&template, &files.map_err(io_fault(&template))?)?;
+        }
+        if !config.copy.is_empty() {
+            let patterns = config.copy.iter().map(|it| format!(":(glob){it}"));
+            let patterns: Vec<_> = patterns.collect();
+            let mut args = vec!["ls-files", "-z", "--others", "--"];
+            args.extend(patterns.iter().map(String::as_str));
+            let listed = self.root_git(worktree).run(&args)?;
+            let files = git::fields(&listed).filter(|path| !path.ends_with(b"/"));
+            self.copy_in(
+                &worktree.root,
+                &files.map(FilePath::from).collect::<Vec<_>>(),
+            )?;
+        }
+        Ok(())
+    }
+
+    /// How the files differ now from what they were before the set-up.
+    pub fn furnishings(&self, before: &Tree) -> Result<Vec<Mark>> {
+        let shadow = self.shadow()?;
+        let entries = shadow.entries_between(&before.id, &shadow.capture()?.tree.id)?;
+        Ok(entries
+            .into_iter()
+            .map(|(path, version)| Mark { path, version })
+            .collect())
+    }
+
+    fn copy_in(&self, source: &Path, files: &[FilePath]) -> Result<()> {
+        for file in files {
+            let target = self.dir.join(file.as_path());
+            let mut parents = target.ancestors().take_while(|dir| *dir != self.dir);
+            // A link in the checkout could lead the copy anywhere.
+            let is_diverted = parents.any(|dir| self.site.node(dir) == Some(Node::Link));
+            if !is_diverted && self.site.node(&target).is_none() {
+                (self.site.create_dir(target.parent().unwrap_or(&self.dir)))
+                    .and_then(|()| self.site.copy(&source.join(file.as_path()), &target))
+                    .map_err(io_fault(&target))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Names what would be lost with the worktree and its branch, if anything would.
+    pub fn unsaved_work(&self, task: &Task, worktree: &Worktree) -> Result<Option<String>> {
+        let git = self.root_git(worktree);
+        let (mut losses, mut tips) = (Vec::new(), Vec::from_iter(git.tip_of(&worktree.branch)?));
+        if self.site.node(&self.dir).is_some() {
+            if !self.is_repository() {
+                return Ok(Some(format!(
+                    "files in {} that git cannot read",
+                    self.dir.display()
+                )));
+            }
+            let shadow = self.shadow()?;
+            let now = shadow.capture()?.tree;
+            let pending = shadow.pending(task, &now)?;
+            let edits = shadow.entries_between(&pending.head, &pending.tree)?;
+            let mut paths: Vec<_> = edits.into_iter().map(|(path, _)| path).collect();
+            paths.extend(now.left_out);
+            let submodules = ["submodule", "-q", "foreach", "--recursive", "git status -s"];
+            if self.site.node(&self.dir.join(".gitmodules")).is_some()
+                && !self.git().run(&submodules)?.is_empty()
+            {
+                paths.push("a submodule".into());
+            }
+            if !paths.is_empty() {
+                losses.push(format!("uncommitted changes to {}", FilePath::list(&paths)));
+            }
+            tips.extend(now.head);
+        }
+        if !tips.is_empty() {
+            let (own, branch) = (format!("--exclude={}", worktree.branch), &worktree.branch);
+            let mut args = vec!["rev-list", "--count"];
+            args.extend(tips.iter().map(|tip| tip.as_str()));
+            args.extend(["--not", &own, "--branches", "--remotes", "--tags"]);
+            match git.line(&args)?.as_str() {
+                "0" => {}
+                "1" => losses.push(format!("a commit on {branch} that no other branch has")),
+                count => losses.push(format!(
+                    "{count} commits on {branch} that no other branch has"
+                )),
+            }
+        }
+        Ok(Some(losses.join(", and ")).filter(|losses| !losses.is_empty()))
+    }
+
+    /// With its branch, whatever they hold.
+    pub fn remove_worktree(&self, worktree: &Worktree) -> Result<()> {
+        self.site.remove(&self.dir).map_err(io_fault(&self.dir))?;
+        // The repository itself may be gone, or the user may have checked the branch out there.
+        let (git, dir) = (self.root_git(worktree), self.dir.display().to_string());
+        git.attempt(&["worktree", "remove", "--force", "--force", &dir], &[])
+            .ok();
+        git.attempt(&["branch", "-q", "-D", "--", &worktree.branch], &[])
+            .ok();
+        Ok(())
+    }
+
+    fn root_git(&self, worktree: &Worktree) -> Git<'_> {
+        Git::new(&self.site, &worktree.root)
+    }
+}
