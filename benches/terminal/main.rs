@@ -1,6 +1,8 @@
 //! The benchmark. `benches/run` starts it offline; `docs/performance.md` has the method.
 
 mod documents;
+mod features;
+mod headless;
 mod home;
 mod load;
 mod peers;
@@ -40,8 +42,10 @@ struct Options {
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 enum Part {
     Peers,
+    Headless,
     Scale,
     Load,
+    Features,
 }
 
 impl Options {
@@ -62,6 +66,8 @@ fn main() -> Result<()> {
     {
         let table = match part {
             Part::Peers => peers::measure(&options),
+            Part::Headless => headless::measure(&options),
+            Part::Features => features::measure(&options),
             Part::Scale => scale::measure(&options),
             Part::Load => load::measure(&options),
         };
