@@ -5,13 +5,20 @@ use std::io::{self, IsTerminal};
 use jiff::Timestamp;
 
 use super::{Context, Exit, args, console};
-use crate::model::{Command, Message, Refusal, RefusalCode, Submit, TaskId};
+use crate::model::{Command, Message, Project, Refusal, RefusalCode, Submit, TaskId};
 use crate::session::Reach;
 use crate::tui::{self, Ending, Opening, Setup};
 
 pub fn home(context: &Context) -> anyhow::Result<Exit> {
     ensure_terminal()?;
-    show(context, Opening::NewTask, None)
+    let place = context
+        .manager
+        .take_place(&Project::id_of(&context.project_root()?));
+    show(
+        context,
+        place.map_or(Opening::NewTask, |task| Opening::Task(Box::new(task))),
+        None,
+    )
 }
 
 pub fn new(context: &Context, args: args::New) -> anyhow::Result<Exit> {
@@ -58,6 +65,7 @@ fn show(
 ) -> anyhow::Result<Exit> {
     let manager = &context.manager;
     let project_root = context.project_root()?;
+    let project = Project::id_of(&project_root);
     let setup = Setup {
         config: manager.config().clone(),
         agents: manager.agents(&project_root),
@@ -66,16 +74,42 @@ fn show(
         opening,
         first_command,
     };
-    let ending = tui::run(manager, setup);
-    context.runtime.block_on(manager.shut_down());
-    Ok(match ending? {
-        Ending::Quit { task } => {
+    let ending = tui::run(manager, setup)?;
+    if matches!(
+        ending,
+        Ending::Quit { stop_all: true, .. } | Ending::Terminated
+    ) {
+        context.runtime.block_on(manager.shut_down());
+    }
+    Ok(match ending {
+        Ending::Quit { task, .. } => {
+            tell_what_goes_on(context);
             if let Some(name) = task.as_deref().and_then(|name| shlex::try_quote(name).ok()) {
                 console::note(&format!("To come back: agent-tui resume {name}"));
             }
             Exit::Done
         }
-        Ending::Interrupted => Exit::Cancelled,
-        Ending::Panicked => Exit::Failed,
+        Ending::HungUp { task } => {
+            task.map(|task| manager.keep_place(&project, &task))
+                .transpose()?;
+            Exit::Cancelled
+        }
+        Ending::Terminated => Exit::Cancelled,
+        Ending::Panicked => {
+            tell_what_goes_on(context);
+            Exit::Failed
+        }
     })
+}
+
+fn tell_what_goes_on(context: &Context) {
+    let tasks = context.manager.tasks().unwrap_or_default().tasks;
+    let working: Vec<_> = tasks
+        .iter()
+        .filter(|task| task.has_work())
+        .map(|task| task.name())
+        .collect();
+    if !working.is_empty() {
+        console::note(&format!("Still running: {}", working.join(", ")));
+    }
 }

@@ -176,15 +176,6 @@ impl Manager {
         self.shared.snapshot(id, reach)
     }
 
-    /// What another process has logged after `seq`. `None` once no other runs the task.
-    pub fn follow(&self, id: &TaskId, seq: u64) -> Result<Option<Batch>, Refusal> {
-        let files = self.shared.store.task(id);
-        if self.shared.owned().contains(id) || files.try_lock()?.is_some() {
-            return Ok(None);
-        }
-        Ok(Some(files.events_after(seq)?.into()))
-    }
-
     /// Visits a task's whole log. Returns the number of damaged lines.
     pub fn read_events<E: From<StoreError>>(
         &self,
@@ -200,6 +191,19 @@ impl Manager {
 
     pub fn save_draft(&self, owner: &DraftOf, text: &str) -> Result<(), Refusal> {
         Ok(self.shared.store.save_draft(owner, text)?)
+    }
+
+    /// If the user was cut off while typing there, the project's next window opens on that task.
+    pub fn keep_place(&self, project: &ProjectId, task: &TaskId) -> Result<(), Refusal> {
+        if !self.draft(&DraftOf::Task(task.clone()))?.is_empty() {
+            self.shared.store.save_place(project, task)?;
+        }
+        Ok(())
+    }
+
+    pub fn take_place(&self, project: &ProjectId) -> Option<Task> {
+        let store = &self.shared.store;
+        store.task(&store.take_place(project)?).read_record().ok()?
     }
 
     /// The agent and settings that a new task in this project starts from.

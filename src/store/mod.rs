@@ -169,6 +169,21 @@ impl Store {
         files::replace(&path, text.as_bytes())
     }
 
+    /// The task that a window was on when its terminal went away.
+    pub fn save_place(&self, project: &ProjectId, task: &TaskId) -> Result<()> {
+        files::replace(&self.place_path(project), task.as_str().as_bytes())
+    }
+
+    pub fn take_place(&self, project: &ProjectId) -> Option<TaskId> {
+        let path = self.place_path(project);
+        let task = fs::read_to_string(&path).ok()?;
+        fs::remove_file(path).ok().map(|()| task.into())
+    }
+
+    fn place_path(&self, project: &ProjectId) -> PathBuf {
+        self.root.join("drafts").join(format!("place-{project}"))
+    }
+
     fn draft_path(&self, owner: &DraftOf) -> PathBuf {
         self.root.join("drafts").join(match owner {
             DraftOf::Task(id) => format!("{id}.txt"),

@@ -28,7 +28,6 @@ pub struct Entry {
     pub number: Option<usize>,
     /// Read when the task is first looked at.
     pub history: Option<History>,
-    pub runs_elsewhere: bool,
     pub viewport: Viewport,
     /// The last is on top.
     pub reviews: Vec<Review>,
@@ -150,7 +149,6 @@ impl Board {
         self.entries.push_mut(Entry {
             task,
             history: None,
-            runs_elsewhere: false,
             viewport: Viewport::default(),
             reviews: Vec::new(),
             subagent_viewports: HashMap::new(),
@@ -234,9 +232,6 @@ impl Board {
         else {
             return Vec::new();
         };
-        entry.runs_elsewhere = snapshot
-            .as_ref()
-            .is_some_and(|snapshot| snapshot.runs_elsewhere);
         match (snapshot, &mut entry.history) {
             (Some(snapshot), _) => {
                 entry.task = snapshot.task;
@@ -263,7 +258,6 @@ impl Entry {
                 return false;
             }
             if event.seq > self.task.seq {
-                self.runs_elsewhere = false;
                 self.task.apply(event);
                 self.history
                     .iter_mut()

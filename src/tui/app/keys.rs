@@ -7,7 +7,7 @@ use super::{
 };
 use crate::model::{Command, Image, Phase};
 use crate::tui::keymap::{Action, Scope};
-use crate::tui::render::plural;
+
 use crate::tui::terminal::{Gesture, Input};
 
 const WHEEL_ROWS: isize = 3;
@@ -97,8 +97,7 @@ impl App {
             Action::Suspend => return self.effects.push(Effect::Lend(Borrower::Shell)),
             Action::Redraw => return self.effects.push(Effect::Redraw),
             Action::Abort if self.overlay.is_some() && armed.is_none() => {
-                if matches!(&self.overlay, Some(Overlay::Confirm { effect, .. }) if **effect == Effect::Quit)
-                {
+                if matches!(&self.overlay, Some(Overlay::Quitting { .. })) {
                     self.effects.push(Effect::Quit);
                 }
                 return self.close_overlay();
@@ -146,7 +145,9 @@ impl App {
             }
             (Action::Abort, _) if !self.draft_is_empty() => self.composer().clear(),
             (Action::Abort, _) if can_interrupt => self.command(Command::Cancel),
-            (Action::Abort, Some(Armed::Quit { .. })) | (Action::Quit, _) => self.quit(),
+            (Action::Abort, Some(Armed::Quit { .. })) | (Action::Quit, _) => {
+                self.effects.push(Effect::PrepareToQuit)
+            }
             (Action::Abort, _) => self.armed = Some(Armed::Quit { until }),
             (Action::GoToTask, _) => {
                 let id = self
@@ -188,29 +189,6 @@ impl App {
                 })
             }
             _ => {}
-        }
-    }
-
-    fn quit(&mut self) {
-        let ours = self
-            .board
-            .entries()
-            .filter(|entry| !entry.runs_elsewhere)
-            .map(|entry| &entry.task);
-        let busy = ours.clone().filter(|task| task.is_busy()).count();
-        let in_background = ours.map(|task| task.running_subagents()).sum();
-        let counts = [(busy, "working task"), (in_background, "background job")]
-            .into_iter()
-            .filter(|&(count, _)| count > 0);
-        match counts
-            .map(|(count, noun)| plural(count, noun))
-            .reduce(|a, b| format!("{a} and {b}"))
-        {
-            None => self.effects.push(Effect::Quit),
-            Some(work) => {
-                let warning = format!("Quitting stops {work}. Tasks can be resumed.");
-                self.overlay = self.confirm(warning, "stop all and quit", Effect::Quit);
-            }
         }
     }
 

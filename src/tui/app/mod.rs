@@ -11,6 +11,7 @@ mod keys;
 mod looks;
 mod menu;
 mod overlay;
+mod quitting;
 mod review;
 pub mod slash;
 
@@ -69,8 +70,7 @@ pub enum Effect {
     List,
     LoadProjects,
     Load(TaskId, Reach),
-    /// Reads what another process has logged after this `seq`.
-    Follow(TaskId, u64),
+
     LoadDraft(DraftOf),
     LoadRules(PathBuf),
     RemoveRule(PathBuf, SourcedRule),
@@ -83,6 +83,10 @@ pub enum Effect {
     PasteImage(DraftOf),
     Review(Box<Task>, Subject, Fetch),
     Alert(String),
+    /// The first step of quitting: asks which tasks this process runs.
+    PrepareToQuit,
+    /// Quits, and interrupts the work that a plain quit leaves running.
+    StopAll,
     /// Hands the terminal over. [`Update::Returned`] follows.
     Lend(Borrower),
     Redraw,
@@ -105,8 +109,7 @@ pub enum Update {
     Events(Batch),
     /// Some events were missed.
     Lagged,
-    /// With `None`, the other process has let go of the task.
-    Followed(TaskId, Option<Batch>),
+    RunsHere(std::collections::HashSet<TaskId>),
     Done(TaskId, Command, Result<(), Refusal>),
     Listed(Result<Listing, Refusal>),
     Loaded(TaskId, Result<Box<Snapshot>, Refusal>),
@@ -290,8 +293,7 @@ impl App {
         let shows_a_clock = matches!(
             self.armed,
             Some(Armed::Interrupt { .. } | Armed::Rewind { .. } | Armed::Quit { .. })
-        ) || self.board.entries().any(|entry| !entry.task.is_at_rest())
-            || self.entry().is_some_and(|entry| entry.runs_elsewhere);
+        ) || self.board.entries().any(|entry| !entry.task.is_at_rest());
         guard
             .map(|end| end.duration_since(self.now).unsigned_abs())
             .or(shows_a_clock.then_some(TICK))
@@ -300,9 +302,6 @@ impl App {
     pub(super) fn on_tick(&mut self) {
         let now = self.now;
         self.armed.take_if(|armed| matches!(*armed, Armed::Interrupt { until } | Armed::Rewind { until } | Armed::Quit { until } if until <= now));
-        let followed = self.board.entries().filter(|entry| entry.runs_elsewhere);
-        self.effects
-            .extend(followed.map(|entry| Effect::Follow(entry.task.id.clone(), entry.task.seq)));
     }
 
     pub fn on_update(&mut self, update: Update) {
@@ -336,21 +335,7 @@ impl App {
             Update::PastedImage(owner, path) => {
                 self.attach(owner, &self.config.places.abbreviate(&path))
             }
-            Update::Followed(id, None) => self.reload_where(|entry| entry.task.id == id),
-            Update::Followed(id, Some(mut batch)) => {
-                // Two reads can overlap, and news is told once.
-                let seq = self.board.get(&id).map_or(0, |entry| entry.task.seq);
-                batch = batch
-                    .iter()
-                    .filter(|event| event.seq > seq)
-                    .cloned()
-                    .collect();
-                self.on_events(&batch);
-                self.board
-                    .get_mut(&id)
-                    .into_iter()
-                    .for_each(|entry| entry.runs_elsewhere = true);
-            }
+            Update::RunsHere(tasks) => self.ask_to_quit(&tasks),
             Update::Loaded(id, Ok(snapshot)) => {
                 let meanwhile = self.board.loaded(&id, Some(*snapshot));
                 self.alert_about(&meanwhile);
@@ -385,12 +370,19 @@ impl App {
         self.mark_seen();
     }
 
-    fn on_events(&mut self, batch: &Batch) {
+    fn on_events(&mut self, batch: &[crate::model::Event]) {
         let Some(id) = batch.first().map(|event| &event.task) else {
             return;
         };
+        // What another process logs can come again, and news is told once.
+        let seq = self.board.get(id).map_or(0, |entry| entry.task.seq);
+        let batch = &batch
+            [batch.partition_point(|event| event.seq <= seq && event.kind != EventKind::Deleted)..];
         if !self.board.apply(batch) {
             self.reload_where(|entry| entry.task.id == *id);
+        }
+        if self.board.get(id).is_none() {
+            self.effects.push(Effect::List);
         }
         self.alert_about(batch);
         self.on_review_events(id, batch);

@@ -19,6 +19,10 @@ pub enum Overlay {
         purpose: Purpose,
         text: Box<Composer>,
     },
+    Quitting {
+        warning: String,
+        can_leave: bool,
+    },
     Confirm {
         warning: String,
         verb: &'static str,
@@ -65,7 +69,7 @@ impl Overlay {
                     _ => "",
                 },
             )),
-            Self::Page { .. } | Self::Confirm { .. } => None,
+            Self::Page { .. } | Self::Confirm { .. } | Self::Quitting { .. } => None,
         }
     }
 
@@ -90,7 +94,7 @@ impl Overlay {
                 selected: place, ..
             })
             | Self::Page { scroll: place, .. } => *place = place.saturating_add_signed(by),
-            Self::Field { .. } | Self::Confirm { .. } => {}
+            Self::Field { .. } | Self::Confirm { .. } | Self::Quitting { .. } => {}
         }
     }
 }
@@ -137,6 +141,10 @@ impl App {
         self.overlay = match self.overlay.take() {
             Some(Overlay::Request(open)) => self.on_request_key(open, key).map(Overlay::Request),
             Some(Overlay::Menu(menu)) => self.on_menu_key(menu, key),
+            Some(Overlay::Quitting { .. }) => {
+                self.on_quitting_key(key);
+                None
+            }
             Some(Overlay::Confirm {
                 effect,
                 answerable_from,

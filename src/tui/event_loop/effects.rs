@@ -12,7 +12,7 @@ use crate::tui::terminal::Modes;
 /// A reason to give up the terminal.
 pub enum Leave {
     For(Borrower),
-    Quit,
+    Quit { stop_all: bool },
 }
 
 impl Window {
@@ -25,8 +25,16 @@ impl Window {
                     let result = self.manager.send(&task, command.clone());
                     self.spawn(async move { Update::Done(task, command, result.await) });
                 }
-                Effect::List => self.read(|manager| Update::Listed(manager.tasks())),
+                Effect::List => self.read(|manager| {
+                    let fault = manager.follow_others().err();
+                    Update::Listed(manager.tasks().map(|mut listing| {
+                        listing.problems.extend(fault.map(|fault| fault.message));
+                        listing
+                    }))
+                }),
                 Effect::Load(task, reach) => self.read(move |manager| {
+                    // First, so that no write falls between the two. The listing reports a failure.
+                    manager.follow_others().ok();
                     let snapshot = manager.snapshot(&task, reach).map(Box::new);
                     Update::Loaded(task, snapshot)
                 }),
@@ -35,10 +43,7 @@ impl Window {
                     let draft = self.manager.draft(&owner);
                     self.app.on_update(Update::Draft(owner, draft));
                 }
-                Effect::Follow(task, seq) => self.read(move |manager| {
-                    let events = manager.follow(&task, seq).ok().flatten();
-                    Update::Followed(task, events)
-                }),
+
                 // Here and now, so that the first frame is in the right colours.
                 Effect::LoadThemes => {
                     let own = config::read_themes(&self.app.config.places);
@@ -83,7 +88,11 @@ impl Window {
                 Effect::Alert(text) => drop(modes.alert(&text)),
                 Effect::Redraw => drop(self.resize()),
                 Effect::Lend(borrower) => leave = Some(Leave::For(borrower)),
-                Effect::Quit => return Some(Leave::Quit),
+                Effect::PrepareToQuit => self
+                    .app
+                    .on_update(Update::RunsHere(self.manager.runs_here())),
+                Effect::Quit => return Some(Leave::Quit { stop_all: false }),
+                Effect::StopAll => return Some(Leave::Quit { stop_all: true }),
             }
         }
         leave

@@ -12,8 +12,11 @@ use crate::tui::app::{Borrower, Update};
 /// A shell sends no signal when it brings a running job to the foreground.
 const FOREGROUND_POLL: Duration = Duration::from_millis(100);
 
-/// Returns once the terminal can be taken again, or with `None` if we are told to stop.
-pub async fn lend(borrower: Borrower, stop_signals: &mut StopSignals) -> Option<Update> {
+/// Returns once the terminal can be taken again, or with the signal that tells us to stop.
+pub async fn lend(
+    borrower: Borrower,
+    stop_signals: &mut StopSignals,
+) -> Result<Update, SignalKind> {
     let use_and_return = async {
         let result = match borrower {
             Borrower::Shell => kill_current_process_group(Signal::TSTP)
@@ -29,11 +32,16 @@ pub async fn lend(borrower: Borrower, stop_signals: &mut StopSignals) -> Option<
     };
     // Keys that raise a signal are meant for the borrower, which is in our process group.
     let stopped = async {
-        while [SignalKind::interrupt(), SignalKind::quit()].contains(&stop_signals.recv().await) {}
+        loop {
+            let signal = stop_signals.recv().await;
+            if ![SignalKind::interrupt(), SignalKind::quit()].contains(&signal) {
+                break signal;
+            }
+        }
     };
     tokio::select! {
         biased;
-        () = stopped => None,
-        update = use_and_return => Some(update),
+        signal = stopped => Err(signal),
+        update = use_and_return => Ok(update),
     }
 }

@@ -15,6 +15,7 @@ use tokio::sync::mpsc;
 use super::app::{App, Damage, Setup, Update};
 use super::terminal::{Keyboard, Modes};
 
+use crate::model::TaskId;
 use crate::session::{Manager, StopSignals, until};
 use effects::Leave;
 use window::Window;
@@ -23,10 +24,30 @@ use window::Window;
 pub enum Ending {
     Quit {
         task: Option<String>,
+        stop_all: bool,
     },
-    /// By a signal, or because the terminal went away.
-    Interrupted,
+    /// By a signal that asks for all work to stop.
+    Terminated,
+    /// The terminal went away, with this task on it.
+    HungUp {
+        task: Option<TaskId>,
+    },
     Panicked,
+}
+
+impl Window {
+    fn ended_by(&self, signal: SignalKind) -> Ending {
+        match signal == SignalKind::hangup() {
+            true => self.hung_up(),
+            false => Ending::Terminated,
+        }
+    }
+
+    fn hung_up(&self) -> Ending {
+        Ending::HungUp {
+            task: self.app.current.clone(),
+        }
+    }
 }
 
 /// Runs on the calling thread with a runtime of its own, so a key never queues behind an agent
@@ -35,7 +56,9 @@ pub fn run(manager: &Manager, setup: Setup) -> io::Result<Ending> {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()?;
-    let ending = runtime.block_on(show(manager, setup));
+    // The panic has been reported, and need not take the tasks with it.
+    let window = std::panic::AssertUnwindSafe(|| runtime.block_on(show(manager, setup)));
+    let ending = std::panic::catch_unwind(window).unwrap_or(Ok(Ending::Panicked));
     runtime.shutdown_background();
     ending
 }
@@ -55,16 +78,17 @@ async fn show(manager: &Manager, mut setup: Setup) -> io::Result<Ending> {
 
     loop {
         match window.perform_effects(&modes) {
-            Some(Leave::Quit) => {
+            Some(Leave::Quit { stop_all }) => {
                 let task = window.app.current_name().map(str::to_owned);
-                return Ok(Ending::Quit { task });
+                return Ok(Ending::Quit { task, stop_all });
             }
             Some(Leave::For(borrower)) => {
                 window.save_drafts();
                 modes.give_back();
-                let returned = lending::lend(borrower, &mut stop_signals).await;
-                let Some(update) = returned.filter(|_| modes.take().is_ok()) else {
-                    return Ok(Ending::Interrupted);
+                let update = match lending::lend(borrower, &mut stop_signals).await {
+                    Ok(update) if modes.take().is_ok() => update,
+                    Ok(_) => return Ok(window.hung_up()),
+                    Err(signal) => return Ok(window.ended_by(signal)),
                 };
                 window.on_update(update);
                 window.resize()?;
@@ -74,39 +98,39 @@ async fn show(manager: &Manager, mut setup: Setup) -> io::Result<Ending> {
         }
         if window.damage > Damage::None {
             if window.draw(&modes).is_err() {
-                return Ok(Ending::Interrupted);
+                return Ok(window.hung_up());
             }
             continue;
         }
         window.set_timers();
         tokio::select! {
-                    biased;
-                    inputs = keyboard.read() => {
-                        let Ok(inputs) = inputs else { return Ok(Ending::Interrupted) };
-                        for input in inputs {
-                            let damage = window.app().on_input(input);
-                            window.damage = window.damage.max(damage);
-                        }
-                    }
-                    _ = stop_signals.recv() => return Ok(Ending::Interrupted),
-                    () = modes.panicked() => return Ok(Ending::Panicked),
-                    _ = resized.recv() => window.resize()?,
-                    () = until(window.frame_at) => {
-                        window.take_in(&mut events);
-                        window.damage = Damage::All;
-                    }
-                    Some(update) = inbox.recv() => window.on_update(update),
-                    // With a frame due, events wait for it instead of waking us one by one.
-                    batch = events.recv(), if window.frame_at.is_none() => {
-                        window.on_update(batch.map_or(Update::Lagged, Update::Events));
-                    }
-                    () = until(window.spin_at) => window.damage = Damage::Composer,
-        () = until(window.save_at) => window.save_drafts(),
-                    () = until(window.tick_at) => {
-                        window.tick_at = None;
-                        window.app().on_tick();
-                        window.want_frame();
-                    }
+            biased;
+            inputs = keyboard.read() => {
+                let Ok(inputs) = inputs else { return Ok(window.hung_up()) };
+                for input in inputs {
+                    let damage = window.app().on_input(input);
+                    window.damage = window.damage.max(damage);
                 }
+            }
+            signal = stop_signals.recv() => return Ok(window.ended_by(signal)),
+            () = modes.panicked() => return Ok(Ending::Panicked),
+            _ = resized.recv() => window.resize()?,
+            () = until(window.frame_at) => {
+                window.take_in(&mut events);
+                window.damage = Damage::All;
+            }
+            Some(update) = inbox.recv() => window.on_update(update),
+            // With a frame due, events wait for it instead of waking us one by one.
+            batch = events.recv(), if window.frame_at.is_none() => {
+                window.on_update(batch.map_or(Update::Lagged, Update::Events));
+            }
+            () = until(window.spin_at) => window.damage = Damage::Composer,
+            () = until(window.save_at) => window.save_drafts(),
+            () = until(window.tick_at) => {
+                window.tick_at = None;
+                window.app().on_tick();
+                window.want_frame();
+            }
+        }
     }
 }

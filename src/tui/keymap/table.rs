@@ -23,6 +23,8 @@ pub enum Action {
     TaskList,
     Help,
     Quit,
+    LeaveRunning,
+    StopAll,
     Allow,
     Deny,
     DenyWithReason,
@@ -189,6 +191,10 @@ table! {
         Theme ["T"] "Choose a theme",
         Help ["?"] "Help",
         Quit ["q"] "Quit",
+    }
+    Quitting "Quitting with work running" over Anywhere {
+        LeaveRunning ["l", "enter"] "Leave it running, with no window",
+        StopAll ["s"] "Stop all",
     }
     Request "Request" over Anywhere {
         Allow ["y"] "Allow once",

@@ -81,19 +81,13 @@ fn field(app: &mut App) -> &mut Composer {
 }
 
 fn activity(app: &App) -> Styled {
-    let Some(entry) = app
-        .entry()
-        .filter(|entry| entry.task.state().is_working() || entry.runs_elsewhere)
-    else {
+    let Some(entry) = app.entry().filter(|entry| entry.task.state().is_working()) else {
         return Styled::default();
     };
     let (theme, task) = (&app.theme, &entry.task);
     let (glyph, style) = paint::glyph(task.state(), theme);
     let glyph = app.spinner().map_or(glyph, |(glyph, _)| glyph);
-    let doing = match entry.runs_elsewhere {
-        true => "open in another agent-tui".to_owned(),
-        false => tasks::doing(task, app).unwrap_or_default(),
-    };
+    let doing = tasks::doing(task, app).unwrap_or_default();
     let elapsed = tasks::elapsed(task, app).map(|elapsed| format!("{elapsed} · "));
     Styled::of(glyph, style).and(
         &format!(" {}{doing}", elapsed.unwrap_or_default()),

@@ -103,6 +103,14 @@ pub fn for_composer(app: &App, width: usize) -> Styled {
                 answerable_from, ..
             }),
         ) if app.now < *answerable_from => vec![(escape, "cancel")],
+        (None, Some(Overlay::Quitting { can_leave, .. })) => {
+            let key = |action, meaning| (app.keymap.key(Scope::Quitting, action), meaning);
+            let leave = can_leave.then(|| key(Action::LeaveRunning, "leave running"));
+            leave
+                .into_iter()
+                .chain([key(Action::StopAll, "stop all"), (escape, "stay")])
+                .collect()
+        }
         (None, Some(Overlay::Confirm { verb, .. })) => vec![
             (app.keymap.key(Scope::Request, Action::Allow), *verb),
             (escape, "cancel"),

@@ -38,10 +38,6 @@ pub fn draw(app: &mut App, area: &mut Rect, cells: &mut Buffer) {
     };
     let (task, request) = requests[position];
     app.drawn.request = Some(request.id.clone());
-    let runs_elsewhere = app
-        .board
-        .get(&task.id)
-        .is_some_and(|entry| entry.runs_elsewhere);
 
     let (theme, layout) = (&app.theme, &mut app.drawn.card);
     let width = usize::from(area.width.saturating_sub(BOX_COLUMNS));
@@ -91,12 +87,7 @@ pub fn draw(app: &mut App, area: &mut Rect, cells: &mut Buffer) {
             app.drawn.page_rows = shown.saturating_sub(1);
             (
                 open.scroll,
-                keys(
-                    &app.keymap,
-                    request,
-                    open,
-                    open.answerable_from <= app.now && !runs_elsewhere,
-                ),
+                keys(&app.keymap, request, open, open.answerable_from <= app.now),
             )
         }
     };

@@ -36,7 +36,7 @@ pub fn draw(app: &App, is_wide: bool, area: &mut Rect, cells: &mut Buffer) {
         }
     }
     let warning = match &app.overlay {
-        Some(Overlay::Confirm { warning, .. }) => Some(warning),
+        Some(Overlay::Confirm { warning, .. } | Overlay::Quitting { warning, .. }) => Some(warning),
         _ => None,
     };
     let damaged = app

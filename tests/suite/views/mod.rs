@@ -94,14 +94,7 @@ fn overlays() {
         .wait(300)
         .snapshot("quit");
     assert!(!window.press(ESC).has_quit);
-    assert!(
-        window
-            .press(CTRL_X)
-            .press("q")
-            .wait(300)
-            .press("y")
-            .has_quit
-    );
+    assert!(window.press(CTRL_X).press("q").press("s").has_quit);
 }
 
 #[test]

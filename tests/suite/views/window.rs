@@ -193,7 +193,14 @@ impl Window {
                 match effect {
                     Effect::Send(id, command) => self.perform(id, command),
                     Effect::Alert(text) => self.alerts.push(text),
-                    other => self.has_quit |= other == Effect::Quit,
+                    Effect::PrepareToQuit => {
+                        let tasks = self
+                            .machines
+                            .values()
+                            .map(|machine| machine.task().id.clone());
+                        self.app.on_update(Update::RunsHere(tasks.collect()));
+                    }
+                    other => self.has_quit |= matches!(other, Effect::Quit | Effect::StopAll),
                 }
             }
         }
