@@ -92,6 +92,9 @@ impl Shared {
                 false => Ok(()),
             }
         })?;
+        self.store
+            .task(&parent.id)
+            .copy_agent_state(&self.store.task(id))?;
         let task = scribe.task().clone();
         let workspace = self.workspace(&task);
         let trees: Vec<_> = task.work.trees().chain(files.map(|it| &it.id)).collect();

@@ -157,6 +157,20 @@ impl TaskDir {
         self.0.join("lock")
     }
 
+    /// For a fork. Directories in it are made anew by each launch.
+    pub fn copy_agent_state(&self, to: &Self) -> Result<()> {
+        let (from, to) = (self.agent_state(), to.agent_state());
+        let entries = files::if_present(std::fs::read_dir(&from)).at(&from)?;
+        for entry in entries.into_iter().flatten() {
+            let entry = entry.at(&from)?;
+            if entry.path().is_file() {
+                files::create_dir(&to)?;
+                std::fs::copy(entry.path(), to.join(entry.file_name())).at(&to)?;
+            }
+        }
+        Ok(())
+    }
+
     /// For what an agent must keep, or be given, in files.
     pub fn agent_state(&self) -> PathBuf {
         self.0.join("agent")

@@ -43,6 +43,8 @@ pub(super) struct History {
     spent: Option<f64>,
     /// The last count of tokens, and of the messages that it covered.
     measured: (usize, usize),
+    /// In entries.
+    length: usize,
     /// `None` for a subagent, which is never resumed.
     journal: Option<(String, Journal)>,
 }
@@ -54,23 +56,48 @@ impl History {
             return Ok(history);
         };
         let path = |id: &str| -> PathBuf { dir.join(format!("{id}.jsonl")) };
-        let id = match &launch.conversation {
-            Some(id) => {
-                let entries = Journal::read(&path(id));
-                let entries =
-                    entries.map_err(|error| launch.opening_failure(&error.to_string()))?;
-                entries.into_iter().for_each(|entry| history.apply(entry));
-                id.clone()
-            }
-            None => uuid::Uuid::new_v4().to_string(),
-        };
+        let earlier = launch
+            .conversation
+            .as_deref()
+            .map(|id| Journal::read(&path(id)));
+        let earlier = earlier
+            .transpose()
+            .map_err(|error| launch.opening_failure(&error.to_string()))?;
+        let mut entries = earlier.into_iter().flatten();
+        let own = launch
+            .conversation
+            .clone()
+            .filter(|_| launch.branch_at.is_none());
+        let id = own.unwrap_or_else(|| uuid::Uuid::new_v4().to_string());
         history.journal = Some((id.clone(), Journal::at(path(&id))));
+        match &launch.branch_at {
+            Some(position) => {
+                let length = position
+                    .parse()
+                    .map_err(|_| launch.opening_failure("It has no such point."))?;
+                entries
+                    .by_ref()
+                    .take(length)
+                    .try_for_each(|entry| history.record(entry))?;
+                // What is taken back has been paid for all the same.
+                let spent = entries.filter_map(|entry| match entry {
+                    Entry::Reading { spent, .. } => spent,
+                    _ => None,
+                });
+                history.measure(None, spent.last().or(history.spent))?;
+            }
+            None => entries.for_each(|entry| history.apply(entry)),
+        }
         history.close_calls()?;
         Ok(history)
     }
 
     pub fn conversation(&self) -> Option<String> {
         self.journal.as_ref().map(|(id, _)| id.clone())
+    }
+
+    pub fn position(&self) -> String {
+        self.length.to_string()
     }
 
     pub fn messages(&self) -> &[ChatMessage] {
@@ -152,6 +179,7 @@ impl History {
     }
 
     fn apply(&mut self, entry: Entry) {
+        self.length += 1;
         match entry {
             Entry::Message(message) => self.messages.push(message),
             Entry::Summary { text, replaces } => {

@@ -60,7 +60,7 @@ impl Resident for Builtin {
     fn capabilities(&self) -> Capabilities {
         Capabilities {
             resume: true,
-            fork: false,
+            fork: true,
             steer: true,
             denial_reason: true,
             images: true,

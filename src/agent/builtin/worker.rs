@@ -15,7 +15,7 @@ use super::model::{self, Fault, Kind, Model, Speech};
 use super::tools::Bench;
 use super::{COMPACT, Team, compaction, prompt, text_calls};
 use crate::agent::{Receipt, Report, Reporter, Role};
-use crate::model::{Failure, FailureCode, Level, Message, Mode, Outcome, Usage};
+use crate::model::{Failure, FailureCode, Level, Message, MessageId, Mode, Outcome, Usage};
 
 const MOST_ROUNDS: u32 = 100;
 /// Of the same calls with the same results.
@@ -65,7 +65,7 @@ impl Worker {
     pub async fn turn(&mut self, message: Message, cancel: &CancellationToken) {
         let reporter = self.bench.reporter.clone();
         let ending = if message.text.trim().strip_prefix('/') == Some(COMPACT) {
-            reporter.say(|out| out.report(Report::Receipt(message.id, Receipt::Delivered)));
+            self.acknowledge(message.id);
             self.compact(0, cancel).await.map(drop)
         } else {
             self.bench.team.state().steers.insert(0, message);
@@ -87,7 +87,10 @@ impl Worker {
             Outcome::Failed { failure } if failure.code == FailureCode::Storage => {
                 out.report(Report::Lost(failure))
             }
-            outcome => out.report(Report::TurnEnded(outcome)),
+            outcome => {
+                out.report(Report::Position(self.history.position()));
+                out.report(Report::TurnEnded(outcome));
+            }
         });
     }
 
@@ -146,14 +149,18 @@ impl Worker {
             let images =
                 images.map(|image| Binary::from_base64(image.media_type, image.data, None));
             self.show(message.text, images.collect())?;
-            self.bench.reporter.say(|out| {
-                if let Some(id) = self.history.conversation() {
-                    out.report(Report::Conversation(id));
-                }
-                out.report(Report::Receipt(message.id, Receipt::Delivered));
-            });
+            self.acknowledge(message.id);
         }
         Ok(())
+    }
+
+    fn acknowledge(&self, message: MessageId) {
+        self.bench.reporter.say(|out| {
+            if let Some(id) = self.history.conversation() {
+                out.report(Report::Conversation(id));
+            }
+            out.report(Report::Receipt(message, Receipt::Delivered));
+        });
     }
 
     /// Gets the model's next reply into the history.

@@ -112,3 +112,26 @@ fn another_model_takes_over_without_the_first_ones_signatures() {
         [0, 2, 2]
     );
 }
+
+#[test]
+fn a_rewind_forgets_and_a_fork_outlives_its_parent() {
+    let stage = stage();
+    for word in ["apple", "pear", "plum"] {
+        stage.say(word, &[]).assert(0, "");
+    }
+    let saw = || ["echo: apple", "echo: pear", "echo: plum"].map(|word| stage.model_saw(word));
+    stage
+        .sandbox
+        .run(&["rewind", "task", "3", "--yes"])
+        .assert(0, "");
+    stage.say("now", &[]).assert(0, "");
+    assert_eq!(saw(), [1, 1, 0]);
+
+    stage
+        .sandbox
+        .run(&["fork", "task", "twig", "--before", "2"])
+        .assert(0, "");
+    stage.sandbox.run(&["rm", "task", "--force"]).assert(0, "");
+    stage.sandbox.run(&["run", "twig", "now"]).assert(0, "");
+    assert_eq!(saw(), [1, 0, 0]);
+}
