@@ -66,10 +66,7 @@ impl Image {
     /// The words that attach the image at `path`, if that is the name of one.
     pub fn mention(path: &str) -> Option<String> {
         Self::media_type_by_name(path).filter(|_| !path.contains(['"', '\n']))?;
-        Some(match path.contains(char::is_whitespace) {
-            true => format!("@\"{path}\""),
-            false => format!("@{path}"),
-        })
+        Some(Message::mention(path))
     }
 
     /// Each `@shot.png` or `@"my shot.png"` that begins a word, with its path and media type.
@@ -106,6 +103,14 @@ impl Image {
 
 impl Message {
     pub const MAX_BYTES: usize = 1024 * 1024;
+
+    /// The words that point an agent at a file.
+    pub fn mention(path: &str) -> String {
+        match path.contains(char::is_whitespace) {
+            true => format!("@\"{path}\""),
+            false => format!("@{path}"),
+        }
+    }
 
     pub fn check(text: &str) -> Result<(), Refusal> {
         let fault = match text {

@@ -9,6 +9,7 @@ mod changes;
 mod command;
 mod comment;
 mod event;
+pub mod export;
 mod failure;
 mod fold;
 mod id;

@@ -57,6 +57,17 @@ pub fn headline(text: &str) -> String {
     headline
 }
 
+/// A Markdown code block that nothing in `code` can end.
+pub fn fenced(language: &str, code: &str) -> String {
+    let fence = backticks_beyond(code, 3);
+    format!("{fence}{language}\n{code}\n{fence}")
+}
+
+pub(super) fn backticks_beyond(text: &str, least: usize) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    "`".repeat(least.max(longest + 1))
+}
+
 /// JSON as serde_json writes it, with the control characters that JSON allows raw also escaped.
 pub fn escape_json(json: &str) -> Cow<'_, str> {
     if !json.contains(is_unsafe) {

@@ -1,6 +1,7 @@
 //! Starts, watches and ends processes. Nothing above this layer spawns one itself.
 
 mod brief;
+mod clipboard;
 mod editor;
 mod guard;
 mod launcher;
@@ -17,6 +18,7 @@ use std::time::Duration;
 use tokio::io::AsyncReadExt;
 
 pub use brief::run;
+pub use clipboard::copy;
 pub use editor::edit;
 pub use guard::Guard;
 pub use launcher::Launcher;

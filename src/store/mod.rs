@@ -4,6 +4,7 @@
 //! reads no log. Only the holder of a task's lock writes either.
 
 mod files;
+mod history;
 mod journal;
 mod lock;
 mod log;
@@ -21,6 +22,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 pub use files::StoreError;
+pub use history::Sent;
 pub use journal::Journal;
 pub use lock::Lock;
 pub use log::{LogWriter, Reach};
@@ -134,6 +136,7 @@ impl Store {
     pub fn delete(&self, task: &Task, _held: &Lock) -> Result<()> {
         self.task(&task.id).remove()?;
         self.save_draft(&DraftOf::Task(task.id.clone()), "")?;
+        self.remove_from_history(&task.id)?;
         let path = self.root.join("deleted.jsonl");
         let line = serde_json::json!({"id": task.id, "name": task.name(), "at": Timestamp::now()});
         files::open_to_append(&path)?

@@ -5,6 +5,7 @@
 
 mod app;
 mod event_loop;
+mod field;
 mod keymap;
 mod render;
 mod sheet;

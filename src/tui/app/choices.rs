@@ -3,8 +3,10 @@
 use std::cmp::Reverse;
 
 use super::{App, Menu, Topic};
+use crate::model::export::CodeBlock;
 use crate::model::{MessageId, ModelInfo, Settings, Stage, SubagentId, TaskId};
-use crate::session::{self, ProjectStatus, SourcedRule};
+use crate::session::{self, Needle, ProjectStatus, SourcedRule};
+use crate::tui::keymap::{Action, Scope};
 
 #[derive(Clone, PartialEq)]
 pub enum Choice {
@@ -19,6 +21,13 @@ pub enum Choice {
     Effort(String),
     Project(ProjectStatus),
     Theme(String),
+    /// With its help.
+    Action(Scope, Action, &'static str),
+    // These three are indices: of our commands, of what was sent, and of the search's hits.
+    Command(usize),
+    Sent(usize),
+    Hit(usize),
+    Block(CodeBlock),
     Turn(u32),
 }
 
@@ -30,15 +39,19 @@ impl App {
             .query
             .as_ref()
             .map(|query| query.text().trim().to_owned());
-        let Some(query) = query.filter(|query| !query.is_empty()) else {
+        let Some(query) = query.filter(|query| !query.is_empty() && menu.topic != Topic::Find)
+        else {
             return all;
         };
+        // Prompts are long enough for a fuzzy match to be found in any, and the latest should stay first.
+        if menu.topic == Topic::History {
+            let words: Vec<_> = query.split_whitespace().filter_map(Needle::new).collect();
+            let has_all = |choice: &Choice| matches!(choice, Choice::Sent(index) if words.iter().all(|word| word.is_in(&self.sent[*index].text)));
+            return all.into_iter().filter(has_all).collect();
+        }
         let texts: Vec<_> = all.iter().map(|choice| self.searchable(choice)).collect();
-        let matches =
-            frizbee::Matcher::new(query.as_str(), &frizbee::Config::default()).match_list(&texts);
-        let mut found: Vec<_> = matches
-            .iter()
-            .map(|found| all[found.index as usize].clone())
+        let mut found: Vec<_> = fuzzy(&query, &texts)
+            .map(|index| all[index].clone())
             .collect();
         if menu.topic == Topic::Models && found.is_empty() {
             let unlisted = ModelInfo {
@@ -134,6 +147,10 @@ impl App {
                 .rev()
                 .map(|turn| Choice::Turn(turn.number))
                 .collect(),
+            Topic::Palette => self.palette(),
+            Topic::History => self.distinct_sent().map(Choice::Sent).collect(),
+            Topic::Find => (0..self.search.hits.len()).map(Choice::Hit).collect(),
+            Topic::Copy(blocks) => blocks.iter().cloned().map(Choice::Block).collect(),
             Topic::Themes => self
                 .themes
                 .names()
@@ -195,8 +212,19 @@ impl App {
             Choice::Turn(turn) => {
                 task.and_then(|task| Some(task.find_turn(Some(*turn)).ok()?.prompt.clone()))
             }
-            Choice::Settled(_) => None,
+            Choice::Action(.., help) => Some((*help).to_owned()),
+            Choice::Command(index) => {
+                let slash = &super::slash::COMMANDS[*index];
+                Some(format!("{} {}", slash.name, slash.help))
+            }
+            Choice::Settled(_) | Choice::Sent(_) | Choice::Hit(_) | Choice::Block(_) => None,
         };
         crate::model::text::headline(&text.unwrap_or_default())
     }
+}
+
+/// The indices of the texts that match, the best first.
+pub fn fuzzy(query: &str, texts: &[String]) -> impl Iterator<Item = usize> + use<> {
+    let matches = frizbee::Matcher::new(query, &frizbee::Config::default()).match_list(texts);
+    matches.into_iter().map(|found| found.index as usize)
 }

@@ -1,77 +1,65 @@
-//! The draft, and the ways back to earlier text.
+//! A field that takes keys, and the ways back to earlier text.
 
-use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
-use ratatui::style::Style;
-use tui_textarea::{CursorMove, CursorRenderMode, TextArea, WrapMode};
+use crossterm::event::KeyEvent;
 
-use crate::tui::keymap::{Action, Keymap, Scope};
+use crate::tui::field::{Field, Vim};
+use crate::tui::keymap::{Action, Key, Keymap, Scope};
 
+#[derive(Default)]
 pub struct Composer {
-    pub area: TextArea<'static>,
-    pub is_unsaved: bool,
+    pub field: Field,
+    pub vim: Vim,
+    saved_revision: u64,
     /// Drafts that were cleared, the latest last.
     cleared: Vec<String>,
     recall: Option<Recall>,
 }
 
-/// A walk through history. Edits stay in `texts`, so no step loses any.
+/// A walk through history, the latest first. Edits stay in `texts`, so no step loses any.
 struct Recall {
     texts: Vec<String>,
     originals: Vec<String>,
     index: usize,
 }
 
-impl Default for Composer {
-    fn default() -> Self {
-        let mut area = TextArea::default();
-        area.set_wrap_mode(WrapMode::WordOrGlyph);
-        area.set_cursor_line_style(Style::new());
-        area.set_cursor_render_mode(CursorRenderMode::Hidden);
-        Self {
-            area,
-            is_unsaved: false,
-            cleared: Vec::new(),
-            recall: None,
-        }
-    }
-}
-
 impl Composer {
     pub fn text(&self) -> String {
-        self.area.lines().join("\n")
+        self.field.text().to_owned()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.area.is_empty()
+        self.field.text().is_empty()
     }
 
-    pub fn is_at_start_of_word(&self) -> bool {
-        let (row, column) = self.area.cursor();
-        self.area.lines()[row]
-            .chars()
-            .take(column)
-            .last()
-            .is_none_or(char::is_whitespace)
+    pub fn is_unsaved(&self) -> bool {
+        self.saved_revision != self.field.revision()
+    }
+
+    pub fn mark_saved(&mut self) {
+        self.saved_revision = self.field.revision();
     }
 
     pub fn load(&mut self, saved: &str) {
-        let was_unsaved = self.is_unsaved;
+        let was_saved = !self.is_unsaved();
         self.prepend(saved);
-        self.is_unsaved = was_unsaved;
+        if was_saved {
+            self.mark_saved();
+        }
     }
 
     /// Puts text that comes back to the user before whatever was typed since.
     pub fn prepend(&mut self, text: &str) {
-        match self.text() {
-            _ if text.is_empty() => {}
-            typed if typed.is_empty() => self.set(text),
-            typed => self.set(&format!("{text}\n{typed}")),
+        if !text.is_empty() {
+            let gap = if self.is_empty() { "" } else { "\n" };
+            self.field.replace(0..0, &format!("{text}{gap}"));
+            self.field.move_to_end();
         }
     }
 
     pub fn take(&mut self) -> String {
         let text = self.text();
-        self.set("");
+        self.field.set("");
+        self.vim.start_over();
         if let Some(Recall {
             texts,
             originals,
@@ -102,61 +90,70 @@ impl Composer {
 
     /// False if nothing was cleared.
     pub fn bring_back_cleared(&mut self) -> bool {
-        self.cleared.pop().map(|text| self.set(&text)).is_some()
+        self.cleared
+            .pop()
+            .map(|text| self.field.set(&text))
+            .is_some()
     }
 
     pub fn insert(&mut self, text: &str) {
-        self.is_unsaved |= self
-            .area
-            .insert_str(text.replace("\r\n", "\n").replace('\r', "\n"));
+        self.field.insert(text);
     }
 
     pub fn edit(&mut self, key: KeyEvent, keymap: &Keymap) {
-        self.is_unsaved |= match (key.modifiers, key.code) {
-            // The widget's own meanings for these are not readline's.
-            (KeyModifiers::CONTROL, KeyCode::Char('u')) => self.area.delete_line_by_head(),
-            (KeyModifiers::CONTROL, KeyCode::Char('7' | '_' | '/')) => self.area.undo(),
-            (_, KeyCode::BackTab) => false,
-            _ if keymap.action(Scope::Composer, key) == Some(Action::NewLine) => {
-                self.area.insert_str("\n")
-            }
-            _ => self.area.input(key),
-        };
+        match (
+            Key::from(key).typed(),
+            keymap
+                .action(Scope::Editing, key)
+                .or(keymap.action(Scope::Composer, key)),
+        ) {
+            (Some(c), _) => self.field.type_char(c),
+            (None, Some(action)) => self.field.edit(action),
+            (None, None) => {}
+        }
     }
 
-    /// Moves up a row, or from the top row of an empty or recalled draft to an earlier text.
-    pub fn earlier(&mut self, history: impl FnOnce() -> Vec<String>) {
-        if self.moved(CursorMove::Up) {
+    /// Moves a row, or from the first or last to another text if history is being walked.
+    pub fn go(&mut self, direction: Action) {
+        if !self.field.move_by_row(direction.step()) {
+            self.step(-direction.step());
+        }
+    }
+
+    pub fn is_recalling(&self) -> bool {
+        self.recall.is_some()
+    }
+
+    pub fn begin_recall(&mut self, history: Vec<String>) {
+        self.recall = Some(Recall {
+            texts: vec![String::new()],
+            originals: vec![String::new()],
+            index: 0,
+        });
+        self.recall_further(history);
+    }
+
+    /// Adds what the walk lacks of `history`, which has the latest first.
+    pub fn recall_further(&mut self, history: Vec<String>) {
+        let is_empty = self.is_empty();
+        let Some(recall) = &mut self.recall else {
             return;
+        };
+        let has_not_moved = recall.texts.len() == 1 && is_empty;
+        let mut known: std::collections::HashSet<_> = recall.originals.iter().cloned().collect();
+        for text in history
+            .into_iter()
+            .filter(|text| known.insert(text.clone()))
+        {
+            recall.texts.push(text.clone());
+            recall.originals.push(text);
         }
-        if self.is_empty() && self.recall.is_none() {
-            let mut texts = history();
-            texts.dedup();
-            let index = texts.len();
-            texts.push(String::new());
-            self.recall = Some(Recall {
-                originals: texts.clone(),
-                texts,
-                index,
-            });
-        }
-        self.step(-1);
-    }
-
-    pub fn later(&mut self) {
-        if !self.moved(CursorMove::Down) {
+        if has_not_moved {
             self.step(1);
         }
     }
 
-    fn moved(&mut self, direction: CursorMove) -> bool {
-        let before = self.area.cursor();
-        self.area.move_cursor(direction);
-        self.area.cursor() != before
-    }
-
     fn step(&mut self, by: isize) {
-        let shown = self.text();
         let Some(recall) = &mut self.recall else {
             return;
         };
@@ -165,21 +162,10 @@ impl Composer {
             .checked_add_signed(by)
             .filter(|&index| index < recall.texts.len())
         {
-            recall.texts[recall.index] = shown;
+            recall.texts[recall.index] = self.field.text().to_owned();
             recall.index = index;
-            let text = recall.texts[index].clone();
-            self.set(&text);
+            self.field.set(&recall.texts[index]);
         }
-    }
-
-    fn set(&mut self, text: &str) {
-        let lines: Vec<String> = text.split('\n').map(str::to_owned).collect();
-        let end = (
-            lines.len() - 1,
-            lines.last().map_or(0, |line| line.chars().count()),
-        );
-        self.area.set_lines(lines, end);
-        self.is_unsaved = true;
     }
 }
 
@@ -190,25 +176,23 @@ mod tests {
     #[test]
     fn an_edit_to_a_recalled_text_survives_a_walk_through_history() {
         let mut composer = Composer::default();
-        let history = || vec!["first".to_owned(), "second".to_owned()];
-        composer.earlier(history);
+        composer.begin_recall(vec!["second".to_owned(), "first".to_owned()]);
         composer.insert("\r\nmore\rlines");
         for _ in 0..5 {
-            composer.earlier(history);
+            composer.go(Action::Up);
         }
         assert_eq!(composer.text(), "first");
-        composer.later();
+        composer.go(Action::Down);
         assert_eq!(composer.text(), "second\nmore\nlines");
     }
 
     #[test]
     fn leaving_history_on_another_text_keeps_what_was_typed() {
         let mut composer = Composer::default();
-        let history = || vec!["old".to_owned()];
-        composer.earlier(history);
-        composer.later();
+        composer.begin_recall(vec!["old".to_owned()]);
+        composer.go(Action::Down);
         composer.insert("typed");
-        composer.earlier(history);
+        composer.go(Action::Up);
         assert_eq!(composer.take(), "old");
         assert!(composer.bring_back_cleared());
         assert_eq!(composer.text(), "typed");

@@ -1,20 +1,14 @@
 //! What the composer's keys do with the draft.
 
-use crossterm::event::KeyEvent;
-
 use super::slash::{self, Typed};
 use super::{App, Armed, Borrower, Effect, Topic};
-use crate::model::{Body, Command, Image, Message, Refusal, Stage, Submit, TaskId};
+use crate::model::{Command, Image, Message, Refusal, Stage, Submit, TaskId};
 use crate::session::DraftOf;
 use crate::tui::keymap::Action;
 
 impl App {
-    pub(super) fn on_composer_action(
-        &mut self,
-        action: Action,
-        key: KeyEvent,
-        armed: Option<Armed>,
-    ) {
+    /// False if its key is one for editing this time.
+    pub(super) fn on_composer_action(&mut self, action: Action, armed: Option<Armed>) -> bool {
         let is_running = self
             .entry()
             .is_some_and(|entry| entry.task.phase().is_some());
@@ -26,6 +20,22 @@ impl App {
                     self.command(Command::ResumeQueue);
                 }
             }
+            // A new line, for any terminal.
+            Action::Send if self.composer().field.before_cursor().ends_with('\\') => {
+                let field = &mut self.composer().field;
+                field.edit(Action::Backspace);
+                field.edit(Action::NewLine);
+            }
+            Action::Send
+                if let Some(line) = self.typed_command().map(|line| line.trim().to_owned()) =>
+            {
+                if !line.is_empty() {
+                    let typed = self.composer().take();
+                    self.remember(typed, self.current.clone());
+                    self.run_shell(line);
+                }
+            }
+            Action::Queue | Action::StartAndStay if self.typed_command().is_some() => {}
             Action::Send => self.send(self.config.enter_while_working, armed),
             Action::StartAndStay if self.current.is_none() => {
                 self.send(Submit::Send, armed);
@@ -38,19 +48,17 @@ impl App {
             Action::Queue | Action::StartAndStay => {}
             Action::NewLine => self.composer().insert("\n"),
             Action::Earlier => self.recall(),
-            Action::Later => self.composer().later(),
+            Action::Later => self.composer().go(Action::Down),
+            Action::SearchHistory => self.overlay = self.open_menu(Topic::History),
+            Action::LeaveProgram if is_empty => self.act(Action::Quit, 0, None),
             Action::LeaveComposer if is_empty => self.overlay = self.open_menu(Topic::TaskList),
             Action::Editor => {
                 let text = self.composer().text();
                 self.effects.push(Effect::Lend(Borrower::DraftEditor(text)));
             }
-            _ => self.edit_draft(key),
+            _ => return false,
         }
-    }
-
-    pub(super) fn edit_draft(&mut self, key: KeyEvent) {
-        let composer = self.composers.entry(self.draft_owner()).or_default();
-        composer.edit(key, &self.keymap);
+        true
     }
 
     fn send(&mut self, how: Submit, armed: Option<Armed>) {
@@ -63,9 +71,12 @@ impl App {
             .map(|entry| entry.task.capabilities.commands.as_slice());
         match slash::parse(&text, theirs.unwrap_or_default()) {
             Typed::Command(command, argument) => {
-                let owner = self.draft_owner();
+                let (owner, task) = (self.draft_owner(), self.current.clone());
                 match (command.run)(self, argument) {
-                    Ok(()) => drop(self.composers.entry(owner).or_default().take()),
+                    Ok(()) => {
+                        self.composers.entry(owner).or_default().take();
+                        self.remember(text, task);
+                    }
                     Err(complaint) => self.notices.push(complaint),
                 }
             }
@@ -81,10 +92,18 @@ impl App {
     }
 
     fn submit(&mut self, how: Submit) {
-        let message = Message::new(self.composer().take(), self.now);
+        let typed = self.composer().take();
+        // An agent would not know its own command with more after it.
+        let reports = if typed.starts_with('/') {
+            String::new()
+        } else {
+            self.take_shell_reports()
+        };
+        let message = Message::new(format!("{typed}{reports}"), self.now);
         self.reopen();
         let known = self.current.clone().or_else(|| self.form.creating.clone());
-        let id = known.unwrap_or_else(|| self.create(&message.text));
+        let id = known.unwrap_or_else(|| self.create(&typed));
+        self.remember(typed, Some(id.clone()));
         self.effects
             .push(Effect::Send(id, Command::Submit { message, how }));
         if let Some(entry) = self.entry_mut() {
@@ -115,7 +134,13 @@ impl App {
     /// An attachment is words in the draft, so it is saved, recalled and removed like any other.
     pub(super) fn attach(&mut self, owner: DraftOf, path: &str) {
         let composer = self.composers.entry(owner).or_default();
-        let gap = if composer.is_at_start_of_word() {
+        let gap = if composer
+            .field
+            .before_cursor()
+            .chars()
+            .next_back()
+            .is_none_or(char::is_whitespace)
+        {
             ""
         } else {
             " "
@@ -124,36 +149,6 @@ impl App {
             "{gap}{} ",
             Image::mention(path).unwrap_or_default()
         ));
-    }
-
-    fn recall(&mut self) {
-        if self.draft_is_empty() {
-            if self.composer().bring_back_cleared() {
-                return;
-            }
-            let queue = self.entry().into_iter().flat_map(|entry| &entry.task.queue);
-            if let Some(last) = queue
-                .rev()
-                .find(|queued| !self.taken_back.contains_key(&queued.id))
-                .cloned()
-            {
-                self.taken_back.insert(last.id.clone(), last.text);
-                return self.command(Command::Unqueue { message: last.id });
-            }
-        }
-        let owner = self.draft_owner();
-        let history = self
-            .current
-            .as_ref()
-            .and_then(|id| self.board.get(id)?.history.as_ref());
-        self.composers.entry(owner).or_default().earlier(|| {
-            let items = history.into_iter().flat_map(|history| history.main.items());
-            let sent = items.filter_map(|item| match &item.body {
-                Body::User { message, .. } => Some(message.text.clone()),
-                _ => None,
-            });
-            sent.collect()
-        });
     }
 
     /// Text that the manager refused, or gave back, returns to the draft that it came from.

@@ -5,25 +5,18 @@ use crossterm::event::KeyEvent;
 use super::{
     App, Armed, Borrower, Choice, Damage, Effect, Menu, Overlay, Page, Subject, Topic, TurnFor,
 };
-use crate::model::{Command, Image, Phase};
+use crate::model::{Command, Phase};
 use crate::tui::keymap::{Action, Scope};
 
-use crate::tui::terminal::{Gesture, Input};
-
-const WHEEL_ROWS: isize = 3;
+use crate::tui::terminal::Input;
 
 impl App {
     pub fn on_input(&mut self, input: Input) -> Damage {
+        let mut damage = Damage::All;
         match input {
-            Input::Key(key) => return self.on_key(key),
+            Input::Key(key) => damage = self.on_key(key),
             Input::Paste(text) => self.on_paste(&text),
-            Input::Mouse(Gesture::Wheel(notches), _) => self.scroll(notches * WHEEL_ROWS),
-            Input::Mouse(Gesture::Press, position)
-                if self.overlay.is_none() && self.review().is_some() =>
-            {
-                self.on_review_click(position)
-            }
-            Input::Mouse(..) => return Damage::None,
+            Input::Mouse(gesture, at) => self.on_mouse(gesture, at),
             Input::Focus(has_focus) => {
                 self.has_focus = has_focus;
                 if has_focus {
@@ -33,32 +26,19 @@ impl App {
             }
             Input::Background(background) => self.on_background(background),
         }
-        Damage::All
-    }
-
-    /// Pasted text is only ever text.
-    fn on_paste(&mut self, text: &str) {
-        self.armed = None;
-        match self.overlay.as_mut().and_then(Overlay::field) {
-            Some((field, _)) => field.insert(text),
-            None => {
-                self.overlay = None;
-                self.entry_mut()
-                    .into_iter()
-                    .for_each(|entry| entry.reviews.clear());
-                match dropped_images(text) {
-                    Some(paths) => paths
-                        .iter()
-                        .for_each(|path| self.attach(self.draft_owner(), path)),
-                    None => self.composer().insert(text),
-                }
-            }
-        }
+        self.keep_search_current();
+        damage
     }
 
     fn on_key(&mut self, key: KeyEvent) -> Damage {
         let armed = self.armed.take();
-        let was_calm = armed.is_none() && self.notices.is_empty();
+        let was_calm =
+            self.mouse.selection.take().is_none() && armed.is_none() && self.notices.is_empty();
+        let completion = self.completion.take();
+        let (was_completing, is_composing) = (
+            completion.is_some(),
+            self.overlay.is_none() && self.review().is_none(),
+        );
         self.notices.clear();
         let anywhere = self.keymap.lookup(Scope::Anywhere, key);
         match anywhere {
@@ -67,23 +47,17 @@ impl App {
                     self.act(action, index, None);
                 }
             }
+            _ if is_composing && self.intercepts(key, completion) => {}
             // An Esc that closes something does not count towards an interrupt.
             None | Some((Action::Escape, _)) if self.overlay.is_some() => {
                 self.on_overlay_key(key);
             }
             None | Some((Action::Escape, _)) if self.review().is_some() => self.on_review_key(key),
             Some((action, index)) => self.act(action, index, armed),
-            None => match self.keymap.action(Scope::Composer, key) {
-                Some(action) => self.on_composer_action(action, key, armed),
-                None => {
-                    self.edit_draft(key);
-                    return if was_calm {
-                        Damage::Composer
-                    } else {
-                        Damage::All
-                    };
-                }
-            },
+            None => {
+                let damage = self.on_draft_key(key, armed, was_completing);
+                return if was_calm { damage } else { Damage::All };
+            }
         }
         Damage::All
     }
@@ -96,6 +70,21 @@ impl App {
             Action::PageDown => return self.scroll(page),
             Action::Suspend => return self.effects.push(Effect::Lend(Borrower::Shell)),
             Action::Redraw => return self.effects.push(Effect::Redraw),
+            // As in a shell's lists.
+            Action::Palette if self.menu().is_some_and(|menu| menu.query.is_some()) => {
+                return self.scroll(-1);
+            }
+            Action::Copy => return self.copy_reply(),
+            Action::ReadWhole => {
+                let reader = self.read_last_output();
+                self.notices.extend(
+                    reader
+                        .is_none()
+                        .then(|| "There is no output yet.".to_owned()),
+                );
+                self.close_overlay();
+                return self.overlay = reader;
+            }
             Action::Abort if self.overlay.is_some() && armed.is_none() => {
                 if matches!(&self.overlay, Some(Overlay::Quitting { .. })) {
                     self.effects.push(Effect::Quit);
@@ -132,6 +121,7 @@ impl App {
         match (action, armed) {
             (Action::OpenRequest, _) => self.unfolded ^= !self.open_request(open_request.as_ref()),
             (Action::Escape, Some(Armed::Interrupt { .. })) => self.command(Command::Cancel),
+            (Action::Escape, _) if self.dismiss_shell_run() => {}
             (Action::Escape, _) if can_interrupt => self.armed = Some(Armed::Interrupt { until }),
             (Action::Escape, Some(Armed::Rewind { .. })) => {
                 self.overlay = self.open_menu(Topic::Turns(TurnFor::Rewind))
@@ -144,6 +134,8 @@ impl App {
                 self.armed = Some(Armed::Rewind { until })
             }
             (Action::Abort, _) if !self.draft_is_empty() => self.composer().clear(),
+            (Action::Abort, _) if self.dismiss_shell_run() => {}
+
             (Action::Abort, _) if can_interrupt => self.command(Command::Cancel),
             (Action::Abort, Some(Armed::Quit { .. })) | (Action::Quit, _) => {
                 self.effects.push(Effect::PrepareToQuit)
@@ -173,6 +165,16 @@ impl App {
             (Action::Worktree, _) => {
                 self.form.worktree = Some(self.current.is_some() || !self.wants_worktree());
                 self.show(None);
+            }
+            (Action::Palette, _) => self.overlay = self.open_menu(Topic::Palette),
+            (Action::Find, _) => self.overlay = self.open_search(true, ""),
+            (Action::Browse, _) => {
+                self.overlay = self.browse();
+                self.notices.extend(
+                    self.overlay
+                        .is_none()
+                        .then(|| "There is nothing to browse yet.".to_owned()),
+                );
             }
             (Action::QueuePane, _) => self.overlay = self.open_menu(Topic::Queue),
             (Action::Theme, _) => self.overlay = self.open_menu(Topic::Themes),
@@ -216,7 +218,7 @@ impl App {
         }
     }
 
-    fn scroll(&mut self, rows: isize) {
+    pub(super) fn scroll(&mut self, rows: isize) {
         let zoomed = self
             .menu()
             .filter(|menu| menu.topic == Topic::Subagents { is_zoomed: true });
@@ -226,7 +228,10 @@ impl App {
         ) {
             entry.subagent_viewports.entry(id).or_default().scroll(rows);
         } else if let Some(
-            overlay @ (Overlay::Request(_) | Overlay::Menu(_) | Overlay::Page { .. }),
+            overlay @ (Overlay::Request(_)
+            | Overlay::Menu(_)
+            | Overlay::Page { .. }
+            | Overlay::Reader(_)),
         ) = &mut self.overlay
         {
             overlay.scroll(rows);
@@ -236,24 +241,4 @@ impl App {
             entry.viewport.scroll(rows);
         }
     }
-}
-
-/// The paths in a paste that is nothing but absolute paths of images, as a terminal writes a drop.
-fn dropped_images(text: &str) -> Option<Vec<String>> {
-    let text = text.trim();
-    let is_image = |path: &String| {
-        (path.starts_with('/') || path.starts_with("~/")) && Image::mention(path).is_some()
-    };
-    let readings = [
-        shlex::split(text).unwrap_or_default(),
-        vec![text.to_owned()],
-    ];
-    let local = |path: String| {
-        path.strip_prefix("file://")
-            .map_or(path.clone(), |path| path.replace("%20", " "))
-    };
-    let mut readings = readings
-        .into_iter()
-        .map(|paths| paths.into_iter().map(local).collect::<Vec<_>>());
-    readings.find(|paths| !paths.is_empty() && paths.iter().all(is_image))
 }

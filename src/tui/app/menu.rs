@@ -3,6 +3,7 @@
 use crossterm::event::{KeyCode, KeyEvent};
 
 use super::{App, Choice, Composer, Effect, Overlay, Purpose};
+use crate::model::export::CodeBlock;
 use crate::model::{Command, MessageId, ModelInfo, Stage, TaskId};
 use crate::session::{Origin, SourcedRule};
 use crate::tui::keymap::{Action, Scope};
@@ -26,6 +27,10 @@ pub enum Topic {
     Projects,
     Themes,
     Turns(TurnFor),
+    Palette,
+    History,
+    Find,
+    Copy(Vec<CodeBlock>),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -41,6 +46,7 @@ impl Topic {
             Self::TaskList => Scope::Tasks,
             Self::Queue => Scope::Queue,
             Self::Models => Scope::Models,
+            Self::Find => Scope::Find,
             _ => Scope::List,
         }
     }
@@ -49,7 +55,11 @@ impl Topic {
 impl App {
     pub(super) fn open_menu(&mut self, topic: Topic) -> Option<Overlay> {
         match &topic {
-            Topic::TaskList | Topic::AllTasks | Topic::Projects => self.effects.push(Effect::List),
+            Topic::TaskList | Topic::AllTasks | Topic::Projects | Topic::Palette | Topic::Find => {
+                self.effects.push(Effect::List)
+            }
+            Topic::History => self.effects.push(Effect::LoadSent),
+            Topic::Copy(_) => {}
             Topic::Themes => self.effects.push(Effect::LoadThemes),
             Topic::Rules => self.effects.push(Effect::LoadRules(self.dir().to_owned())),
             Topic::Models => self.effects.push(Effect::LoadModels {
@@ -60,7 +70,14 @@ impl App {
         }
         let is_searched = matches!(
             topic,
-            Topic::AllTasks | Topic::Models | Topic::Efforts(_) | Topic::Projects | Topic::Themes
+            Topic::Palette
+                | Topic::History
+                | Topic::Find
+                | Topic::AllTasks
+                | Topic::Models
+                | Topic::Efforts(_)
+                | Topic::Projects
+                | Topic::Themes
         );
         let mut menu = Menu {
             topic,
@@ -126,6 +143,7 @@ impl App {
             (Some(Action::Filter), Topic::Queue | Topic::Rules | Topic::Turns(_), _) => {
                 menu.query = Some(Box::default())
             }
+            (Some(Action::Everywhere), ..) => self.switch_search_scope(),
             (Some(Action::Refresh), ..) => self.effects.push(Effect::LoadModels {
                 agent: self.agent().to_owned(),
                 refresh: true,
@@ -142,10 +160,30 @@ impl App {
         Some(Overlay::Menu(menu))
     }
 
-    fn on_choice(&mut self, action: Action, choice: Choice, mut menu: Menu) -> Option<Overlay> {
+    pub(super) fn on_choice(
+        &mut self,
+        action: Action,
+        choice: Choice,
+        mut menu: Menu,
+    ) -> Option<Overlay> {
         match (choice, action, &mut menu.topic) {
             (Choice::Task(id), Action::Open, _) => {
                 self.show(Some(id));
+                return None;
+            }
+            (Choice::Action(scope, action, _), Action::Open, _) => {
+                return self.run_action(scope, action);
+            }
+            (Choice::Command(index), Action::Open, _) => return self.run_command(index, None),
+            (Choice::Hit(position), Action::Open, _) => return self.go_to_hit(position),
+            (Choice::Sent(index), Action::Open, _) => {
+                let text = self.sent.get(index)?.text.clone();
+                self.composer().clear();
+                self.composer().insert(&text);
+                return None;
+            }
+            (Choice::Block(block), Action::Open, _) => {
+                self.copy(&block.code);
                 return None;
             }
             (Choice::Task(id), ..) => {

@@ -3,17 +3,27 @@
 mod answering;
 mod attention;
 mod board;
+mod browsing;
 mod choices;
+mod completion;
 mod composer;
 mod composing;
+mod copying;
 mod form;
+mod history;
 mod keys;
 mod looks;
 mod menu;
+mod mouse;
 mod overlay;
+mod palette;
 mod quitting;
+mod reader;
 mod review;
+mod search;
+mod shell;
 pub mod slash;
+mod typing;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -23,12 +33,17 @@ use jiff::{SignedDuration, Timestamp};
 
 pub use answering::{OpenRequest, Progress, applies};
 pub use board::{Board, Entry};
-pub use choices::Choice;
+pub use choices::{Choice, fuzzy};
+pub use completion::{Completion, Offer, Paths};
 pub use composer::Composer;
 pub use form::Form;
 pub use menu::{Menu, Topic, TurnFor};
+pub use mouse::Target;
 pub use overlay::{Overlay, Page, Purpose};
+pub use reader::Reader;
 pub use review::{Fetch, Fetched, Review, Subject, Summary};
+pub use search::{Query, Search};
+pub use shell::{RunId, RunState};
 
 use super::keymap::Keymap;
 use super::render::Links;
@@ -38,7 +53,7 @@ use super::view::Drawn;
 use crate::config::{Config, ThemeFiles};
 use crate::model::{Command, EventKind, ModelInfo, Project, Refusal, Settings, Task, TaskId};
 use crate::session::{
-    AgentChoice, Batch, DraftOf, Listing, ProjectStatus, Reach, Snapshot, SourcedRule,
+    AgentChoice, Batch, DraftOf, Hit, Listing, ProjectStatus, Reach, Sent, Snapshot, SourcedRule,
 };
 
 const TICK: Duration = Duration::from_secs(1);
@@ -81,6 +96,17 @@ pub enum Effect {
         refresh: bool,
     },
     PasteImage(DraftOf),
+    LoadPaths(PathBuf),
+    LoadSent,
+    Remember(Sent),
+    /// A command line, and the directory to run it in.
+    RunShell(RunId, String, PathBuf),
+    StopShell(RunId),
+    /// Any search before it is given up.
+    Find(Option<Query>),
+    Copy(String),
+    /// With no file, the Markdown comes back.
+    Export(TaskId, Option<PathBuf>),
     Review(Box<Task>, Subject, Fetch),
     Alert(String),
     /// The first step of quitting: asks which tasks this process runs.
@@ -120,6 +146,14 @@ pub enum Update {
     Themes(ThemeFiles),
     Models(String, Catalogue),
     PastedImage(DraftOf, PathBuf),
+    Paths(Paths),
+    Sent(Vec<Sent>),
+    /// With more output.
+    Shell(RunId, Vec<u8>, RunState),
+    /// Of the search with this number. `None` ends them.
+    Hits(u64, Option<Vec<Hit>>),
+    Exported(String),
+    Told(String),
     Review(TaskId, Subject, Fetched),
     /// The terminal is ours again, with the new text if the draft was edited.
     Returned(Result<Option<String>, String>),
@@ -181,6 +215,14 @@ pub struct App {
     /// Whether the terminal's window is in front, as far as it says.
     has_focus: bool,
     pub(super) composers: HashMap<DraftOf, Composer>,
+    pub(super) completion: Option<Completion>,
+    paths: Paths,
+    /// Oldest first. Read when it is first looked through.
+    pub(super) sent: Vec<Sent>,
+    runs: Vec<shell::ShellRun>,
+    last_run: RunId,
+    pub(super) search: Search,
+    pub(super) mouse: mouse::Mouse,
     pub(super) overlay: Option<Overlay>,
     pub(super) armed: Option<Armed>,
     /// Shown above the composer until the next key.
@@ -226,6 +268,13 @@ impl App {
             shows_settled: false,
             has_focus: true,
             composers: HashMap::new(),
+            completion: None,
+            paths: Paths::default(),
+            sent: Vec::new(),
+            runs: Vec::new(),
+            last_run: RunId::default(),
+            search: Search::default(),
+            mouse: mouse::Mouse::default(),
             overlay: None,
             armed: None,
             unfolded: false,
@@ -265,16 +314,16 @@ impl App {
     }
 
     pub(super) fn has_unsaved_drafts(&self) -> bool {
-        self.composers.values().any(|composer| composer.is_unsaved)
+        self.composers.values().any(Composer::is_unsaved)
     }
 
     pub(super) fn take_unsaved_drafts(&mut self) -> Vec<(DraftOf, String)> {
         let unsaved = self
             .composers
             .iter_mut()
-            .filter(|(_, composer)| composer.is_unsaved);
+            .filter(|(_, composer)| composer.is_unsaved());
         let take = |(owner, composer): (&DraftOf, &mut Composer)| {
-            composer.is_unsaved = false;
+            composer.mark_saved();
             (owner.clone(), composer.text())
         };
         unsaved.map(take).collect()
@@ -324,13 +373,16 @@ impl App {
             Update::Projects(projects) => self.projects = projects,
             Update::Rules(rules) => self.rules = rules,
             Update::Themes(own) => self.on_themes(own),
-            Update::Returned(Ok(Some(edited))) => {
-                self.composer().take();
-                self.composer().insert(&edited)
-            }
+            Update::Returned(Ok(Some(edited))) if edited == self.composer().field.text() => {}
+            Update::Returned(Ok(Some(edited))) => self.composer().field.set(&edited),
+            Update::Paths(paths) => self.on_paths(paths),
+            Update::Sent(sent) => self.on_sent_loaded(sent),
+            Update::Shell(id, output, state) => self.on_shell(id, &output, state),
+            Update::Hits(number, hits) => self.on_hits(number, hits),
+            Update::Exported(markdown) => self.copy(&markdown),
             Update::Returned(Ok(None)) => self.refresh_reviews(None),
             Update::Review(task, subject, fetched) => self.on_fetched(&task, &subject, fetched),
-            Update::Returned(Err(complaint)) => self.notices.push(complaint),
+            Update::Returned(Err(notice)) | Update::Told(notice) => self.notices.push(notice),
             Update::Models(agent, catalogue) => drop(self.models.insert(agent, catalogue)),
             Update::PastedImage(owner, path) => {
                 self.attach(owner, &self.config.places.abbreviate(&path))
@@ -430,7 +482,7 @@ impl App {
         {
             left.viewport.last_seen = Some(left.task.seq);
         }
-        self.current = task;
+        (self.current, self.completion) = (task, None);
         self.mark_seen();
         let owner = self.draft_owner();
         if !self.composers.contains_key(&owner) {

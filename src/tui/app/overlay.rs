@@ -4,13 +4,16 @@ use crossterm::event::KeyEvent;
 use jiff::Timestamp;
 
 use super::answering::UNSEEN_GUARD;
-use super::{App, Composer, Effect, Menu, OpenRequest};
+use super::{App, Composer, Effect, Menu, OpenRequest, Reader};
 use crate::model::{Command, Comment, Message, TaskId};
 use crate::tui::keymap::{Action, Scope};
 
 pub enum Overlay {
     Request(OpenRequest),
     Menu(Menu),
+    /// Its cursor is in the viewport.
+    Browse,
+    Reader(Reader),
     Page {
         page: Page,
         scroll: usize,
@@ -41,6 +44,8 @@ pub enum Page {
 /// What the text in a field is for.
 pub enum Purpose {
     Rename(TaskId),
+    /// The argument of the command at this index.
+    Command(usize),
     EditQueued(TaskId, Message),
     Comment(Comment),
     CommitMessage,
@@ -60,16 +65,23 @@ impl Overlay {
     pub fn field(&mut self) -> Option<(&mut Composer, &'static str)> {
         match self {
             Self::Request(open) => Some((open.words.as_deref_mut()?, "The agent will read this")),
+            Self::Menu(Menu {
+                topic: super::Topic::Find,
+                query,
+                ..
+            })
+            | Self::Reader(Reader { query, .. }) => Some((query.as_deref_mut()?, "Words to find")),
             Self::Menu(menu) => Some((menu.query.as_deref_mut()?, "Type to filter")),
             Self::Field { purpose, text } => Some((
                 text,
                 match purpose {
                     Purpose::Comment(_) => "What should the agent do about these lines?",
+                    Purpose::Command(index) => super::slash::COMMANDS[*index].argument,
                     Purpose::FindInReview => "Find",
                     _ => "",
                 },
             )),
-            Self::Page { .. } | Self::Confirm { .. } | Self::Quitting { .. } => None,
+            Self::Browse | Self::Page { .. } | Self::Confirm { .. } | Self::Quitting { .. } => None,
         }
     }
 
@@ -94,7 +106,8 @@ impl Overlay {
                 selected: place, ..
             })
             | Self::Page { scroll: place, .. } => *place = place.saturating_add_signed(by),
-            Self::Field { .. } | Self::Confirm { .. } | Self::Quitting { .. } => {}
+            Self::Reader(reader) => reader.pending.1 += by,
+            Self::Browse | Self::Field { .. } | Self::Confirm { .. } | Self::Quitting { .. } => {}
         }
     }
 }
@@ -141,6 +154,8 @@ impl App {
         self.overlay = match self.overlay.take() {
             Some(Overlay::Request(open)) => self.on_request_key(open, key).map(Overlay::Request),
             Some(Overlay::Menu(menu)) => self.on_menu_key(menu, key),
+            Some(Overlay::Browse) => self.on_browse_key(key),
+            Some(Overlay::Reader(reader)) => self.on_reader_key(reader, key),
             Some(Overlay::Quitting { .. }) => {
                 self.on_quitting_key(key);
                 None
@@ -159,6 +174,9 @@ impl App {
                 if self.keymap.action(Scope::Composer, key) == Some(Action::Send) =>
             {
                 match purpose {
+                    Purpose::Command(index) => {
+                        return self.overlay = self.run_command(index, Some(&text.text()));
+                    }
                     Purpose::Rename(task) => self
                         .effects
                         .push(Effect::Send(task, Command::Rename { name: text.text() })),
@@ -186,13 +204,7 @@ impl App {
                 self.overlay = Some(field);
                 return self.close_overlay();
             }
-            Some(Overlay::Field {
-                purpose: purpose @ (Purpose::Comment(_) | Purpose::CommitMessage),
-                mut text,
-            }) if self.keymap.action(Scope::Composer, key) == Some(Action::NewLine) => {
-                text.insert("\n");
-                Some(Overlay::Field { purpose, text })
-            }
+
             Some(Overlay::Field { purpose, mut text }) => {
                 text.edit(key, &self.keymap);
                 Some(Overlay::Field { purpose, text })

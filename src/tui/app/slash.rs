@@ -4,7 +4,7 @@ use super::{App, Overlay, Page, Subject, Topic, TurnFor};
 use crate::model::{Command, ReviewCommand, Scope, Settings, SlashCommand, Stage, name};
 use crate::tui::keymap::Action;
 
-const NOT_STARTED: &str = "This task has not started yet.";
+pub(super) const NOT_STARTED: &str = "This task has not started yet.";
 
 /// An error keeps the draft.
 type Run = fn(&mut App, &str) -> Result<(), String>;
@@ -91,10 +91,41 @@ pub const COMMANDS: &[Slash] = &[
             Ok(())
         },
     ),
+    slash("stop", "", "Interrupt the turn", |app, _| {
+        to_task(app, Command::Cancel)
+    }),
+    slash("find", "WORDS", "Find in all tasks", |app, words| {
+        app.overlay = app.open_search(true, words);
+        Ok(())
+    }),
+    slash("copy", "", "Copy the last reply, or its code", |app, _| {
+        app.choose_what_to_copy()
+    }),
+    slash(
+        "export",
+        "FILE",
+        "Save the task as Markdown, or copy it",
+        App::export,
+    ),
+    slash("vim", "", "Vim editing on or off, for now", |app, _| {
+        app.config.vim ^= true;
+        Ok(())
+    }),
+    slash("resume", "", "Resume by name", |app, _| {
+        act(app, Action::ResumeByName)
+    }),
     slash("theme", "NAME", "Set the theme, or pick one", set_theme),
     slash("new", "", "New task", |app, _| act(app, Action::NewTask)),
     slash("help", "", "Help", |app, _| act(app, Action::Help)),
     slash("quit", "", "Quit", |app, _| act(app, Action::Quit)),
+];
+
+/// What other agents' TUIs call our commands. They count where the agent has no such command.
+const SYNONYMS: &[(&str, &str)] = &[
+    ("exit", "quit"),
+    ("clear", "new"),
+    ("cost", "status"),
+    ("permissions", "rules"),
 ];
 
 pub(super) enum Typed<'a> {
@@ -115,7 +146,11 @@ pub(super) fn parse<'a>(text: &'a str, theirs: &[SlashCommand]) -> Typed<'a> {
     let is_name = word
         .chars()
         .all(|c| c.is_alphanumeric() || "-_:".contains(c));
-    match COMMANDS.iter().find(|command| command.name == word) {
+    let synonym = SYNONYMS
+        .iter()
+        .find(|(other, _)| *other == word && theirs.clone().all(|name| name != word));
+    let ours = synonym.map_or(word, |(_, ours)| ours);
+    match COMMANDS.iter().find(|command| command.name == ours) {
         Some(command) if command.argument.is_empty() && !argument.is_empty() => {
             return Typed::Mistake(format!("/{word} takes nothing after it."));
         }

@@ -6,7 +6,7 @@ use super::window::Window;
 use crate::config;
 use crate::model::Refusal;
 use crate::session::Manager;
-use crate::tui::app::{Borrower, Catalogue, Effect, Update};
+use crate::tui::app::{Borrower, Catalogue, Effect, Paths, Update};
 use crate::tui::terminal::Modes;
 
 /// A reason to give up the terminal.
@@ -84,6 +84,26 @@ impl Window {
                         or_failed(image.await.map(|path| Update::PastedImage(owner, path)))
                     });
                 }
+                Effect::LoadPaths(dir) => self.read(|manager| {
+                    // What cannot be listed has nothing to offer.
+                    let files = manager.project_files(&dir).unwrap_or_default();
+                    Update::Paths(Paths::new(dir, &files))
+                }),
+                Effect::LoadSent => {
+                    self.in_order(|manager| Some(or_failed(manager.sent().map(Update::Sent))))
+                }
+                Effect::Remember(sent) => {
+                    self.in_order(move |manager| manager.remember(&sent).err().map(Update::Failed))
+                }
+                Effect::RunShell(id, line, dir) => self.run_shell(id, line, dir),
+                Effect::StopShell(id) => self
+                    .shells
+                    .remove(&id)
+                    .into_iter()
+                    .for_each(|run| run.abort()),
+                Effect::Find(query) => self.find(query),
+                Effect::Copy(text) => self.copy(text, modes),
+                Effect::Export(task, file) => self.export(task, file),
                 // A terminal that has gone is noticed at the next frame.
                 Effect::Alert(text) => drop(modes.alert(&text)),
                 Effect::Redraw => drop(self.resize()),
@@ -98,12 +118,12 @@ impl Window {
         leave
     }
 
-    fn spawn(&self, work: impl Future<Output = Update> + Send + 'static) {
+    pub fn spawn(&self, work: impl Future<Output = Update> + Send + 'static) {
         let results = self.results.clone();
         tokio::spawn(async move { results.send(work.await).ok() });
     }
 
-    fn read(&self, read: impl FnOnce(&Manager) -> Update + Send + 'static) {
+    pub fn read(&self, read: impl FnOnce(&Manager) -> Update + Send + 'static) {
         let (manager, results) = (self.manager.clone(), self.results.clone());
         tokio::task::spawn_blocking(move || results.send(read(&manager)).ok());
     }

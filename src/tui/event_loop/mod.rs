@@ -1,6 +1,7 @@
 //! The one loop. Keys come first and are drawn at once; all else is drawn at the frame rate.
 
 mod effects;
+mod errands;
 mod fetching;
 mod lending;
 mod window;

@@ -1,22 +1,27 @@
 //! The app with its screen, its timers and its worker threads.
 
+use std::collections::HashMap;
 use std::io;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use ratatui::layout::Rect;
 use tokio::sync::{broadcast, mpsc};
+use tokio::task::AbortHandle;
 use tokio::time::Instant;
+use tokio_util::sync::DropGuard;
 
 use super::worker::Worker;
-use crate::session::{Batch, DraftOf, Manager};
-use crate::tui::app::{App, Damage, Update};
+use crate::session::{Batch, Manager};
+use crate::tui::app::{App, Damage, RunId, Update};
 use crate::tui::render::highlight::{Highlighter, Job};
 use crate::tui::terminal::{Modes, Screen};
 use crate::tui::view;
 
 /// The most typing that a crash can cost.
 const DRAFT_DELAY: Duration = Duration::from_millis(200);
+
+type Save = Box<dyn FnOnce(&Manager) -> Option<Update> + Send>;
 
 pub struct Window {
     pub app: App,
@@ -31,7 +36,9 @@ pub struct Window {
     pub tick_at: Option<Instant>,
     pub spin_at: Option<Instant>,
     pub save_at: Option<Instant>,
-    drafts: Worker<(DraftOf, String)>,
+    saves: Worker<Save>,
+    pub shells: HashMap<RunId, AbortHandle>,
+    pub search: Option<DropGuard>,
     highlighter: Worker<Vec<Job<String>>>,
     is_highlighting: bool,
 }
@@ -50,7 +57,9 @@ impl Window {
             tick_at: None,
             spin_at: None,
             save_at: None,
-            drafts: Worker::default(),
+            saves: Worker::default(),
+            shells: HashMap::new(),
+            search: None,
             highlighter: Worker::default(),
             is_highlighting: false,
         }
@@ -154,17 +163,22 @@ impl Window {
 
     pub fn save_drafts(&mut self) {
         self.save_at = None;
-        for draft in self.app.take_unsaved_drafts() {
-            let (manager, results) = (self.manager.clone(), self.results.clone());
-            self.drafts.send(draft, move |drafts| {
-                for (owner, text) in drafts {
-                    if let Err(mut refusal) = manager.save_draft(&owner, &text) {
-                        refusal.message.insert_str(0, "The draft is not saved: ");
-                        results.send(Update::Failed(refusal)).ok();
-                    }
-                }
+        for (owner, text) in self.app.take_unsaved_drafts() {
+            self.in_order(move |manager| {
+                let refusal = manager.save_draft(&owner, &text).err()?;
+                Some(Update::Told(format!("The draft is not saved: {refusal}")))
             });
         }
+    }
+
+    /// For what is written to disk, or must see what was. It is finished before we exit.
+    pub fn in_order(&mut self, save: impl FnOnce(&Manager) -> Option<Update> + Send + 'static) {
+        let (manager, results) = (self.manager.clone(), self.results.clone());
+        self.saves.send(Box::new(save), move |saves| {
+            for update in saves.into_iter().filter_map(|save| save(&manager)) {
+                results.send(update).ok();
+            }
+        });
     }
 }
 
@@ -172,6 +186,6 @@ impl Drop for Window {
     /// On every way out, a panic in a view too.
     fn drop(&mut self) {
         self.save_drafts();
-        self.drafts.finish();
+        self.saves.finish();
     }
 }

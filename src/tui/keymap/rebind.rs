@@ -76,7 +76,7 @@ impl Keymap {
 
 /// No config may take a letter from the draft, or make Enter approve.
 fn checked(key: Key, scope: Scope, action: Action) -> Result<Key, String> {
-    let is_while_typing = Scope::Composer.and_below().any(|below| below == scope);
+    let is_while_typing = Scope::Completion.and_below().any(|below| below == scope);
     let answers = scope.and_below().any(|below| below == Scope::Request) && action != Action::Back;
     if is_while_typing && key.typed().is_some() {
         Err(format!(

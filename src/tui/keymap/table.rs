@@ -38,6 +38,40 @@ pub enum Action {
     NextMode,
     PasteImage,
     Editor,
+    SearchHistory,
+    LeaveProgram,
+    Complete,
+    Palette,
+    Browse,
+    Find,
+    Everywhere,
+    Copy,
+    CopyCode,
+    ReadWhole,
+    PreviousPrompt,
+    NextPrompt,
+    NextMatch,
+    PreviousMatch,
+    Left,
+    Right,
+    WordLeft,
+    WordRight,
+    LineStart,
+    LineEnd,
+    SelectLeft,
+    SelectRight,
+    SelectUp,
+    SelectDown,
+    Backspace,
+    CutWordLeft,
+    CutToSpace,
+    CutWordRight,
+    CutToStart,
+    CutToEnd,
+    PutBack,
+    Transpose,
+    Undo,
+    Redo,
     Suspend,
     Redraw,
     Model,
@@ -149,7 +183,7 @@ macro_rules! table {
 }
 
 table! {
-    Composer "Composer" over Anywhere {
+    Composer "Composer" over Editing {
         Send ["enter"] "Send; while a turn runs, steer it",
         Queue ["tab"] "Queue for later; in a new task, next agent",
         NewLine ["ctrl+j", "shift+enter", "alt+enter"] "New line",
@@ -159,6 +193,8 @@ table! {
         NextMode ["shift+tab"] "Next mode: safe, edits, auto, plan",
         PasteImage ["ctrl+v"] "Attach the clipboard's image",
         Editor ["ctrl+g"] "Edit the draft in $VISUAL or $EDITOR",
+        SearchHistory ["ctrl+r"] "Search history",
+        LeaveProgram ["ctrl+d"] "On an empty draft, quit",
         StartAndStay ["ctrl+s"] "Start a new task and stay for the next",
     }
     Anywhere "Anywhere" {
@@ -168,6 +204,7 @@ table! {
         PageUp ["pgup"] "Scroll up",
         PageDown ["pgdn"] "Scroll down",
         GoToTask ["alt+1", "alt+2", "alt+3", "alt+4", "alt+5", "alt+6", "alt+7", "alt+8", "alt+9"] "Go to a task",
+        Palette ["ctrl+p"] "Every action and task",
         Suspend ["ctrl+z"] "Suspend, until the shell's fg",
         Redraw ["ctrl+l"] "Draw the screen afresh",
         Leader ["ctrl+x"] "More keys",
@@ -181,6 +218,10 @@ table! {
         PreviousTask ["k"] "Previous task",
         NextNeedingYou ["tab"] "Next that needs you",
         Diff ["d"] "Review the changes",
+        Browse ["t"] "Browse the transcript",
+        Find ["f"] "Find in all tasks",
+        Copy ["y"] "Copy the last reply",
+        ReadWhole ["o"] "Read the last output",
         Subagents ["a"] "Subagents and plan",
         Zoom ["z"] "Zoom a diff or a subagent",
         QueuePane ["u"] "Queue",
@@ -211,7 +252,7 @@ table! {
         Pick ["space"] "Choose the one that up and down have marked",
     }
     List "Lists" over Anywhere {
-        Down ["j", "down"] "Down",
+        Down ["j", "down", "ctrl+n"] "Down",
         Up ["k", "up"] "Up",
         Open ["enter", "right"] "Open",
         Filter ["/"] "Filter",
@@ -232,6 +273,22 @@ table! {
         MoveUp ["K"] "Move up",
         Resume ["r"] "Resume a paused queue",
         Clear ["X"] "Remove all",
+    }
+    Browse "Browsing and reading" over List {
+        PreviousPrompt ["["] "Your previous message",
+        NextPrompt ["]"] "Your next message",
+        First ["g", "home"] "To the start",
+        Last ["G", "end"] "To the end",
+        Open ["space"] "Unfold or fold it",
+        ReadWhole ["o"] "Read all of it",
+        Copy ["y"] "Copy it; of a call, the output",
+        CopyCode ["c"] "Copy its code; of a call, the command",
+        Edit ["e"] "Put it in the draft",
+        NextMatch ["n"] "Next match",
+        PreviousMatch ["N"] "Previous match",
+    }
+    Find "Finding" over List {
+        Everywhere ["tab"] "In this task, or in all",
     }
     Sheet "Any diff" over List {
         NextHunk ["]"] "Next hunk",
@@ -273,5 +330,37 @@ table! {
     }
     Models "Models" over List {
         Refresh ["ctrl+r"] "Ask the agent again",
+    }
+    Completion "Completing" over Composer {
+        Complete ["tab"] "Accept",
+        Send ["enter"] "Accept, and run a command",
+        Up ["up", "ctrl+p"] "Up",
+        Down ["down", "ctrl+n"] "Down",
+        Back ["esc"] "Close the list",
+    }
+    Editing "Editing" over Anywhere {
+        Left ["ctrl+b", "left"] "Left",
+        Right ["ctrl+f", "right"] "Right",
+        Up ["up"] "Up",
+        Down ["ctrl+n", "down"] "Down",
+        WordLeft ["alt+b", "ctrl+left", "alt+left"] "A word left",
+        WordRight ["alt+f", "ctrl+right", "alt+right"] "A word right",
+        LineStart ["ctrl+a", "home"] "To the start of the line",
+        LineEnd ["ctrl+e", "end"] "To the end of the line",
+        SelectLeft ["shift+left"] "Select left",
+        SelectRight ["shift+right"] "Select right",
+        SelectUp ["shift+up"] "Select up",
+        SelectDown ["shift+down"] "Select down",
+        Backspace ["backspace", "ctrl+h", "shift+backspace"] "Delete left",
+        Delete ["ctrl+d", "delete"] "Delete right",
+        CutToSpace ["ctrl+w"] "Cut back to a space",
+        CutWordLeft ["alt+backspace", "ctrl+backspace"] "Cut a word left",
+        CutWordRight ["alt+d", "ctrl+delete"] "Cut a word right",
+        CutToStart ["ctrl+u"] "Cut to the start of the line",
+        CutToEnd ["ctrl+k"] "Cut to the end of the line",
+        PutBack ["ctrl+y"] "Put back what was cut",
+        Transpose ["ctrl+t"] "Swap two characters",
+        Undo ["ctrl+_"] "Undo",
+        Redo ["alt+_"] "Redo",
     }
 }

@@ -2,11 +2,15 @@
 
 use ratatui::style::Style;
 
-use super::{Breaks, Palette, Row, Styled, band, duration, gutter, indent, request, tool};
+use super::{Breaks, Palette, Row, Styled, band, duration, gutter, indent, plural, request, tool};
 use crate::model::{Body, Delivery, Level, Outcome};
 
 /// A turn that took less than this ends without a word.
 const WORTH_TIMING_SECONDS: i64 = 10;
+
+/// How many lines of a long message show, folded and unfolded.
+const MESSAGE_LINES: [usize; 2] = [12, 500];
+const BYTES_PER_LINE: usize = 200;
 
 /// Compact items follow one another with no blank row between them.
 pub fn is_compact(body: &Body) -> bool {
@@ -25,7 +29,23 @@ pub fn item_rows(body: &Body, width: usize, palette: &mut Palette) -> Vec<Row> {
             steer,
             delivery,
         } => {
-            let mut text = Styled::of(message.text.trim_end(), Style::new());
+            let (whole, lines) = (
+                message.text.trim_end(),
+                MESSAGE_LINES[usize::from(palette.unfolded)],
+            );
+            let start = &whole[..whole.floor_char_boundary(lines * BYTES_PER_LINE)];
+            let start = start
+                .match_indices('\n')
+                .nth(lines - 1)
+                .map_or(start, |(end, _)| &start[..end]);
+            let mut text = Styled::of(start, Style::new());
+            if start.len() < whole.len() {
+                let rest = plural(
+                    whole[start.len()..].trim_start().lines().count(),
+                    "more line",
+                );
+                text.push(&format!("\n{}", tool::more(&rest, palette)), theme.muted);
+            }
             if let Some(remark) = Delivery::remark(delivery.as_ref(), *steer) {
                 let is_well = matches!(delivery, None | Some(Delivery::Accepted));
                 text.push(

@@ -14,6 +14,8 @@ const MARGIN: &str = "  ";
 const DIFF_ROWS: usize = 14;
 const RUNNING_ROWS: usize = 4;
 const FAILED_ROWS: usize = 10;
+/// The rest is for the reader, which lays out only what is in view.
+const UNFOLDED_ROWS: usize = 500;
 
 pub(super) fn rows(call: &ToolCall, width: usize, palette: &mut Palette) -> Vec<Row> {
     let (theme, workspace) = (palette.theme, palette.workspace);
@@ -27,7 +29,7 @@ pub(super) fn rows(call: &ToolCall, width: usize, palette: &mut Palette) -> Vec<
         let subject = (!head_is_whole).then(|| subject_rows(&call.tool, room, workspace));
         body.extend(subject.into_iter().flatten());
         body.extend(detail_rows(&call.tool, room, palette));
-        body.extend(output_rows(&call.output, usize::MAX, room, palette));
+        body.extend(output_rows(&call.output, UNFOLDED_ROWS, room, palette));
     } else {
         match call.status {
             _ if call.asking => {}
@@ -156,7 +158,15 @@ fn output_rows(output: &str, limit: usize, width: usize, palette: &Palette) -> V
     rows
 }
 
-fn more(what: &str, palette: &Palette) -> Row {
-    let key = palette.keymap.key(Scope::Anywhere, Action::OpenRequest);
+pub(super) fn more(what: &str, palette: &Palette) -> Row {
+    let key = |scope, action| palette.keymap.key(scope, action);
+    let key = match palette.unfolded {
+        true => format!(
+            "{}, then {}",
+            key(Scope::Leader, Action::Browse),
+            key(Scope::Browse, Action::ReadWhole)
+        ),
+        false => key(Scope::Anywhere, Action::OpenRequest),
+    };
     Span::styled(format!("… {what} ({key})"), palette.theme.muted).into()
 }

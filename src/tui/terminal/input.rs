@@ -3,20 +3,21 @@
 //! We read them ourselves because crossterm's reader takes `Esc Esc` for one key when both arrive
 //! together, as they do through tmux and ssh, and types a late colour report into the draft.
 
-use std::io;
-use std::os::fd::AsFd;
+use std::time::Duration;
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui::layout::Position;
 use termina::escape::osc::{ColorOrQuery, Osc};
 use termina::event::{self as raw, KeyEventKind, Modifiers, MouseButton, MouseEventKind};
-use tokio::io::Interest;
-use tokio::net::unix::pipe;
 
+use super::burst::Burst;
 use crate::tui::theme::Rgb;
 
 const ESC: u8 = 0x1b;
-const READ_BYTES: usize = 4096;
+/// Bytes closer together than this were not typed by hand.
+const PAUSE: Duration = Duration::from_millis(20);
+const PAUSE_IN_PASTE: Duration = Duration::from_millis(60);
+const COLOUR_REPORT: &[u8] = b"\x1b]1";
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Input {
@@ -37,57 +38,88 @@ pub enum Gesture {
     Wheel(isize),
 }
 
-pub struct Keyboard {
-    stdin: pipe::Receiver,
-    decoder: Decoder,
-}
-
-impl Keyboard {
-    pub fn new() -> io::Result<Self> {
-        let stdin = io::stdin().as_fd().try_clone_to_owned()?;
-        Ok(Self {
-            stdin: pipe::Receiver::from_owned_fd_unchecked(stdin)?,
-            decoder: Decoder::default(),
-        })
-    }
-
-    /// An error means that the terminal is gone. Dropping the future loses nothing.
-    pub async fn read(&mut self) -> io::Result<Vec<Input>> {
-        let mut bytes = [0; READ_BYTES];
-        loop {
-            let readiness = self.stdin.ready(Interest::READABLE).await?;
-            // Stdin stays blocking, as the shell shares it, so we read only what is there.
-            let read = self
-                .stdin
-                .try_io(|| match rustix::io::ioctl_fionread(&self.stdin)? {
-                    0 if readiness.is_read_closed() => Err(io::ErrorKind::UnexpectedEof.into()),
-                    0 => Err(io::ErrorKind::WouldBlock.into()),
-                    _ => Ok(rustix::io::read(&self.stdin, &mut bytes)?),
-                });
-            match read {
-                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
-                read => return Ok(self.decoder.decode(&bytes[..read?])),
-            }
-        }
-    }
-}
-
 #[derive(Default)]
-pub struct Decoder(termina::Parser);
+pub struct Decoder {
+    parser: termina::Parser,
+    /// The end of the last read, which may be keys or the start of a sequence.
+    undecided: Vec<u8>,
+    /// The last thing read was an `Esc`, given out as a key after a pause.
+    gave_escape: bool,
+    burst: Burst,
+}
 
 impl Decoder {
+    /// Bytes that came together, with a pause after them.
     pub fn decode(&mut self, bytes: &[u8]) -> Vec<Input> {
+        [self.feed(bytes), self.pause()].concat()
+    }
+
+    pub(super) fn feed(&mut self, new: &[u8]) -> Vec<Input> {
+        let mut bytes = std::mem::take(&mut self.undecided);
+        // It was the start of a slow answer after all, which must not be typed.
+        if std::mem::take(&mut self.gave_escape) && new.starts_with(&COLOUR_REPORT[1..]) {
+            bytes.push(ESC);
+        }
+        bytes.extend(new);
+        if let Some(length) =
+            (1..COLOUR_REPORT.len()).find(|&length| bytes.ends_with(&COLOUR_REPORT[..length]))
+        {
+            self.undecided = bytes.split_off(bytes.len() - length);
+        }
         let mut start = 0;
-        for escape in memchr::memchr_iter(ESC, bytes) {
+        for escape in memchr::memchr_iter(ESC, &bytes) {
             if stands_alone(&bytes[escape + 1..]) {
-                self.0.parse(&bytes[start..=escape], false);
+                self.parser.parse(&bytes[start..=escape], false);
                 start = escape + 1;
             }
         }
-        self.0.parse(&bytes[start..], bytes.len() == READ_BYTES);
-        std::iter::from_fn(|| self.0.pop())
-            .filter_map(translate)
-            .collect()
+        if start < bytes.len() {
+            self.parser.parse(&bytes[start..], false);
+        }
+        self.parsed()
+    }
+
+    /// Nothing more has come for a while.
+    pub(super) fn pause(&mut self) -> Vec<Input> {
+        if self.undecided == [ESC] {
+            self.parser
+                .parse(&std::mem::take(&mut self.undecided), false);
+            self.gave_escape = true;
+        }
+        let mut inputs = self.parsed();
+        self.burst.end(&mut inputs);
+        inputs
+    }
+
+    /// Whether it holds input back until more comes or there is a pause.
+    pub(super) fn awaits_more(&self) -> bool {
+        self.undecided == [ESC] || self.burst.is_open()
+    }
+
+    /// How long a pause is.
+    pub(super) fn patience(&self) -> Duration {
+        if self.burst.is_paste() {
+            PAUSE_IN_PASTE
+        } else {
+            PAUSE
+        }
+    }
+
+    fn parsed(&mut self) -> Vec<Input> {
+        let mut inputs = Vec::new();
+        while let Some(event) = self.parser.pop() {
+            match translate(event) {
+                Some(Input::Key(key)) if self.burst.push(key) => {}
+                other => {
+                    self.burst.end(&mut inputs);
+                    inputs.extend(other);
+                }
+            }
+        }
+        if !self.burst.is_open() {
+            self.burst.release(&mut inputs);
+        }
+        inputs
     }
 }
 
@@ -97,7 +129,7 @@ fn stands_alone(following: &[u8]) -> bool {
     match following {
         [b'\r' | 0x08, ..] | [b']', b'1', ..] => false,
         [next, ..] => *next < b' ' || matches!(next, b'P' | b']'),
-        [] => false,
+        [] => true,
     }
 }
 
@@ -191,15 +223,61 @@ mod tests {
     }
 
     #[test]
-    fn a_colour_report_in_pieces_types_nothing() {
+    fn a_colour_report_types_nothing_wherever_a_pause_cuts_it() {
+        let report = b"\x1b]11;rgb:ffff/ffff/ffff\x1b\\";
+        for cut in 1..report.len() {
+            let mut decoder = Decoder::default();
+            let mut inputs = [
+                decoder.decode(&report[..cut]),
+                decoder.decode(&report[cut..]),
+            ]
+            .concat();
+            inputs.retain(|input| cut > 1 || *input != key(KeyCode::Esc));
+            assert_eq!(inputs, [Input::Background([255; 3])], "cut at {cut}");
+        }
+    }
+
+    #[test]
+    fn sequences_and_characters_may_come_a_byte_at_a_time() {
         let mut decoder = Decoder::default();
+        let bytes = "\x1b[A\x1b]11;rgb:00/00/00\x07日\x1b[97;1:3u".bytes();
+        let inputs: Vec<_> = bytes.flat_map(|byte| decoder.feed(&[byte])).collect();
         assert_eq!(
-            decoder.decode(b"a\x1b]11;rgb:ffff/ff"),
-            [key(KeyCode::Char('a'))]
+            inputs,
+            [
+                key(KeyCode::Up),
+                Input::Background([0; 3]),
+                key(KeyCode::Char('日'))
+            ]
         );
+    }
+
+    #[test]
+    fn lines_in_one_burst_are_a_paste_however_it_is_read() {
+        let lines = "one\ttwo\rthree\r";
+        for size in 1..=lines.len() {
+            let mut decoder = Decoder::default();
+            let mut inputs: Vec<_> = lines
+                .as_bytes()
+                .chunks(size)
+                .flat_map(|read| decoder.feed(read))
+                .collect();
+            inputs.extend(decoder.pause());
+            let text = |input: &Input| match input {
+                Input::Key(key) => key.code.as_char().unwrap().to_string(),
+                Input::Paste(text) => text.clone(),
+                other => panic!("{other:?}"),
+            };
+            assert_eq!(inputs.iter().map(text).collect::<String>(), lines);
+            assert_eq!(decoder.feed(b"\r"), [key(KeyCode::Enter)]);
+        }
+    }
+
+    #[test]
+    fn one_line_and_its_enter_are_typing() {
         assert_eq!(
-            decoder.decode(b"ff/ffff\x1b\\"),
-            [Input::Background([255; 3])]
+            Decoder::default().decode(b"a\r"),
+            [key(KeyCode::Char('a')), key(KeyCode::Enter)]
         );
     }
 

@@ -2,11 +2,10 @@
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
-use ratatui::widgets::Widget;
 
 use super::paint::{self, BOX_COLUMNS, Labels};
 use super::{hints, tasks};
-use crate::tui::app::{App, Composer, Overlay};
+use crate::tui::app::{App, Overlay};
 use crate::tui::keymap::{Action, Scope};
 use crate::tui::render::Styled;
 
@@ -14,10 +13,11 @@ pub fn height(app: &mut App, width: u16, most: u16) -> u16 {
     if is_only_hints(app) {
         return 1;
     }
-    let text = field(app)
-        .area
-        .measure(width.saturating_sub(BOX_COLUMNS).max(1));
-    text.content_rows.saturating_add(2).clamp(3, most.max(3))
+    let rows = app
+        .field()
+        .field
+        .height(width.saturating_sub(BOX_COLUMNS).max(1));
+    paint::height_of(rows + 2).clamp(3, most.max(3))
 }
 
 /// Returns where the cursor is, if typing goes here.
@@ -33,37 +33,48 @@ pub fn draw(app: &mut App, area: Rect, cells: &mut Buffer) -> Option<Position> {
     let (has_focus, placeholder) = match app.overlay.as_mut().map(Overlay::field) {
         Some(Some((_, placeholder))) => (true, placeholder),
         Some(None) => (false, ""),
-        None if app.current.is_none() => (true, "What should the agent do?"),
+        None if app.current.is_none() => (
+            true,
+            "What should the agent do?   / commands · @ files · ! shell",
+        ),
         None => (true, ""),
     };
     let labels = Labels {
         top_left: activity(app),
-        top_right: match app
-            .entry()
-            .is_some_and(|entry| !entry.viewport.is_following())
-        {
-            true => Styled::of(
-                &format!(
-                    "↓ more below · {}",
-                    app.keymap.key(Scope::Anywhere, Action::PageDown)
-                ),
-                app.theme.accent,
-            ),
-            false => Styled::default(),
-        },
+        top_right: whereabouts(app),
         bottom_left: hints::for_composer(app, area.width.saturating_sub(BOX_COLUMNS).into()),
     };
-    let inner = paint::boxed(&labels, app.theme.border, area, cells);
+    let inner = paint::boxed(
+        &labels,
+        if app.overlay.is_none() && app.typed_command().is_some() {
+            app.theme.accent
+        } else {
+            app.theme.border
+        },
+        area,
+        cells,
+    );
     if inner.is_empty() {
         return None;
     }
     let placeholder = Styled::of(placeholder, app.theme.muted).cut(inner.width.into());
-    let field = field(app);
-    field.area.render(inner, cells);
-    if field.is_empty() {
-        paint::rows([&placeholder], inner, cells);
-    }
-    field.area.rendered_cursor_position().filter(|_| has_focus)
+    let theme = app.theme.clone();
+    let composer = app.field();
+    let (rows, cursor) = composer.field.draw(inner.as_size(), &theme);
+    paint::rows(
+        if composer.is_empty() {
+            std::slice::from_ref(&placeholder)
+        } else {
+            &rows
+        },
+        inner,
+        cells,
+    );
+    let cursor = Position::new(
+        (inner.x + cursor.x).min(area.right() - 1),
+        inner.y + cursor.y,
+    );
+    has_focus.then_some(cursor)
 }
 
 /// In a review nothing is typed, until an overlay asks for it.
@@ -71,13 +82,20 @@ fn is_only_hints(app: &mut App) -> bool {
     app.review().is_some() && app.overlay.as_mut().and_then(Overlay::field).is_none()
 }
 
-/// An overlay's text field borrows the box, so the cursor is always in one place.
-fn field(app: &mut App) -> &mut Composer {
-    let owner = app.draft_owner();
-    match app.overlay.as_mut().and_then(Overlay::field) {
-        Some((field, _)) => field,
-        None => app.composers.entry(owner).or_default(),
-    }
+fn whereabouts(app: &mut App) -> Styled {
+    let is_reading_back = app
+        .entry()
+        .is_some_and(|entry| !entry.viewport.is_following());
+    let text = match app.overlay {
+        Some(Overlay::Browse) => app.hit_position().unwrap_or_default(),
+        None if is_reading_back => format!(
+            "↓ more below · {}",
+            app.keymap.key(Scope::Anywhere, Action::PageDown)
+        ),
+        None if app.config.vim => app.composer().vim.label(),
+        _ => String::new(),
+    };
+    Styled::of(&text, app.theme.accent)
 }
 
 fn activity(app: &App) -> Styled {

@@ -1,6 +1,7 @@
 //! The keys that work now, the most useful first.
 
 use crate::model::{Phase, Stage, Submit};
+use crate::tui::app::slash::COMMANDS;
 use crate::tui::app::{App, Armed, Choice, Menu, OpenRequest, Overlay, Purpose, Topic};
 use crate::tui::keymap::{Action, Scope};
 use crate::tui::render::Styled;
@@ -57,6 +58,19 @@ pub fn for_composer(app: &App, width: usize) -> Styled {
             }))
         }
         (None, Some(Overlay::Menu(menu))) => in_menu(app, menu),
+        (None, Some(Overlay::Reader(reader))) if reader.query.is_some() => {
+            vec![(send, "find"), (escape, "cancel")]
+        }
+        (None, Some(overlay @ (Overlay::Browse | Overlay::Reader(_)))) => {
+            while_reading(app, overlay)
+        }
+        (
+            None,
+            Some(Overlay::Field {
+                purpose: Purpose::Command(index),
+                ..
+            }),
+        ) => vec![(send, COMMANDS[*index].help), (escape, "cancel")],
         (None, Some(Overlay::Page { .. })) => {
             vec![list(Action::Back, "back"), ("↑ ↓".to_owned(), "scroll")]
         }
@@ -116,6 +130,16 @@ pub fn for_composer(app: &App, width: usize) -> Styled {
             (escape, "cancel"),
         ],
         (None, None) if let Some(review) = app.review() => super::review::hints(app, review),
+        (None, None) if app.completion.is_some() => {
+            let key = |action| app.keymap.key(Scope::Completion, action);
+            vec![
+                (key(Action::Complete), "complete"),
+                (key(Action::Send), "choose"),
+                ("↑ ↓".to_owned(), "move"),
+                (key(Action::Back), "close"),
+            ]
+        }
+        (None, None) if app.typed_command().is_some() => vec![(send, "run this in your shell")],
         (None, None) => while_composing(app),
     };
     line(hints, width, &app.theme)
@@ -129,6 +153,14 @@ fn in_menu(app: &App, menu: &Menu) -> Vec<Hint> {
         Topic::Models => &[(Open, "choose"), (Refresh, "refresh")],
         Topic::Queue | Topic::Rules if menu.query.is_some() => &[],
         Topic::AllTasks => &[(Open, "open")],
+        Topic::Palette => &[(Open, "choose")],
+        Topic::History => &[(Open, "put in the draft")],
+        Topic::Copy(_) => &[(Open, "copy")],
+        Topic::Find if task.is_none() => &[(Open, "go there")],
+        Topic::Find if app.search.is_everywhere => {
+            &[(Open, "go there"), (Everywhere, "only this task")]
+        }
+        Topic::Find => &[(Open, "go there"), (Everywhere, "all tasks")],
         Topic::Turns(_) => &[(Open, "show the changes"), (Filter, "filter")],
         Topic::Efforts(_) | Topic::Projects | Topic::Themes => &[(Open, "choose")],
         Topic::TaskList => &[
@@ -174,6 +206,44 @@ fn in_menu(app: &App, menu: &Menu) -> Vec<Hint> {
         .chain(&[(Back, "back")])
         .map(hint)
         .chain([("↑ ↓".to_owned(), moving)])
+        .collect()
+}
+
+fn while_reading(app: &App, overlay: &Overlay) -> Vec<Hint> {
+    use Action::*;
+    let (meanings, has_matches): (&[_], _) = match overlay {
+        Overlay::Reader(reader) => (
+            &[
+                (Back, "back"),
+                (Filter, "find"),
+                (Copy, "copy"),
+                (First, "start"),
+                (Last, "end"),
+            ],
+            reader.needle.is_some(),
+        ),
+        _ => (
+            &[
+                (Back, "back"),
+                (Open, "unfold"),
+                (ReadWhole, "read all"),
+                (Copy, "copy"),
+                (CopyCode, "code"),
+                (Filter, "find"),
+                (PreviousPrompt, "your last"),
+                (Edit, "to the draft"),
+            ],
+            !app.search.hits.is_empty(),
+        ),
+    };
+    let meanings = has_matches
+        .then_some(&(NextMatch, "next match"))
+        .into_iter()
+        .chain(meanings);
+    let hints = meanings.map(|&(action, meaning)| (app.keymap.key(Scope::Browse, action), meaning));
+    [("↑ ↓".to_owned(), "move")]
+        .into_iter()
+        .chain(hints)
         .collect()
 }
 
@@ -230,6 +300,7 @@ fn while_composing(app: &App) -> Vec<Hint> {
         _ => hints.push(key(Action::NewLine, "new line")),
     }
     hints.extend(task.map(|_| key(Action::NextMode, "mode")));
+    hints.push((app.keymap.key(Scope::Anywhere, Action::Palette), "palette"));
     hints.push((app.keymap.key(Scope::Leader, Action::Help), "help"));
     hints
 }

@@ -4,15 +4,18 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 
+use super::Targets;
 use super::paint::{self, cut_top};
 use crate::config::ProjectConfig;
 use crate::model::text::{headline, reveal};
 use crate::model::{RuleList, Settings};
 use crate::session::Origin;
+use crate::tui::app::slash::COMMANDS;
 use crate::tui::app::{App, Choice, Menu, Topic, TurnFor};
-use crate::tui::render::{Breaks, Styled, duration, fit};
+use crate::tui::app::{Search, Target};
+use crate::tui::render::{Breaks, Styled, duration, fit, plural};
 
-pub fn draw(app: &App, menu: &Menu, mut area: Rect, cells: &mut Buffer) {
+pub fn draw(app: &App, menu: &Menu, mut area: Rect, cells: &mut Buffer) -> Targets {
     let (theme, width) = (&app.theme, usize::from(area.width));
     let (title, remark, when_empty) = words(app, &menu.topic);
     let title =
@@ -42,6 +45,9 @@ pub fn draw(app: &App, menu: &Menu, mut area: Rect, cells: &mut Buffer) {
         rows.extend(Styled::of(when_empty, theme.muted).wrap(width, Breaks::Words));
     }
     paint::rows(&rows, area, cells);
+    area.rows()
+        .zip(choices.into_iter().skip(first).map(Target::from))
+        .collect()
 }
 
 /// The title, a remark beside it, and what to say when there is nothing to choose.
@@ -86,6 +92,34 @@ fn words(app: &App, topic: &Topic) -> (&'static str, String, &'static str) {
             "to before which turn? You see what would change first".to_owned(),
             "No turn matches.",
         ),
+        Topic::Palette => ("Actions and tasks", none(), "No action or task matches."),
+        Topic::History => ("History", none(), "Nothing that you have sent matches."),
+        Topic::Copy(_) => ("Copy", none(), ""),
+        Topic::Find => {
+            let Search {
+                needle,
+                hits,
+                is_running,
+                is_everywhere,
+                ..
+            } = &app.search;
+            let title = if *is_everywhere {
+                "Find in all tasks"
+            } else {
+                "Find in this task"
+            };
+            match hits.len() {
+                _ if needle.is_none() => (
+                    title,
+                    none(),
+                    "Messages, replies, commands and their output are searched. Case counts only if you type a capital.",
+                ),
+                _ if *is_running => (title, "searching…".to_owned(), ""),
+                0 => (title, none(), "Nothing matches."),
+                Search::MOST_HITS => (title, format!("the latest {}", Search::MOST_HITS), ""),
+                count => (title, plural(count, "hit"), ""),
+            }
+        }
         Topic::Themes => ("Theme", none(), "No theme matches."),
         Topic::Projects => (
             "Project",
@@ -188,6 +222,37 @@ fn describe(app: &App, choice: &Choice) -> Option<(Styled, String)> {
                 format!("{remarks}{} ago", duration(app.now.duration_since(turn.at))),
             )
         }
+        Choice::Action(scope, action, help) => (plain(help), app.keymap.key(*scope, *action)),
+        Choice::Command(index) => (
+            plain(COMMANDS[*index].help),
+            format!("/{}", COMMANDS[*index].name),
+        ),
+        Choice::Sent(index) => {
+            let sent = app.sent.get(*index)?;
+            (
+                plain(&headline(&sent.text)),
+                format!("{} ago", duration(app.now.duration_since(sent.at))),
+            )
+        }
+        Choice::Hit(position) => {
+            let hit = app.search.hits.get(*position)?;
+            let [before, found, after] = &hit.excerpt;
+            let task = app.board.get(&hit.task)?.task.name();
+            (
+                plain(before)
+                    .and(found, theme.found)
+                    .and(after, Style::new()),
+                format!(" {} · {task}", hit.source),
+            )
+        }
+        Choice::Block(block) => (
+            plain(&headline(&block.code)),
+            format!(
+                "{}  {}",
+                headline(&block.language),
+                plural(block.code.lines().count(), "line")
+            ),
+        ),
         Choice::Theme(name) => (plain(name), current_if(*name == app.config.looks.theme)),
         Choice::Project(status) => (
             plain(&status.project.name),

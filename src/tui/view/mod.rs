@@ -1,5 +1,6 @@
 //! State and an area in, cells out. One file for each pane; this one lays them out.
 
+mod completion;
 mod composer;
 mod header;
 mod help;
@@ -7,9 +8,12 @@ mod hints;
 mod menu;
 mod paging;
 mod paint;
+mod reader;
 mod request;
 mod review;
+mod selection;
 mod sheet;
+mod shell;
 mod side;
 mod status;
 mod strip;
@@ -22,9 +26,10 @@ mod welcome;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Rect};
 
+pub use selection::Selection;
 pub use transcript::Viewport;
 
-use super::app::{App, Armed, Menu, Overlay, Page, Topic};
+use super::app::{App, Armed, Menu, Overlay, Page, Target, Topic};
 use super::render::Palette;
 use super::terminal::Frame;
 use crate::model::RequestId;
@@ -35,12 +40,18 @@ const WIDE: u16 = 120;
 const LIST_WIDTH: u16 = 30;
 const SIDE_WIDTH: u16 = 64;
 
+type Targets = Vec<(Rect, Target)>;
+
 /// What the last frame showed, which the next key and the next frame depend on.
 #[derive(Default)]
 pub struct Drawn {
     pub request: Option<RequestId>,
     /// How far a page key scrolls.
     pub page_rows: usize,
+    /// What a click would hit, the topmost last.
+    pub targets: Targets,
+    /// What a selection stays within, the topmost last.
+    pub panes: Vec<Rect>,
     /// The composer's place, and the most rows that it may grow to.
     composer: (Rect, u16),
     card: request::Layout,
@@ -64,8 +75,9 @@ pub fn draw(app: &mut App, area: Rect) -> Frame {
         scrolling: Rect::ZERO,
     };
     let mut rest = area;
+    (app.drawn.targets, app.drawn.panes) = (Vec::new(), Vec::new());
     if is_wide {
-        tasks::list(
+        app.drawn.targets = tasks::list(
             app,
             Rect {
                 width: LIST_WIDTH,
@@ -88,7 +100,7 @@ pub fn draw(app: &mut App, area: Rect) -> Frame {
             ..area
         };
     } else if area.height >= 8 {
-        strip::draw(app, inset(cut_top(&mut rest, 1)), &mut frame.cells);
+        app.drawn.targets = strip::draw(app, inset(cut_top(&mut rest, 1)), &mut frame.cells);
     }
     if area.height >= 6 {
         header::draw(app, inset(cut_top(&mut rest, 1)), &mut frame.cells);
@@ -103,22 +115,34 @@ pub fn draw(app: &mut App, area: Rect) -> Frame {
     let most_rows = (rest.height / 3).max(3);
     let composer_height = composer::height(app, rest.width, most_rows);
     app.drawn.composer = (cut_bottom(&mut rest, composer_height), most_rows);
+    let field = app
+        .drawn
+        .composer
+        .0
+        .inner(Margin::new(paint::BOX_COLUMNS / 2, 1));
+    app.drawn.targets.push((field, Target::Field));
     tray::draw(app, is_wide, &mut rest, &mut frame.cells);
+    if app.overlay.is_none() && app.review().is_none() {
+        shell::draw(app, &mut rest, &mut frame.cells);
+    }
     app.drawn.page_rows = usize::from(rest.height.saturating_sub(2));
     request::draw(app, &mut rest, &mut frame.cells);
     if rest.height >= 10 && app.review().is_none() {
         cut_bottom(&mut rest, 1);
     }
     frame.scrolling = draw_body(app, is_wide, rest, &mut frame.cells);
+    app.drawn.panes.push(frame.scrolling);
+    selection::draw(app, &mut frame.cells);
+    let above_composer = Rect {
+        height: app.drawn.composer.0.y - rest.y,
+        ..rest
+    };
+    if let Some(open) = &app.completion {
+        let offers = completion::draw(app, open, above_composer, &mut frame.cells);
+        app.drawn.targets.extend(offers);
+    }
     if app.armed == Some(Armed::Leader) {
-        help::leader_menu(
-            app,
-            Rect {
-                height: app.drawn.composer.0.y - rest.y,
-                ..rest
-            },
-            &mut frame.cells,
-        );
+        help::leader_menu(app, above_composer, &mut frame.cells);
     }
     frame.cursor = composer::draw(app, app.drawn.composer.0, &mut frame.cells);
     frame
@@ -131,6 +155,13 @@ fn draw_body(app: &mut App, is_wide: bool, mut area: Rect, cells: &mut Buffer) -
         && app
             .entry()
             .is_some_and(|entry| side::has_content(&entry.task));
+    if let Some(Overlay::Reader(open)) = &mut app.overlay {
+        reader::draw(open, &app.theme, inset(area), cells);
+        cut_top(&mut area, 1);
+        selection::mark_matches(open.needle.as_ref(), app.theme.found, inset(area), cells);
+        return inset(area);
+    }
+    let mut choices = Vec::new();
     match (&app.overlay, side::selected(app)) {
         (Some(Overlay::Page { page, .. }), _) => {
             let width = inset(area).width.into();
@@ -163,14 +194,14 @@ fn draw_body(app: &mut App, is_wide: bool, mut area: Rect, cells: &mut Buffer) -
                 ..
             })),
             _,
-        ) if !is_wide => tasks::list(app, area, cells),
+        ) if !is_wide => choices = tasks::list(app, area, cells),
         (Some(Overlay::Menu(menu)), _) if menu.topic == Topic::Themes => {
             themes::draw(app, inset(area), cells)
         }
         (Some(Overlay::Menu(menu)), _)
             if !matches!(menu.topic, Topic::TaskList | Topic::Subagents { .. }) =>
         {
-            menu::draw(app, menu, inset(area), cells)
+            choices = menu::draw(app, menu, inset(area), cells)
         }
         _ if app.review().is_some() => return review::draw(app, area, cells),
         _ if app.current.is_none() => welcome::draw(app, inset(area), cells),
@@ -187,19 +218,18 @@ fn draw_body(app: &mut App, is_wide: bool, mut area: Rect, cells: &mut Buffer) -
                     app.theme.border,
                     cells,
                 );
-                side::draw(
-                    app,
-                    inset(Rect {
-                        x: area.right() + 1,
-                        width,
-                        ..area
-                    }),
-                    cells,
-                );
+                let side = inset(Rect {
+                    x: area.right() + 1,
+                    width,
+                    ..area
+                });
+                side::draw(app, side, cells);
+                app.drawn.panes.push(side);
             }
             draw_transcript(app, inset(area), cells);
         }
     }
+    app.drawn.targets.extend(choices);
     inset(area)
 }
 
@@ -222,6 +252,11 @@ fn draw_transcript(app: &mut App, area: Rect, cells: &mut Buffer) {
     let Some(entry) = app.current.as_ref().and_then(|id| app.board.get_mut(id)) else {
         return;
     };
+    let is_browsing = matches!(app.overlay, Some(Overlay::Browse));
+    if !is_browsing {
+        entry.viewport.drop_cursor();
+    }
+    app.drawn.targets.push((area, Target::Transcript));
     let Some(history) = &entry.history else {
         return;
     };
@@ -243,6 +278,12 @@ fn draw_transcript(app: &mut App, area: Rect, cells: &mut Buffer) {
     ) {
         app.load_older();
     }
+    selection::mark_matches(
+        app.search.needle.as_ref().filter(|_| is_browsing),
+        app.theme.found,
+        area,
+        cells,
+    );
 }
 
 fn inset(area: Rect) -> Rect {

@@ -1,14 +1,14 @@
 //! The card of a request: a preview while it waits, and all of it once the user opens it.
 
 use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
+use ratatui::layout::{Margin, Rect};
 
 use super::hints::{self, Hint};
 use super::paint::{self, BOX_COLUMNS, Labels, cut_bottom, height_of};
 use crate::config::Places;
 use crate::model::text::headline;
 use crate::model::{Ask, Request, RequestId, Task, ToolKind};
-use crate::tui::app::{App, OpenRequest, Overlay, Progress, applies};
+use crate::tui::app::{App, OpenRequest, Overlay, Progress, Target, applies};
 use crate::tui::keymap::{Action, Keymap, Scope};
 use crate::tui::render::{self, Palette, Row, Styled};
 use crate::tui::theme::Theme;
@@ -129,6 +129,10 @@ pub fn draw(app: &mut App, area: &mut Rect, cells: &mut Buffer) {
         cells,
     );
     paint::rows(layout.rows.iter().skip(start), inner, cells);
+    app.drawn.panes.push(inner);
+    app.drawn
+        .targets
+        .push((inner.outer(Margin::new(2, 1)), Target::Request));
 }
 
 fn keys(keymap: &Keymap, request: &Request, open: &OpenRequest, can_answer: bool) -> Vec<Hint> {

@@ -9,7 +9,7 @@ use crate::model::text::headline;
 use crate::model::{
     Step, StepStatus, Subagent, SubagentId, SubagentKind, SubagentStatus, Task, Transcript,
 };
-use crate::tui::app::{App, Choice, Menu, Topic};
+use crate::tui::app::{App, Choice, Menu, Target, Topic};
 use crate::tui::render::{Palette, Row, Styled, duration, fit, plural, tokens};
 use crate::tui::theme::Theme;
 
@@ -120,12 +120,16 @@ pub fn draw(app: &mut App, mut area: Rect, cells: &mut Buffer) {
     let position = tree
         .iter()
         .position(|(_, subagent)| Some(&subagent.spawn.id) == selected.as_ref());
-    let mut tails = Vec::new();
+    let (mut tails, mut targets) = (Vec::new(), Vec::new());
     for (depth, subagent) in tree.into_iter().skip(paint::scroll_to_show(
         position.unwrap_or(0) + 1,
         area.height,
     )) {
         let is_selected = Some(&subagent.spawn.id) == selected.as_ref();
+        targets.push((
+            area,
+            Target::from(Choice::Subagent(subagent.spawn.id.clone())),
+        ));
         let row = head(app, task, subagent, depth, is_selected, width);
         paint::rows(
             [&row.style(if is_selected {
@@ -150,6 +154,7 @@ pub fn draw(app: &mut App, mut area: Rect, cells: &mut Buffer) {
             ));
         }
     }
+    app.drawn.targets.extend(targets);
     for (id, place) in tails {
         transcript(app, &id, false, place, cells);
     }

@@ -8,13 +8,13 @@ use ratatui::style::Style;
 
 use super::{paint, tasks};
 use crate::model::Task;
-use crate::tui::app::App;
+use crate::tui::app::{App, Choice, Target};
 use crate::tui::render::{Styled, fit};
 
 const NAME_CELLS: usize = 18;
 
 /// As room runs out, names go and then tasks, the quietest first.
-pub fn draw(app: &App, area: Rect, cells: &mut Buffer) {
+pub fn draw(app: &App, area: Rect, cells: &mut Buffer) -> super::Targets {
     let (theme, right) = (&app.theme, tasks::counts(app, false));
     let room = usize::from(area.width).saturating_sub(right.width());
     let mut tasks: Vec<_> = app
@@ -90,15 +90,30 @@ pub fn draw(app: &App, area: Rect, cells: &mut Buffer) {
     }
     let hidden = chips.iter().filter(|chip| chip.is_none()).count();
     let mut left = Styled::default();
-    chips
+    let mut targets = Vec::new();
+    for (chip, (_, task)) in chips
         .into_iter()
-        .flatten()
-        .chain((hidden > 0).then(|| more(hidden)))
-        .for_each(|chip| left.append(chip));
+        .zip(&tasks)
+        .filter_map(|(chip, task)| Some((chip?, task)))
+    {
+        let (x, width) = (
+            area.x + paint::height_of(left.width()),
+            paint::height_of(chip.width()),
+        );
+        targets.push((
+            Rect { x, width, ..area },
+            Target::from(Choice::Task(task.id.clone())),
+        ));
+        left.append(chip);
+    }
+    if hidden > 0 {
+        left.append(more(hidden));
+    }
     paint::rows(
         [&fit(&Styled::default(), &right, area.width.into())],
         area,
         cells,
     );
     paint::rows([&left.cut(room)], area, cells);
+    targets
 }

@@ -7,7 +7,7 @@ use ratatui::style::Style;
 
 use super::paint::{self, cut_top};
 use crate::model::{Progress, Stage, State, Task};
-use crate::tui::app::{App, Choice, Entry, Topic};
+use crate::tui::app::{App, Choice, Entry, Target, Topic};
 use crate::tui::render::{Row, Styled, counted, duration, fit, plural};
 
 /// From this long without a word, a working task says so.
@@ -21,7 +21,7 @@ enum Line<'a> {
     Settled(usize),
 }
 
-pub fn list(app: &App, mut area: Rect, cells: &mut Buffer) {
+pub fn list(app: &App, mut area: Rect, cells: &mut Buffer) -> super::Targets {
     let (theme, width) = (&app.theme, usize::from(area.width));
     let choices = app.all_choices(&Topic::TaskList);
     let mut summary = Styled::of(" ", Style::new());
@@ -86,7 +86,16 @@ pub fn list(app: &App, mut area: Rect, cells: &mut Buffer) {
                 Style::new()
             })
     };
-    paint::rows(&visible.map(row).collect::<Vec<_>>(), area, cells);
+    paint::rows(&visible.clone().map(row).collect::<Vec<_>>(), area, cells);
+    let target = |(place, (line, _)): (Rect, &(Line, bool))| {
+        let choice = match line {
+            Line::Name(entry) | Line::Detail(entry) => Choice::Task(entry.task.id.clone()),
+            Line::Settled(count) => Choice::Settled(*count),
+            Line::Blank | Line::Project(_) => return None,
+        };
+        Some((place, Target::from(choice)))
+    };
+    area.rows().zip(visible).filter_map(target).collect()
 }
 
 impl Line<'_> {

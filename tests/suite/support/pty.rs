@@ -100,8 +100,25 @@ impl Pty {
         self.child.process_id().unwrap()
     }
 
+    /// What follows an Enter, a Tab or an Esc with no pause is a paste or a chord, so a key's
+    /// release stands in for the pause.
     pub fn press(&mut self, keys: &str) -> &mut Self {
-        self.input.write_all(keys.as_bytes()).unwrap();
+        if keys.contains("\x1b[200~") || !self.is_raw() {
+            return self.write(keys);
+        }
+        for run in keys.split_inclusive(['\r', '\n', '\t']) {
+            let is_open = run.ends_with(['\r', '\n', '\t', '\x1b']);
+            self.write(&format!(
+                "{run}{}",
+                if is_open { "\x1b[13;1:3u" } else { "" }
+            ));
+        }
+        self
+    }
+
+    /// Exactly these bytes.
+    pub fn write(&mut self, bytes: &str) -> &mut Self {
+        self.input.write_all(bytes.as_bytes()).unwrap();
         self
     }
 

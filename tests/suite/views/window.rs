@@ -91,7 +91,10 @@ impl Window {
     }
 
     pub fn press(&mut self, keys: &str) -> &mut Self {
-        for input in Decoder::default().decode(keys.as_bytes()) {
+        // With no pause after an Enter or a Tab, they would be a paste.
+        let mut decoder = Decoder::default();
+        let runs = keys.split_inclusive(['\r', '\n', '\t']);
+        for input in runs.flat_map(|run| decoder.decode(run.as_bytes())) {
             self.app.on_input(input);
         }
         self.settle()

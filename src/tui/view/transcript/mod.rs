@@ -3,6 +3,8 @@
 //! The reading position names a part of an item, not a row of the whole. So only the parts in view
 //! are ever laid out, and what is being read stays put when things above it change height.
 
+mod cursor;
+
 use std::collections::{HashMap, VecDeque};
 use std::ops::Range;
 use std::rc::Rc;
@@ -18,6 +20,7 @@ use crate::tui::render::{
     Blocks, Palette, Part, Row, Styled, foldable, gutter, indent, is_compact, item_rows, part_rows,
     run_row,
 };
+use cursor::Marks;
 
 #[derive(Default)]
 pub struct Viewport {
@@ -28,6 +31,8 @@ pub struct Viewport {
     /// The `seq` at which the reader last looked away. A rule marks what has come since.
     pub last_seen: Option<u64>,
     cache: Cache,
+    drawn_top: Option<Anchor>,
+    marks: Marks,
 }
 
 #[derive(Clone, Copy)]
@@ -66,7 +71,7 @@ struct Stamp {
 }
 
 /// An item's index, and one of its parts.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Place(usize, usize);
 
 impl Viewport {
@@ -105,8 +110,17 @@ impl Viewport {
         if area.is_empty() || items.is_empty() {
             return has_older && !area.is_empty();
         }
+        let awaits_cursor = has_older && self.marks.cursor.is_some_and(|key| key < items[0].key);
+        let cursor = self.marks.cursor.filter(|_| !awaits_cursor);
+        let cursor = cursor.map(|key| {
+            items
+                .partition_point(|item| item.key < key)
+                .min(items.len() - 1)
+        });
+        self.marks.cursor = cursor.map(|index| items[index].key).or(self.marks.cursor);
         let mut walk = Walk {
             items,
+            marks: &self.marks,
             is_writing: transcript.is_writing(),
             palette,
             width: area.width.into(),
@@ -118,6 +132,9 @@ impl Viewport {
         let anchored = self.top.map(|anchor| walk.find(anchor));
         let start = anchored.unwrap_or_else(|| walk.last_page(height).0);
         let (mut top, mut overshoot) = walk.moved(start, scroll);
+        if let (Some(index), 0) = (cursor, scroll) {
+            top = walk.showing(index, top, height);
+        }
         let mut page = walk.page(top, height + 1);
         let reaches_end = page
             .iter()
@@ -131,12 +148,18 @@ impl Viewport {
             page = walk.page(top, height);
         }
         let (Place(item, part), row) = top;
-        self.top = (!reaches_end).then(|| Anchor {
+        self.drawn_top = Some(Anchor {
             item_key: items[item].key,
             part,
             row,
         });
-        self.cache = walk.new;
+        self.top = self.drawn_top.filter(|_| !reaches_end);
+        (self.marks.shown, self.cache) = (walk.shown(&page, area), walk.new);
+        if !awaits_cursor {
+            self.marks.wish = None;
+            self.marks.keep_cursor_in_view();
+        }
+        self.marks.draw_cursor(palette.theme, area, cells);
         paint::rows(
             page.iter().flat_map(|(_, rows, skip)| &rows[*skip..]),
             area,
@@ -147,13 +170,14 @@ impl Viewport {
         if wants_older && scroll < 0 {
             self.pending_scroll = -(overshoot.min(scroll.unsigned_abs()) as isize);
         }
-        wants_older
+        wants_older || awaits_cursor
     }
 }
 
 /// One frame's walk over the parts, laying out those it touches.
 struct Walk<'a, 'p> {
     items: &'a VecDeque<Item>,
+    marks: &'a Marks,
     is_writing: bool,
     palette: &'a mut Palette<'p>,
     width: usize,
@@ -188,11 +212,17 @@ impl Walk<'_, '_> {
     /// The items that are drawn as one with this: a run of calls that fold, or else itself alone.
     fn run_at(&self, index: usize) -> Range<usize> {
         let folds = |item: &&Item| foldable(&item.body, self.palette).is_some();
-        match self.items.range(index..).take_while(folds).count() {
-            0 => index..index + 1,
-            after => {
-                index - self.items.range(..index).rev().take_while(folds).count()..index + after
-            }
+        let after = self.items.range(index..).take_while(folds).count();
+        if after == 0 {
+            return index..index + 1;
+        }
+        let run = index - self.items.range(..index).rev().take_while(folds).count()..index + after;
+        match self
+            .marks
+            .touch(self.items[run.start].key..=self.items[run.end - 1].key)
+        {
+            true => index..index + 1,
+            false => run,
         }
     }
 
@@ -254,6 +284,7 @@ impl Pieces for Walk<'_, '_> {
         let is_arriving = self.is_writing
             && index + 1 == self.items.len()
             && number + 1 == self.part_count(index);
+        let unfolded = self.palette.unfolded || self.marks.opened.contains(&item.key);
         let stamp = Stamp {
             is_first_new,
             revision: match part {
@@ -265,7 +296,7 @@ impl Pieces for Walk<'_, '_> {
             run: run.len(),
             width: self.width,
             has_gap,
-            unfolded: self.palette.unfolded,
+            unfolded,
         };
         let (key, generation) = ((item.key, number), self.palette.highlights.generation());
         let cached = self
@@ -302,7 +333,12 @@ impl Pieces for Walk<'_, '_> {
                         self.palette,
                     )]
                 }
-                (body, _) => item_rows(body, self.width, self.palette),
+                (body, _) => {
+                    let for_all = std::mem::replace(&mut self.palette.unfolded, unfolded);
+                    let rows = item_rows(body, self.width, self.palette);
+                    self.palette.unfolded = for_all;
+                    rows
+                }
             };
             if is_first_new && !rows.is_empty() {
                 rows.insert(
