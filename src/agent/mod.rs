@@ -8,6 +8,7 @@ mod builtin;
 mod claude;
 mod codex;
 mod connection;
+pub mod demo;
 mod elicitation;
 mod json;
 mod kit;
@@ -168,6 +169,7 @@ impl Body {
             Protocol::Claude => Self::Process(Box::new(claude::Claude::new(launch))),
             Protocol::Codex => Self::Process(Box::new(codex::Codex::new(launch))),
             Protocol::Builtin => Self::Resident(Box::new(builtin::Builtin(launch))),
+            Protocol::Demo => Self::Resident(Box::new(demo::Demo { dir: launch.dir })),
             Protocol::Acp => Self::Process(acp::driver(launch)),
         }
     }

@@ -16,6 +16,8 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 pub enum Subcommand {
+    /// Take a two-minute tour with scripted agents; needs no agent, key or network
+    Demo,
     /// Create a task and open it
     New(New),
     /// Open a task, from any directory
@@ -69,12 +71,13 @@ pub enum Subcommand {
 }
 
 impl Args {
-    /// All else may start work that outlasts the command.
-    pub fn only_reads(&self) -> bool {
-        matches!(
+    /// Whether it may start work that outlasts it.
+    pub fn can_leave_work(&self) -> bool {
+        !matches!(
             self.command,
             Some(
-                Subcommand::Diff(_)
+                Subcommand::Demo
+                    | Subcommand::Diff(_)
                     | Subcommand::Ls(_)
                     | Subcommand::Log(_)
                     | Subcommand::Sweep { .. }

@@ -3,6 +3,7 @@
 mod args;
 mod asking;
 mod console;
+mod demo;
 mod diff;
 mod life;
 mod list;
@@ -45,11 +46,16 @@ fn conduct(args: Args) -> anyhow::Result<Exit> {
         Guard::sweep(token);
         return Ok(Exit::Done);
     }
-    let launcher = (!args.only_reads())
+    let launcher = args
+        .can_leave_work()
         .then(|| Launcher::split(Modes::undo))
         .transpose()?;
     let _guard = Guard::post("sweep")?;
-    let context = Context::new()?;
+    let config = Config::load(Places::of_user()?)?;
+    if let Some(Subcommand::Demo) = args.command {
+        return demo::run(config);
+    }
+    let context = Context::with(config, Context::runtime()?);
     let exit = dispatch(&context, args).unwrap_or_else(explain);
     if let Some(launcher) = launcher {
         parting::see_work_through(&context, launcher, exit)?;
@@ -110,7 +116,7 @@ fn dispatch(context: &Context, args: Args) -> anyhow::Result<Exit> {
         Some(Subcommand::Rm { name, force }) => {
             life::send(context, &name, Command::Delete { force })
         }
-        Some(Subcommand::Sweep { .. }) => Ok(Exit::Done),
+        Some(Subcommand::Demo | Subcommand::Sweep { .. }) => Ok(Exit::Done),
         Some(Subcommand::Project(command)) => project::run(context, command),
     }
 }
@@ -128,16 +134,16 @@ impl Drop for Context {
 }
 
 impl Context {
-    fn new() -> anyhow::Result<Self> {
-        let config = Config::load(Places::of_user()?)?;
-        let runtime = tokio::runtime::Builder::new_multi_thread()
+    fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
+        tokio::runtime::Builder::new_multi_thread()
             .worker_threads(2)
             .enable_all()
-            .build()?;
-        Ok(Self {
-            manager: Manager::new(config, runtime.handle().clone()),
-            runtime,
-        })
+            .build()
+    }
+
+    fn with(config: Config, runtime: tokio::runtime::Runtime) -> Self {
+        let manager = Manager::new(config, runtime.handle().clone());
+        Self { manager, runtime }
     }
 
     fn project_root(&self) -> Result<PathBuf, Refusal> {

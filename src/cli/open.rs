@@ -1,12 +1,13 @@
 //! The commands that open the TUI.
 
 use std::io::{self, IsTerminal};
+use std::path::PathBuf;
 
 use jiff::Timestamp;
 
 use super::{Context, Exit, args, console};
 use crate::model::{Command, Message, Project, Refusal, RefusalCode, Submit, TaskId};
-use crate::session::Reach;
+use crate::session::{Manager, Reach};
 use crate::tui::{self, Ending, Opening, Setup};
 
 pub fn home(context: &Context) -> anyhow::Result<Exit> {
@@ -49,13 +50,24 @@ pub fn resume(context: &Context, name: Option<&str>) -> anyhow::Result<Exit> {
     )
 }
 
-fn ensure_terminal() -> Result<(), Refusal> {
+pub fn ensure_terminal() -> Result<(), Refusal> {
     if io::stdin().is_terminal() && io::stdout().is_terminal() {
         return Ok(());
     }
     let message =
         "The TUI needs a terminal. From a script or a pipe, use `agent-tui run NAME PROMPT`.";
     Err(RefusalCode::Unsupported.because(message))
+}
+
+pub fn setup(manager: &Manager, project_root: PathBuf, opening: Opening) -> Setup {
+    Setup {
+        config: manager.config().clone(),
+        agents: manager.agents(&project_root),
+        defaults: manager.defaults(&project_root),
+        project_root,
+        opening,
+        first_command: None,
+    }
 }
 
 fn show(
@@ -67,12 +79,8 @@ fn show(
     let project_root = context.project_root()?;
     let project = Project::id_of(&project_root);
     let setup = Setup {
-        config: manager.config().clone(),
-        agents: manager.agents(&project_root),
-        defaults: manager.defaults(&project_root),
-        project_root,
-        opening,
         first_command,
+        ..setup(manager, project_root, opening)
     };
     let ending = tui::run(manager, setup)?;
     if matches!(

@@ -231,6 +231,10 @@ impl Agents {
         Self(ordered.into_iter().chain(entries).map(resolve).collect())
     }
 
+    pub fn keep_only(&mut self, wanted: &str) {
+        self.0.retain(|(name, _)| name == wanted);
+    }
+
     pub fn usable(&self) -> impl Iterator<Item = &Agent> {
         self.0.iter().filter_map(|(_, agent)| agent.as_ref().ok())
     }

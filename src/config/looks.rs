@@ -88,7 +88,7 @@ pub fn save_theme(places: &Places, name: &str) -> Result<(), Refusal> {
 }
 
 pub fn read_themes(places: &Places) -> ThemeFiles {
-    let entries = fs::read_dir(places.config_dir.join("themes"));
+    let entries = fs::read_dir(places.themes_dir());
     let theme = |entry: fs::DirEntry| {
         let name = entry
             .file_name()

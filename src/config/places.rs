@@ -30,6 +30,10 @@ impl Places {
         self.config_dir.join("config.toml")
     }
 
+    pub fn themes_dir(&self) -> PathBuf {
+        self.config_dir.join("themes")
+    }
+
     /// Resolves a leading `~`.
     pub fn expand(&self, path: &Path) -> PathBuf {
         match path.strip_prefix("~") {

@@ -127,6 +127,7 @@ pub enum Protocol {
     Claude,
     Codex,
     Acp,
+    Demo,
     Builtin,
 }
 

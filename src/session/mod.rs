@@ -7,6 +7,7 @@
 mod actor;
 mod brief;
 mod changes;
+mod demo;
 mod desktop;
 mod editor;
 mod following;
@@ -27,6 +28,7 @@ mod trust;
 mod waiting;
 mod worktrees;
 
+pub use demo::Demo;
 pub use editor::{edit_file, edit_text};
 pub use machine::{Effect, Machine, Surroundings};
 pub use manager::{AgentChoice, Batch, Manager, Snapshot};

@@ -12,6 +12,7 @@ mod scopes;
 mod script;
 mod shadow;
 mod site;
+mod throwaway;
 mod worktree;
 
 use std::fs;
@@ -20,6 +21,7 @@ use std::path::{Path, PathBuf};
 pub use script::{Progress, Script};
 pub use shadow::Shadow;
 pub use site::Site;
+pub use throwaway::make_throwaway_repository;
 pub use worktree::NewWorktree;
 
 use crate::model::{Refusal, RefusalCode};

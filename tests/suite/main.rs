@@ -3,6 +3,7 @@
 mod acp;
 mod builtin;
 mod cli;
+mod demo;
 mod docs;
 mod fuzz;
 mod inbox;

@@ -23,7 +23,7 @@ pub(super) fn appetite_of(agent: &Agent) -> &'static Appetite {
     let name = match agent.protocol {
         Protocol::Claude => Some("claude"),
         Protocol::Codex => Some("codex"),
-        Protocol::Builtin => None,
+        Protocol::Builtin | Protocol::Demo => None,
         Protocol::Acp => agent.preset.map(|preset| preset.name),
     };
     let known = ALL.iter().find(|(known, _)| Some(*known) == name);

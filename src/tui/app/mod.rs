@@ -23,6 +23,7 @@ mod review;
 mod search;
 mod shell;
 pub mod slash;
+mod tour;
 mod typing;
 
 use std::collections::HashMap;
@@ -75,6 +76,8 @@ pub struct Setup {
 pub enum Opening {
     NewTask,
     Task(Box<Task>),
+    /// The same, with the demo's guide.
+    Tour(Box<Task>),
     Picker,
 }
 
@@ -230,6 +233,7 @@ pub struct App {
     pub(super) unfolded: bool,
     pub(super) highlights: Highlights,
     pub(super) links: Links,
+    tour: Option<tour::Tour>,
     pub(super) drawn: Drawn,
     /// Queued messages on their way back to a draft.
     taken_back: HashMap<crate::model::MessageId, String>,
@@ -280,13 +284,17 @@ impl App {
             unfolded: false,
             highlights: Highlights::default(),
             links: Links::default(),
+            tour: match &setup.opening {
+                Opening::Tour(lead) => Some(tour::Tour::of(lead.id.clone())),
+                _ => None,
+            },
             drawn: Drawn::default(),
             taken_back: HashMap::new(),
             effects: vec![Effect::LoadThemes],
         };
         match setup.opening {
             Opening::NewTask => app.show(None),
-            Opening::Task(task) => {
+            Opening::Task(task) | Opening::Tour(task) => {
                 let id = task.id.clone();
                 app.board.add(*task);
                 app.show(Some(id));
@@ -437,6 +445,9 @@ impl App {
             self.effects.push(Effect::List);
         }
         self.alert_about(batch);
+        if let Some(tour) = &mut self.tour {
+            batch.iter().for_each(|event| tour.observe(event));
+        }
         self.on_review_events(id, batch);
         // A new task can add a project, and a turn can change its branch.
         if batch.iter().any(|event| {

@@ -12,6 +12,9 @@ use crate::tui::render::plural;
 impl App {
     /// Work that another process runs goes on whatever this window does.
     pub(super) fn ask_to_quit(&mut self, runs_here: &HashSet<TaskId>) {
+        if self.tour.is_some() {
+            return self.effects.push(Effect::StopAll);
+        }
         let tasks = self.board.entries().map(|entry| &entry.task);
         let ours = tasks.filter(|task| runs_here.contains(&task.id));
         let (working, resting): (Vec<_>, Vec<_>) = ours.partition(|task| task.has_work());

@@ -154,7 +154,7 @@ impl Scan {
             ..Part::default()
         };
         let mut resume = Part {
-            continues: !follows_blank_line(text, end),
+            continues: !follows_blank_line(&source, source.len()),
             ..at(end)
         };
         let mut parts = vec![window];
@@ -184,7 +184,7 @@ impl Scan {
                 Event::Start(Tag::Table(_)) if reaches_end => reopen(2),
                 Event::Start(Tag::Item) if depth == 1 && line_of(range.start) > start => {
                     resume = at(line_of(range.start));
-                    resume.continues = !follows_blank_line(text, resume.range.start);
+                    resume.continues = !follows_blank_line(&source, range.start);
                 }
                 _ => {}
             }

@@ -19,6 +19,7 @@ mod status;
 mod strip;
 mod tasks;
 mod themes;
+mod tour;
 mod transcript;
 mod tray;
 mod welcome;
@@ -64,7 +65,7 @@ impl Drawn {
     }
 }
 
-pub fn draw(app: &mut App, area: Rect) -> Frame {
+pub fn draw(app: &mut App, mut area: Rect) -> Frame {
     app.keep_theme_current();
     app.annotate_review();
     // A diff needs the width more than the list does.
@@ -74,6 +75,7 @@ pub fn draw(app: &mut App, area: Rect) -> Frame {
         cursor: None,
         scrolling: Rect::ZERO,
     };
+    tour::draw(app, &mut area, &mut frame.cells);
     let mut rest = area;
     (app.drawn.targets, app.drawn.panes) = (Vec::new(), Vec::new());
     if is_wide {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use ratatui::buffer::{Buffer, Cell, CellWidth};
+use ratatui::layout::Rect;
 use ratatui::style::{Color, Modifier};
 
 const FONT: &str =
@@ -39,6 +40,29 @@ impl Paper {
             &hex[5..]
         )
     }
+}
+
+/// Of a terminal that has all colours.
+pub fn cells_of(screen: &vt100::Screen) -> Buffer {
+    let (rows, columns) = screen.size();
+    let mut cells = Buffer::empty(Rect::new(0, 0, columns.into(), rows.into()));
+    let colour = |colour| match colour {
+        vt100::Color::Rgb(red, green, blue) => Color::Rgb(red, green, blue),
+        _ => Color::Reset,
+    };
+    for place in cells.area.positions() {
+        let (from, to) = (screen.cell(place.y, place.x).unwrap(), &mut cells[place]);
+        to.set_symbol(if from.has_contents() {
+            from.contents()
+        } else {
+            " "
+        });
+        (to.fg, to.bg) = (colour(from.fgcolor()), colour(from.bgcolor()));
+        to.modifier.set(Modifier::BOLD, from.bold());
+        to.modifier.set(Modifier::ITALIC, from.italic());
+        to.modifier.set(Modifier::UNDERLINED, from.underline());
+    }
+    cells
 }
 
 /// Each frame lasts `seconds`. What stays from one to the next is written once.
