@@ -31,6 +31,8 @@ pub enum Subcommand {
     Ls(List),
     /// Print a task's transcript
     Log(Log),
+    /// Print a task as Markdown
+    Export { name: String },
     /// Print what a task has changed: in colour, as a patch when piped, or as JSON
     Diff(super::diff::Args),
     /// Go back to before a turn: the code, the conversation or both
@@ -78,6 +80,7 @@ impl Args {
             Some(
                 Subcommand::Demo
                     | Subcommand::Diff(_)
+                    | Subcommand::Export { .. }
                     | Subcommand::Ls(_)
                     | Subcommand::Log(_)
                     | Subcommand::Sweep { .. }

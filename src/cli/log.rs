@@ -1,4 +1,4 @@
-//! `log`.
+//! `log` and `export`.
 
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
@@ -7,6 +7,12 @@ use super::{Context, Exit, args, console};
 use crate::model::{
     Body, Delivery, EventKind, History, Item, Outcome, ToolCall, ToolStatus, Voice,
 };
+
+pub fn export(context: &Context, name: &str) -> anyhow::Result<Exit> {
+    let markdown = context.manager.export(&context.find(name)?.id)?;
+    console::line(&mut io::stdout().lock(), markdown.trim_end())?;
+    Ok(Exit::Done)
+}
 
 pub fn log(context: &Context, args: &args::Log) -> anyhow::Result<Exit> {
     context.report_config_warnings();

@@ -92,6 +92,7 @@ fn dispatch(context: &Context, args: Args) -> anyhow::Result<Exit> {
         Some(Subcommand::Run(args)) => run::run(context, args),
         Some(Subcommand::Ls(args)) => list::list(context, &args),
         Some(Subcommand::Log(args)) => log::log(context, &args),
+        Some(Subcommand::Export { name }) => log::export(context, &name),
         Some(Subcommand::Diff(args)) => diff::diff(context, &args),
         Some(Subcommand::Rewind(args)) => review::rewind(context, &args),
         Some(Subcommand::Fork(args)) => review::fork(context, args),

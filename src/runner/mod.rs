@@ -1,8 +1,8 @@
 //! Starts, watches and ends processes. Nothing above this layer spawns one itself.
 
+mod attached;
 mod brief;
 mod clipboard;
-mod editor;
 mod guard;
 mod launcher;
 mod lines;
@@ -17,9 +17,9 @@ use std::time::Duration;
 
 use tokio::io::AsyncReadExt;
 
+pub use attached::{edit, run_demo};
 pub use brief::run;
 pub use clipboard::copy;
-pub use editor::edit;
 pub use guard::Guard;
 pub use launcher::Launcher;
 pub use lines::{Line, LineReader};

@@ -39,6 +39,6 @@ pub use shell::run_shell;
 pub use trust::Consent;
 pub use waiting::until;
 
-pub use crate::runner::copy as copy_to_clipboard;
 pub use crate::runner::{Guard, Launcher, StopSignals};
+pub use crate::runner::{copy as copy_to_clipboard, run_demo};
 pub use crate::store::{DraftOf, Listing, Reach, Sent, StoreError};

@@ -59,6 +59,10 @@ impl Board {
         self.entries.iter()
     }
 
+    pub fn is_known_empty(&self) -> bool {
+        self.is_listed && self.entries.is_empty()
+    }
+
     pub fn entries_mut(&mut self) -> impl Iterator<Item = &mut Entry> {
         self.entries.iter_mut()
     }

@@ -203,8 +203,10 @@ impl App {
         if action == Action::Send && word == typed {
             return false;
         }
-        let runs =
-            action == Action::Send && offer.kind == Kind::Command && offer.argument.is_empty();
+        let runs = action == Action::Send
+            && offer.kind == Kind::Command
+            && offer.argument.is_empty()
+            && word.starts_with(typed);
         let goes_on = offer.kind == Kind::Directory
             && action == Action::Complete
             && word != typed

@@ -60,6 +60,7 @@ impl App {
                 &sent.text,
             )
         });
+        let times: HashSet<_> = sent.clone().map(|(_, at, _)| at).collect();
         // These may have come from the command line.
         let items = self
             .entry()
@@ -67,7 +68,9 @@ impl App {
             .into_iter()
             .flat_map(|history| history.main.items());
         let in_transcript = items.filter_map(|item| match &item.body {
-            Body::User { message, .. } => Some((true, message.at, &message.text)),
+            Body::User { message, .. } if !times.contains(&message.at) => {
+                Some((true, message.at, &message.text))
+            }
             _ => None,
         });
         let mut all: Vec<_> = in_transcript.chain(sent).rev().collect();

@@ -125,6 +125,7 @@ pub enum Effect {
 #[derive(Debug, PartialEq)]
 pub enum Borrower {
     Shell,
+    Demo,
     /// Lines count from 1.
     Editor {
         file: PathBuf,

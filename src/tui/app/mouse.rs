@@ -1,7 +1,7 @@
 //! What the mouse does. No click answers a request or confirms anything.
 
 use jiff::{SignedDuration, Timestamp};
-use ratatui::layout::{Position, Rect};
+use ratatui::layout::{Margin, Position, Rect};
 
 use super::{App, Choice, Overlay, Topic};
 use crate::tui::keymap::Action;
@@ -40,12 +40,26 @@ impl App {
         match gesture {
             Gesture::Wheel(notches) => {
                 self.mouse.selection = None;
-                self.scroll(notches * if self.selects_rows() { 1 } else { WHEEL_ROWS });
+                match (self.target_at(at), self.entry_mut()) {
+                    // Whatever has the keys.
+                    (Some((_, Target::Transcript)), Some(entry)) => {
+                        entry.viewport.scroll(notches * WHEEL_ROWS)
+                    }
+                    _ => self.scroll(notches * if self.selects_rows() { 1 } else { WHEEL_ROWS }),
+                }
             }
             Gesture::Press => self.on_press(at),
             Gesture::Drag => self.drag_to(at),
             Gesture::Release => self.on_release(at),
         }
+    }
+
+    fn target_at(&self, at: Position) -> Option<(Rect, Target)> {
+        self.drawn
+            .targets
+            .iter()
+            .rfind(|(area, _)| area.contains(at))
+            .cloned()
     }
 
     fn selects_rows(&self) -> bool {
@@ -56,12 +70,7 @@ impl App {
     fn on_press(&mut self, at: Position) {
         self.armed = None;
         self.notices.clear();
-        self.mouse.pressed = self
-            .drawn
-            .targets
-            .iter()
-            .rfind(|(area, _)| area.contains(at))
-            .cloned();
+        self.mouse.pressed = self.target_at(at);
         if let Some((area, Target::Field)) = self.mouse.pressed {
             self.completion = None;
             if self.overlay.as_mut().and_then(Overlay::field).is_none() {
@@ -74,7 +83,11 @@ impl App {
             .last_click
             .take()
             .is_some_and(|(place, time)| place == at && self.now < time + DOUBLE_CLICK);
-        let pane = self.drawn.panes.iter().rfind(|pane| pane.contains(at));
+        let pane = self
+            .drawn
+            .panes
+            .iter()
+            .rfind(|pane| !pane.is_empty() && pane.outer(Margin::new(1, 0)).contains(at));
         self.mouse.selection = pane.map(|&pane| Selection::new(pane, at, is_double));
     }
 

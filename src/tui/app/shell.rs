@@ -3,6 +3,7 @@
 use super::{App, Effect};
 use crate::model::text::{clean, fenced};
 use crate::session::DraftOf;
+use crate::tui::field::is_bulky;
 
 /// The end of an output is what tells how it went, and more would crowd the agent's context.
 const BYTES_SENT: usize = 32 * 1024;
@@ -52,13 +53,13 @@ impl ShellRun {
 }
 
 impl App {
-    /// The command that the draft is, if it is one. A `!` that cannot be seen is not.
+    /// The command that the draft is, if it is one. Text long enough to fold is a paste, whatever it begins with.
     pub fn typed_command(&self) -> Option<&str> {
         let field = &self.composers.get(&self.draft_owner())?.field;
         let line = field
             .text()
             .strip_prefix('!')
-            .filter(|_| !field.is_folded(0))?;
+            .filter(|_| !is_bulky(field.text()))?;
         // That is an image in Markdown.
         Some(line).filter(|line| !line.starts_with('[') || line.starts_with("[ "))
     }

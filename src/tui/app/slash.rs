@@ -1,6 +1,6 @@
 //! Commands typed in the composer.
 
-use super::{App, Overlay, Page, Subject, Topic, TurnFor};
+use super::{App, Borrower, Effect, Overlay, Page, Subject, Topic, TurnFor};
 use crate::model::{Command, ReviewCommand, Scope, Settings, SlashCommand, Stage, name};
 use crate::tui::keymap::Action;
 
@@ -116,6 +116,10 @@ pub const COMMANDS: &[Slash] = &[
     }),
     slash("theme", "NAME", "Set the theme, or pick one", set_theme),
     slash("new", "", "New task", |app, _| act(app, Action::NewTask)),
+    slash("demo", "", "Take the tour", |app, _| {
+        app.effects.push(Effect::Lend(Borrower::Demo));
+        Ok(())
+    }),
     slash("help", "", "Help", |app, _| act(app, Action::Help)),
     slash("quit", "", "Quit", |app, _| act(app, Action::Quit)),
 ];

@@ -6,7 +6,7 @@ use std::time::Duration;
 use rustix::process::{Signal, getpgrp, kill_current_process_group};
 use tokio::signal::unix::SignalKind;
 
-use crate::session::{StopSignals, edit_file, edit_text};
+use crate::session::{StopSignals, edit_file, edit_text, run_demo};
 use crate::tui::app::{Borrower, Update};
 
 /// A shell sends no signal when it brings a running job to the foreground.
@@ -23,6 +23,7 @@ pub async fn lend(
                 .map(|()| None)
                 .map_err(io::Error::from),
             Borrower::Editor { file, line } => edit_file(&file, line).await.map(|()| None),
+            Borrower::Demo => run_demo().await.map(|()| None),
             Borrower::DraftEditor(text) => edit_text(&text).await.map(Some),
         };
         while rustix::termios::tcgetpgrp(io::stdin()).is_ok_and(|group| group != getpgrp()) {

@@ -108,7 +108,7 @@ impl Field {
             return;
         }
         self.replace(place.clone(), &text);
-        if text.len() > FOLD_BYTES || text.lines().count() > FOLD_LINES {
+        if is_bulky(&text) {
             self.now
                 .chips
                 .retain(|chip| !(place.start..self.now.cursor).contains(&chip.range.start));
@@ -257,6 +257,11 @@ impl Field {
     fn unit(&self, unit: &Range<usize>) -> &str {
         &self.now.text[unit.clone()]
     }
+}
+
+/// Whether a paste of it folds.
+pub fn is_bulky(text: &str) -> bool {
+    text.len() > FOLD_BYTES || text.lines().count() > FOLD_LINES
 }
 
 fn with_line_feeds(text: &str) -> String {

@@ -34,10 +34,13 @@ pub fn item_rows(body: &Body, width: usize, palette: &mut Palette) -> Vec<Row> {
                 MESSAGE_LINES[usize::from(palette.unfolded)],
             );
             let start = &whole[..whole.floor_char_boundary(lines * BYTES_PER_LINE)];
-            let start = start
-                .match_indices('\n')
-                .nth(lines - 1)
-                .map_or(start, |(end, _)| &start[..end]);
+            let start = match whole.lines().nth(lines + lines / 2) {
+                Some(_) => start
+                    .match_indices('\n')
+                    .nth(lines - 1)
+                    .map_or(start, |(end, _)| &start[..end]),
+                None => start,
+            };
             let mut text = Styled::of(start, Style::new());
             if start.len() < whole.len() {
                 let rest = plural(

@@ -7,36 +7,64 @@ use ratatui::style::Style;
 use super::paint::{self, BOX_COLUMNS, Labels, cut_bottom, height_of};
 use crate::tui::app::{App, slash};
 use crate::tui::keymap::{Action, Scope};
-use crate::tui::render::{Row, Styled, fit};
+use crate::tui::render::{Row, Styled, fit, width_of};
 use crate::tui::theme::Theme;
 
-const KEY_CELLS: usize = 13;
-const HELP_COLUMN: usize = 63;
+const GAP: usize = 2;
 const MENU_COLUMN: usize = 25;
 
+/// What is not a key of its own.
+const TYPED: [(&str, &str); 6] = [
+    ("/", "A command"),
+    ("@", "A file or an image"),
+    ("!", "A shell command of your own"),
+    ("\\ enter", "New line"),
+    ("click", "Open a task or a call"),
+    ("drag", "Copy"),
+];
+
+/// The keys of the pane that help was asked from come first.
 pub fn rows(app: &App, width: usize) -> Vec<Row> {
     let (theme, keymap) = (&app.theme, &app.keymap);
-    let keys = Scope::ALL.iter().map(|&scope| {
+    let here: Vec<_> = app
+        .review()
+        .into_iter()
+        .flat_map(|review| review.keys().and_below())
+        .collect();
+    let scopes = here
+        .iter()
+        .chain(Scope::ALL.iter().filter(|scope| !here.contains(scope)));
+    let section = |&scope: &Scope| {
         let entries = keymap
             .bindings(scope)
             .map(|binding| (binding.label(), binding.help));
         (keymap.title(scope), entries.collect::<Vec<_>>())
-    });
+    };
+    let mut sections: Vec<_> = scopes.map(section).collect();
     let commands = slash::COMMANDS
         .iter()
         .map(|slash| (format!("/{} {}", slash.name, slash.argument), slash.help));
-    let mut lines = Vec::new();
-    for (title, entries) in keys.chain([("Commands".to_owned(), commands.collect())]) {
-        lines.push(Styled::of(&title, theme.heading));
-        lines.extend(
-            entries
-                .iter()
-                .map(|(key, help)| entry(key, KEY_CELLS, help, theme)),
-        );
-        lines.push(Styled::default());
+    sections.insert(
+        here.len(),
+        (
+            "Besides keys".to_owned(),
+            TYPED.map(|(key, help)| (key.to_owned(), help)).into(),
+        ),
+    );
+    sections.push(("Commands".to_owned(), commands.collect()));
+
+    let mut rows = Vec::new();
+    for (title, entries) in sections {
+        let lines = lines(&entries, theme);
+        let widest = lines.iter().map(Styled::width).max().unwrap_or(0) + GAP;
+        // One grid for all, so that columns line up from section to section.
+        let columns = [4, 2].into_iter().find(|columns| widest <= width / columns);
+        rows.push(Styled::of(&title, theme.heading).cut(width));
+        rows.extend(in_columns(&lines, columns.unwrap_or(1), width));
+        rows.push(Row::default());
     }
-    lines.pop();
-    in_columns(&lines, HELP_COLUMN, width)
+    rows.pop();
+    rows
 }
 
 pub fn leader_menu(app: &App, mut area: Rect, cells: &mut Buffer) {
@@ -44,11 +72,12 @@ pub fn leader_menu(app: &App, mut area: Rect, cells: &mut Buffer) {
     let entries = app
         .keymap
         .bindings(Scope::Leader)
-        .map(|binding| entry(&binding.label(), 4, binding.help, theme));
+        .map(|binding| (binding.label(), binding.help));
+    let width = usize::from(area.width.saturating_sub(BOX_COLUMNS));
     let rows = in_columns(
-        &entries.collect::<Vec<_>>(),
-        MENU_COLUMN,
-        area.width.saturating_sub(BOX_COLUMNS).into(),
+        &lines(&entries.collect::<Vec<_>>(), theme),
+        (width / MENU_COLUMN).clamp(1, 4),
+        width,
     );
     let labels = Labels {
         top_left: Styled::of(
@@ -66,21 +95,32 @@ pub fn leader_menu(app: &App, mut area: Rect, cells: &mut Buffer) {
     paint::rows(&rows, inner, cells);
 }
 
-fn entry(key: &str, key_cells: usize, help: &str, theme: &Theme) -> Styled {
-    Styled::of(&format!("{key:key_cells$}"), theme.accent).and(help, Style::new())
+/// An action that has no key is left to the palette.
+fn lines(entries: &[(String, &str)], theme: &Theme) -> Vec<Styled> {
+    let key_cells = entries
+        .iter()
+        .map(|(key, _)| width_of(key))
+        .max()
+        .unwrap_or(0);
+    let line = |(key, help): &(String, &str)| {
+        Styled::of(&format!("{key:key_cells$} "), theme.accent).and(help, Style::new())
+    };
+    entries
+        .iter()
+        .filter(|(key, _)| !key.is_empty())
+        .map(line)
+        .collect()
 }
 
-/// Down, then across. A column that would start in a section starts with the next.
-fn in_columns(lines: &[Styled], column_width: usize, width: usize) -> Vec<Row> {
-    let count = (width / column_width).max(1);
-    let least = lines.len().div_ceil(count);
-    let section_end = lines.iter().skip(least).position(Styled::is_empty);
-    let height = least + section_end.map_or(0, |rest| rest + 1);
+/// Down, then across.
+fn in_columns(lines: &[Styled], count: usize, width: usize) -> Vec<Row> {
+    let height = lines.len().div_ceil(count);
     let mut rows = vec![Row::default(); height];
     for column in lines.chunks(height.max(1)) {
         for (row, line) in rows.iter_mut().zip(column) {
             row.spans
-                .extend(fit(line, &Styled::default(), width / count).spans);
+                .extend(fit(line, &Styled::default(), (width / count).saturating_sub(1)).spans);
+            row.spans.push(" ".into());
         }
     }
     rows

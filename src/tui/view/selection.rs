@@ -22,6 +22,10 @@ pub struct Selection {
 
 impl Selection {
     pub fn new(pane: Rect, at: Position, is_by_word: bool) -> Self {
+        let at = Position {
+            x: at.x.clamp(pane.x, pane.right() - 1),
+            ..at
+        };
         Self {
             pane,
             from: at,

@@ -7,7 +7,7 @@ use ratatui::style::Style;
 use super::paint::{self, cut_bottom, height_of};
 use super::{inset, side};
 use crate::model::text::headline;
-use crate::model::{Body, Message};
+use crate::model::{Body, FailureCode, Message, Outcome, Progress};
 use crate::tui::app::{App, Entry, Overlay, Topic};
 use crate::tui::keymap::{Action, Scope};
 use crate::tui::render::{Breaks, Row, Styled, plural};
@@ -30,6 +30,16 @@ pub fn draw(app: &App, is_wide: bool, area: &mut Rect, cells: &mut Buffer) {
                     .and(&key, app.theme.accent)
                     .cut(width),
             );
+        }
+        if matches!(&entry.task.progress, Progress::Finished(Outcome::Failed { failure }) if failure.code == FailureCode::Auth)
+        {
+            let key = |scope, action| app.keymap.key(scope, action);
+            let ways = format!(
+                "Once you are logged in, {} brings your message back. Or start a task with another agent ({}), or try /demo.",
+                key(Scope::Composer, Action::Earlier),
+                key(Scope::Leader, Action::NewTask)
+            );
+            rows.extend(Styled::of(&ways, app.theme.muted).wrap(width, Breaks::Words));
         }
         if topic != Some(&Topic::Queue) {
             rows.extend(waiting(entry, width, &app.theme));

@@ -12,6 +12,7 @@ use crate::tui::render::{Breaks, Row, Styled, indent, width_of};
 
 pub fn draw(app: &App, area: Rect, cells: &mut Buffer) {
     let (theme, width) = (&app.theme, usize::from(area.width));
+    let any_ready = app.form.agents.iter().any(|agent| agent.obstacle.is_none());
     let intro = Styled::of("Type a request and press ", theme.muted)
         .and(&app.keymap.key(Scope::Composer, Action::Send), theme.accent)
         .and(". ", theme.muted)
@@ -20,14 +21,32 @@ pub fn draw(app: &App, area: Rect, cells: &mut Buffer) {
             theme.accent,
         )
         .and(" picks the agent.", theme.muted);
-    let mut rows: Vec<Row> = intro
-        .wrap(width, Breaks::Words)
-        .chain([Row::default()])
+    let tour = Styled::of("/demo", theme.accent).and(
+        " is a two-minute tour that needs no agent, key or network.",
+        theme.muted,
+    );
+    let mut paragraphs = vec![match any_ready {
+        true => intro,
+        false => Styled::of("No agent is ready yet.", theme.strong)
+            .and(
+                " Install one and start again, or give the built-in one a model. ",
+                theme.muted,
+            )
+            .and(
+                &app.keymap.key(Scope::Composer, Action::Queue),
+                theme.accent,
+            )
+            .and(" shows what each needs.", theme.muted),
+    }];
+    paragraphs.extend((!any_ready).then(|| tour.clone()));
+    let mut rows: Vec<Row> = paragraphs
+        .iter()
+        .flat_map(|text| text.wrap(width, Breaks::Words))
         .collect();
+    rows.push(Row::default());
     // The rest would only be a list of what the user lacks.
-    let any_installed = app.form.agents.iter().any(|agent| agent.obstacle.is_none());
     let is_shown = |agent: &&AgentChoice| {
-        !any_installed || agent.obstacle.is_none() || agent.name == app.form.agent
+        !any_ready || agent.obstacle.is_none() || agent.name == app.form.agent
     };
     for AgentChoice { name, obstacle, .. } in app.form.agents.iter().filter(is_shown) {
         let is_chosen = *name == app.form.agent;
@@ -36,17 +55,10 @@ pub fn draw(app: &App, area: Rect, cells: &mut Buffer) {
             Some(_) => theme.muted,
             None => Style::new(),
         };
-        let line = Styled::of(if is_chosen { "› " } else { "  " }, style).and(name, style);
         rows.push(
-            line.and(
-                if obstacle.is_some() {
-                    "  not installed"
-                } else {
-                    ""
-                },
-                theme.muted,
-            )
-            .cut(width),
+            Styled::of(if is_chosen { "› " } else { "  " }, style)
+                .and(name, style)
+                .cut(width),
         );
         if let (Some(obstacle), true) = (obstacle, is_chosen) {
             let obstacle = Styled::of(obstacle, theme.attention);
@@ -55,6 +67,10 @@ pub fn draw(app: &App, area: Rect, cells: &mut Buffer) {
                 "    ".into(),
             ));
         }
+    }
+    if any_ready && app.board.is_known_empty() {
+        rows.push(Row::default());
+        rows.extend(tour.wrap(width, Breaks::Words));
     }
     paint::rows(&rows, area, cells);
 }

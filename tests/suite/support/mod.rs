@@ -1,3 +1,4 @@
+pub mod monkey;
 pub mod picture;
 mod pty;
 mod puppet;

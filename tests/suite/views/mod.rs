@@ -1,9 +1,12 @@
 //! Keys and events in, cells out, with no terminal and a clock that stands still.
 
+mod browsing;
+mod monkey;
 mod panes;
 mod reading;
 mod requests;
 mod window;
+mod writing;
 
 use agent_tui::agent::Report;
 use agent_tui::model::*;
@@ -84,7 +87,11 @@ fn failure() {
 fn overlays() {
     let mut window = busy_day();
     window.press("\x1b1").press(CTRL_X).snapshot("leader");
-    window.press("?").snapshot("help");
+    window
+        .press("?")
+        .shows("Search history")
+        .press(&PAGE_DOWN.repeat(20))
+        .shows("/quit");
     window.press(CTRL_X).press("l").snapshot("task_list");
     window.press("/").press("srch").snapshot("picker");
     window

@@ -31,10 +31,16 @@ pub struct Window {
     pub alerts: Vec<String>,
     pub sent: Vec<Command>,
     pub has_quit: bool,
+    /// Effects that no part is played for.
+    pub left_undone: Vec<Effect>,
 }
 
 impl Window {
     pub fn new() -> Self {
+        Self::configured(config("prices.priced = { input = 10, output = 100 }"))
+    }
+
+    pub fn configured(config: agent_tui::config::Config) -> Self {
         let now = "2027-01-01T12:00:00Z".parse().unwrap();
         let missing = "OpenCode is not installed.\nInstall it.".to_owned();
         let choice = |name: &str, obstacle| AgentChoice {
@@ -43,7 +49,7 @@ impl Window {
             obstacle,
         };
         let setup = Setup {
-            config: config("prices.priced = { input = 10, output = 100 }"),
+            config,
             project_root: SHOP.into(),
             agents: vec![
                 choice("claude", None),
@@ -65,6 +71,7 @@ impl Window {
             alerts: Vec::new(),
             sent: Vec::new(),
             has_quit: false,
+            left_undone: Vec::new(),
         }
     }
 
@@ -203,7 +210,8 @@ impl Window {
                             .map(|machine| machine.task().id.clone());
                         self.app.on_update(Update::RunsHere(tasks.collect()));
                     }
-                    other => self.has_quit |= matches!(other, Effect::Quit | Effect::StopAll),
+                    Effect::Quit | Effect::StopAll => self.has_quit = true,
+                    other => self.left_undone.push(other),
                 }
             }
         }

@@ -1,4 +1,4 @@
-//! The user's editor, the one program that is given our terminal.
+//! The programs that are given our terminal: the user's editor, and our own demo.
 
 use std::io;
 use std::path::Path;
@@ -15,9 +15,10 @@ pub async fn edit(file: &Path, line: Option<usize>) -> io::Result<()> {
     let editor = named("VISUAL")
         .or_else(|| named("EDITOR"))
         .unwrap_or_else(|| "vi".to_owned());
-    // As with git, the variable is a shell command. An absolute path cannot be taken for an option.
+    // As with git, the variable is a shell command. That shell must outlast a Ctrl+C that the
+    // editor handles. An absolute path cannot be taken for an option.
     let status = Command::new("/bin/sh")
-        .args(["-c", &format!("{editor} \"$@\""), &editor])
+        .args(["-c", &format!("trap : INT QUIT; {editor} \"$@\""), &editor])
         .args(arguments(&editor, &std::path::absolute(file)?, line))
         .kill_on_drop(true)
         .status()
@@ -28,6 +29,16 @@ pub async fn edit(file: &Path, line: Option<usize>) -> io::Result<()> {
             "`{editor}` was not found. Set $VISUAL or $EDITOR to your editor"
         ))),
         _ => Err(io::Error::other(format!("`{editor}` failed ({status})"))),
+    }
+}
+
+pub async fn run_demo() -> io::Result<()> {
+    let mut demo = Command::new(std::env::current_exe()?);
+    match demo.arg("demo").status().await?.code() {
+        Some(1 | 2) => Err(io::Error::other(
+            "The demo failed. `agent-tui demo` says why",
+        )),
+        _ => Ok(()),
     }
 }
 
