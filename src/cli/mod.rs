@@ -153,7 +153,11 @@ impl Context {
 
     /// Unreadable records are reported and left out.
     fn tasks(&self) -> Result<Vec<Task>, Refusal> {
-        let listing = self.manager.tasks()?;
+        self.tasks_with("")
+    }
+
+    fn tasks_with(&self, text: &str) -> Result<Vec<Task>, Refusal> {
+        let listing = self.manager.tasks_with(text)?;
         listing
             .problems
             .iter()
@@ -163,7 +167,19 @@ impl Context {
 
     fn find(&self, reference: &str) -> Result<Task, Refusal> {
         let here = self.project_root().ok().map(|root| Project::id_of(&root));
-        name::find(&self.tasks()?, reference, here.as_ref()).cloned()
+        let among = |tasks: Vec<Task>| self.whole(name::find(&tasks, reference, here.as_ref())?);
+        match among(self.manager.tasks_with(reference.trim())?.tasks) {
+            // The advice comes from all the names.
+            Err(refusal) if refusal.code == RefusalCode::NotFound => among(self.tasks()?),
+            found => found,
+        }
+    }
+
+    fn whole(&self, listed: &Task) -> Result<Task, Refusal> {
+        Ok(self
+            .manager
+            .snapshot(&listed.id, crate::session::Reach::After(u64::MAX))?
+            .task)
     }
 
     fn send(&self, task: &crate::model::TaskId, command: Command) -> Result<(), Refusal> {

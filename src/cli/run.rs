@@ -106,11 +106,12 @@ fn read_prompt() -> anyhow::Result<String> {
 fn find_existing(context: &Context, name: &str) -> Result<Option<Task>, Refusal> {
     let root = context.project_root()?;
     let here = Project::id_of(&root);
-    let mut tasks = context.tasks()?;
+    let mut tasks = context.tasks_with(name)?;
     if workspace::is_repository(&root) {
         tasks.retain(|task| task.identity.project == here || task.id.as_str() == name);
     }
-    let task = name::find_exact(&tasks, name, Some(&here))?.cloned();
+    let task = name::find_exact(&tasks, name, Some(&here))?;
+    let task = task.map(|listed| context.whole(listed)).transpose()?;
     if let Some(task) = task.as_ref().filter(|task| task.identity.project != here) {
         console::note(&format!(
             "Continuing `{}` in {}",

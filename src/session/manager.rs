@@ -155,7 +155,12 @@ impl Manager {
 
     /// Every task: the pinned, then the most recently active. Reads no log, unless a task's owner has died.
     pub fn tasks(&self) -> Result<Listing, Refusal> {
-        let mut listing = self.shared.store.tasks()?;
+        self.tasks_with("")
+    }
+
+    /// As [`Self::tasks`], but only those whose id, project id, name or directory holds `text`.
+    pub fn tasks_with(&self, text: &str) -> Result<Listing, Refusal> {
+        let mut listing = self.shared.store.tasks_with(text)?;
         for task in &mut listing.tasks {
             if !task.needs_owner() {
                 self.shared.note_read(&task.id, task.seq);

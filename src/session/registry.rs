@@ -39,7 +39,11 @@ impl Names {
         let is_rival = |task: &Task| {
             task.identity.project == *project && task.stage != Stage::Archived && task.id != *except
         };
-        let rivals = store.tasks()?.tasks.into_iter().filter(is_rival);
+        let rivals = store
+            .tasks_with(project.as_str())?
+            .tasks
+            .into_iter()
+            .filter(is_rival);
         Ok(Self {
             taken: rivals.map(|task| task.identity.name).collect(),
             lock,

@@ -102,7 +102,10 @@ impl Shared {
 
     /// The other tasks that work in the same directory.
     pub(super) fn neighbours(&self, task: &Task) -> Result<Vec<Task>, Refusal> {
-        let mut tasks = self.store.tasks()?.tasks;
+        let mut tasks = self
+            .store
+            .tasks_with(&task.identity.dir.to_string_lossy())?
+            .tasks;
         tasks.retain(|other| other.id != task.id && other.identity.dir == task.identity.dir);
         Ok(tasks)
     }

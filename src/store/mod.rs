@@ -5,6 +5,7 @@
 
 mod files;
 mod history;
+mod index;
 mod journal;
 mod lock;
 mod log;
@@ -23,6 +24,7 @@ use serde::{Deserialize, Serialize};
 
 pub use files::StoreError;
 pub use history::Sent;
+pub use index::Listing;
 pub use journal::Journal;
 pub use lock::Lock;
 pub use log::{LogWriter, Reach};
@@ -39,13 +41,6 @@ const PASTED_KEPT: std::time::Duration = std::time::Duration::from_hours(30 * 24
 #[derive(Clone, Debug)]
 pub struct Store {
     root: PathBuf,
-}
-
-#[derive(Debug, Default)]
-pub struct Listing {
-    pub tasks: Vec<Task>,
-    /// Records that could not be read. They are left as they are.
-    pub problems: Vec<String>,
 }
 
 /// Whose composer a draft belongs to.
@@ -80,22 +75,6 @@ impl Store {
 
     pub fn task(&self, id: &TaskId) -> TaskDir {
         TaskDir::new(self.root.join("tasks").join(id.as_str()))
-    }
-
-    pub fn tasks(&self) -> Result<Listing> {
-        let dir = self.root.join("tasks");
-        let mut listing = Listing::default();
-        for entry in files::if_present(fs::read_dir(&dir))
-            .at(&dir)?
-            .into_iter()
-            .flatten()
-        {
-            match TaskDir::new(entry.at(&dir)?.path()).read_record() {
-                Ok(task) => listing.tasks.extend(task),
-                Err(problem) => listing.problems.push(problem.to_string()),
-            }
-        }
-        Ok(listing)
     }
 
     /// Held while a name is chosen or the projects change, so that of two racers one wins.
@@ -135,6 +114,8 @@ impl Store {
     /// Leaves one line in `deleted.jsonl`.
     pub fn delete(&self, task: &Task, _held: &Lock) -> Result<()> {
         self.task(&task.id).remove()?;
+        // So that nothing of it stays in the index.
+        self.tasks()?;
         self.save_draft(&DraftOf::Task(task.id.clone()), "")?;
         self.remove_from_history(&task.id)?;
         let path = self.root.join("deleted.jsonl");

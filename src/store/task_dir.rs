@@ -176,7 +176,7 @@ impl TaskDir {
         self.0.join("agent")
     }
 
-    fn record_path(&self) -> PathBuf {
+    pub(super) fn record_path(&self) -> PathBuf {
         self.0.join("task.toml")
     }
 

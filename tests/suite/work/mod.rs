@@ -142,8 +142,13 @@ impl Repo {
     }
 
     pub fn task(&self, name: &str) -> Task {
-        let mut tasks = self.window().manager.tasks().unwrap().tasks.into_iter();
-        tasks.find(|task| task.name() == name).unwrap()
+        let manager = &self.window().manager;
+        let tasks = manager.tasks().unwrap().tasks;
+        let listed = tasks.iter().find(|task| task.name() == name).unwrap();
+        manager
+            .snapshot(&listed.id, agent_tui::session::Reach::After(u64::MAX))
+            .unwrap()
+            .task
     }
 }
 
