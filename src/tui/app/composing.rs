@@ -187,16 +187,10 @@ impl App {
         if let Err(refusal) = result {
             self.form.creating.take_if(|creating| *creating == task);
             // After a refused creation, the first message fails only because there is no task.
-            if exists || matches!(command, Command::Create(_)) {
-                match refusal.prompt {
-                    Some(prompt) if self.overlay.is_none() => {
-                        let (message, how) = (Message::new(prompt, self.now), Submit::Queue);
-                        let effect = Effect::Send(task, Command::Submit { message, how });
-                        self.overlay =
-                            self.confirm(refusal.message, "have the agent see to it", effect);
-                    }
-                    _ => self.notices.push(refusal.message),
-                }
+            if (exists || matches!(command, Command::Create(_) | Command::Fork(_)))
+                && !self.offer_way_out(&task, &command, &refusal)
+            {
+                self.notices.push(refusal.message);
             }
         }
     }

@@ -347,7 +347,8 @@ impl App {
         let guard = self
             .overlay
             .as_ref()
-            .and_then(|overlay| overlay.guarded_until(self.now));
+            .and_then(|overlay| overlay.guarded_until(self.now))
+            .or_else(|| self.review()?.guarded_until(self.now));
         let shows_a_clock = matches!(
             self.armed,
             Some(Armed::Interrupt { .. } | Armed::Rewind { .. } | Armed::Quit { .. })
@@ -439,6 +440,12 @@ impl App {
         let seq = self.board.get(id).map_or(0, |entry| entry.task.seq);
         let batch = &batch
             [batch.partition_point(|event| event.seq <= seq && event.kind != EventKind::Deleted)..];
+        if batch
+            .first()
+            .is_some_and(|event| event.kind == EventKind::Deleted)
+        {
+            self.on_deleted(id);
+        }
         if !self.board.apply(batch) {
             self.reload_where(|entry| entry.task.id == *id);
         }

@@ -81,6 +81,9 @@ pub const COMMANDS: &[Slash] = &[
     slash("redo", "", "Take back the last undo or rewind", |app, _| {
         to_task(app, Command::Review(ReviewCommand::Redo))
     }),
+    slash("remake", "", "Make a vanished worktree again", |app, _| {
+        to_task(app, Command::Review(ReviewCommand::RemakeWorktree))
+    }),
     slash(
         "fork",
         "NAME",

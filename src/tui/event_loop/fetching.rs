@@ -12,9 +12,10 @@ pub fn fetch(manager: &Manager, task: &Task, subject: &Subject, fetch: Fetch) ->
             Fetched::Summary(manager.changes(task, *scope).map(Summary::Changes))
         }
         (_, Subject::File(_)) => Fetched::Summary(Ok(Summary::File)),
-        (_, Subject::Rewind(_) | Subject::Landing) => Fetched::Summary(Err(
-            crate::model::RefusalCode::Unsupported.because("No preview."),
-        )),
+        (_, Subject::Rewind(turn)) => {
+            Fetched::Summary(manager.rewind_preview(task, *turn).map(Summary::Rewind))
+        }
+        (_, Subject::Landing) => Fetched::Summary(manager.land_preview(task).map(Summary::Landing)),
     }
 }
 

@@ -255,6 +255,7 @@ pub fn hints(app: &App, review: &Review) -> Vec<Hint> {
     let is_code =
         matches!(line, Some(Line::Same { .. } | Line::Change { .. })) || sheet.is_selecting();
     let is_on_comment = matches!(line, Some(Line::Comment { .. }));
+    let is_ready = app.now >= review.answerable_from;
     let has_files = !sheet.files.is_empty();
     let offers: &[(bool, Action, &str)] = &match review.summary() {
         _ if review.is_underway => return vec![("…".to_owned(), "working")],
@@ -264,7 +265,7 @@ pub fn hints(app: &App, review: &Review) -> Vec<Hint> {
             (true, Back, "end the search"),
         ],
         Some(Summary::Rewind(preview)) => vec![
-            (preview.files.is_ok(), RewindBoth, "rewind both"),
+            (is_ready && preview.files.is_ok(), RewindBoth, "rewind both"),
             (has_files, RewindCode, "code"),
             (true, RewindConversation, "conversation"),
             (true, Back, "back"),
@@ -272,7 +273,7 @@ pub fn hints(app: &App, review: &Review) -> Vec<Hint> {
             (preview.files.is_ok(), ForkInWorktree, "in a worktree"),
         ],
         Some(Summary::Landing(preview)) => vec![
-            (true, Land, "land"),
+            (is_ready, Land, "land"),
             (true, Edit, "edit the message"),
             (preview.ways.len() > 1, NextWay, "another way"),
             (true, Back, "back"),
@@ -285,6 +286,7 @@ pub fn hints(app: &App, review: &Review) -> Vec<Hint> {
             (true, Back, "back"),
         ],
         _ => vec![
+            (true, Back, "close"),
             (has_comments, SendComments, "send comments"),
             (is_code, Comment, "comment"),
             (is_on_comment, Comment, "edit"),
@@ -298,7 +300,6 @@ pub fn hints(app: &App, review: &Review) -> Vec<Hint> {
                 "undo",
             ),
             (is_diff, NextScope, "scope"),
-            (true, Back, "close"),
             (is_diff, Land, "land"),
             (true, Help, "keys"),
             (is_diff && has_files, FileTree, "files"),

@@ -4,6 +4,7 @@ mod diff;
 mod land;
 mod properties;
 mod rewind;
+mod window;
 mod worktrees;
 
 use std::fs;

@@ -6,6 +6,7 @@ mod diff;
 mod keys;
 mod landing;
 mod rewind;
+mod worktree;
 
 use jiff::Timestamp;
 use regex::Regex;
@@ -58,7 +59,7 @@ pub struct Review {
     /// A search that waits for the files to be read, and whether it goes backwards.
     seeking: Option<bool>,
     /// What a preview shows cannot be agreed to before it could have been seen.
-    answerable_from: Timestamp,
+    pub answerable_from: Timestamp,
     /// It has been agreed to, and the manager is at it.
     pub is_underway: bool,
     is_stale: bool,
@@ -102,6 +103,11 @@ impl Review {
     /// A preview holds still, as what is agreed to must be what was read.
     pub fn is_preview(&self) -> bool {
         matches!(self.subject, Subject::Rewind(_) | Subject::Landing)
+    }
+
+    pub fn guarded_until(&self, now: Timestamp) -> Option<Timestamp> {
+        Some(self.answerable_from)
+            .filter(|&from| from > now && self.is_preview() && self.summary.is_some())
     }
 
     pub fn summary(&self) -> Option<&Summary> {
