@@ -81,7 +81,7 @@ fn the_draft_the_request_and_the_place_survive_any_resizing() {
         .wait_for("│ half typed")
         .wait_for(&format!("paragraph {top}"))
         .press("y");
-    assert_eq!(agent.expect_answer("make deploy"), "allow");
+    assert_eq!(agent.expect_answer("make deploy"), "allow_once");
 }
 
 #[test]

@@ -75,6 +75,22 @@ fn a_hint_names_a_key_that_every_terminal_can_send() {
     }
 }
 
+#[test]
+fn the_manuals_example_has_no_conflict() {
+    let example = include_str!("../../../docs/keys.md")
+        .split("```")
+        .nth(1)
+        .unwrap();
+    let (keymap, problems) = rebound(&example["toml".len()..].replace("keys.", ""));
+    assert_eq!(
+        (
+            keymap.key(Scope::Leader, Action::Quit).as_str(),
+            problems.as_str()
+        ),
+        ("ctrl+space q", "")
+    );
+}
+
 /// `UPDATE_DOCS=1` writes the tables instead of comparing them.
 #[test]
 fn the_manual_lists_every_key() {

@@ -154,7 +154,7 @@ fn clicks_focus_and_open_but_never_answer() {
             .click("y once")
             .shows("esc later");
         assert!(window.answers().is_empty());
-        window.click("add-search").shows("Where to begin");
+
         window
             .call(shell("make"), "built it", ToolStatus::Completed)
             .click("run make")
@@ -164,5 +164,6 @@ fn clicks_focus_and_open_but_never_answer() {
             .click("two")
             .press("and ")
             .shows("│ one and two");
+        window.click("add-search").shows("Where to begin");
     }
 }

@@ -60,6 +60,7 @@ fn a_file_is_completed_and_tab_never_queues_a_half_typed_name() {
         .press(TAB)
         .press("and @doc")
         .press(TAB)
+        .press(DOWN)
         .press(ENTER)
         .press(ENTER);
     assert_eq!(
