@@ -1,10 +1,9 @@
 use clap::Parser;
 
-use super::Context;
+use super::{Context, control, requests};
 use crate::model::{Mode, NewTask, Refusal, Settings, Stage, State, WorkspaceChoice};
 
-const EXIT_STATUS: &str =
-    "Exit status: 0 done, 1 failed, 2 wrong usage or config, 4 cancelled or interrupted.";
+const EXIT_STATUS: &str = "Exit status: 0 done, 1 failed, 2 wrong usage or config, 3 needs you, 4 cancelled or interrupted, 124 timed out.";
 
 /// One terminal for all your coding agents. With no command, opens on this directory's project.
 #[derive(Parser)]
@@ -26,7 +25,51 @@ pub enum Subcommand {
         name: Option<String>,
     },
     /// Create or continue a task with no TUI, and print the answer
-    Run(Run),
+    Run(super::run::Args),
+    /// Give a task a message, and print what became of it
+    Send(super::send::Args),
+    /// Allow what a task asks for, or approve its plan
+    Approve(requests::Approve),
+    /// Deny what a task asks for, or decline its question or plan
+    Deny {
+        #[command(flatten)]
+        which: requests::Which,
+        /// The agent reads this
+        #[arg(long, value_name = "TEXT")]
+        reason: Option<String>,
+    },
+    /// Answer a task's question, or return its plan with feedback
+    Answer {
+        #[command(flatten)]
+        which: requests::Which,
+        /// Words or a choice's number, with commas between choices and ; between questions
+        text: String,
+    },
+    /// Interrupt a task's turn
+    Cancel(control::Cancel),
+    /// Return when a task has nothing left to do, or needs you
+    Wait(super::wait::Args),
+    /// Print a task's state, requests, queue and subagents
+    Show {
+        name: String,
+        /// Print all that is known of it as JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Resume or change a task's queue
+    Queue {
+        name: String,
+        #[command(subcommand)]
+        change: control::Queue,
+    },
+    /// Change a task's mode, model or effort
+    Set {
+        name: String,
+        #[command(flatten)]
+        changes: control::Changes,
+    },
+    /// Give a task any command that a window can, as JSON
+    Command { name: String, json: String },
     /// List tasks, the most recent first
     Ls(List),
     /// Print a task's transcript
@@ -67,6 +110,8 @@ pub enum Subcommand {
     /// List, rename, clear or remove projects
     #[command(subcommand)]
     Project(Project),
+    /// Print a script that completes commands in this shell
+    Completions { shell: clap_complete::Shell },
     /// Ends what a killed agent-tui left running. Its guard calls this
     #[command(hide = true)]
     Sweep { token: String },
@@ -83,6 +128,9 @@ impl Args {
                     | Subcommand::Export { .. }
                     | Subcommand::Ls(_)
                     | Subcommand::Log(_)
+                    | Subcommand::Wait(_)
+                    | Subcommand::Show { .. }
+                    | Subcommand::Completions { .. }
                     | Subcommand::Sweep { .. }
             )
         )
@@ -122,21 +170,6 @@ pub struct New {
 }
 
 #[derive(clap::Args)]
-pub struct Run {
-    pub name: String,
-    /// `-` reads it from stdin
-    pub prompt: String,
-    /// Print every event as a line of JSON
-    #[arg(long)]
-    pub json: bool,
-    /// Go on without the agent's memory of this task
-    #[arg(long)]
-    pub fresh: bool,
-    #[command(flatten)]
-    pub choices: Choices,
-}
-
-#[derive(clap::Args)]
 pub struct List {
     /// Include archived tasks
     #[arg(long)]
@@ -161,6 +194,9 @@ pub struct List {
 #[derive(clap::Args)]
 pub struct Log {
     pub name: String,
+    /// Go on printing as things happen
+    #[arg(long, short)]
+    pub follow: bool,
     /// Print every event as a line of JSON
     #[arg(long)]
     pub json: bool,

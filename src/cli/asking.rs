@@ -68,16 +68,15 @@ pub fn prompt(task: &Task, request: &Request) -> String {
         Ask::Plan { .. } => "Go ahead? y approves, n rejects, and other words are feedback.",
         Ask::Trust { .. } => "Trust it? y or n.",
     };
-    let links = request
-        .review
-        .links
-        .iter()
-        .map(|(given, real)| format!("{} is really {}\n", given.display(), real.display()));
-    format!(
-        "{}\n{}{how}",
-        describe(&request.ask, &task.identity.dir),
-        reveal(&links.collect::<String>())
-    )
+    format!("{}\n{how}", describe_request(task, request))
+}
+
+/// With where its paths really lead.
+pub fn describe_request(task: &Task, request: &Request) -> String {
+    let links = request.review.links.iter();
+    let links =
+        links.map(|(given, real)| format!("\n{} is really {}", given.display(), real.display()));
+    describe(&request.ask, &task.identity.dir) + &reveal(&links.collect::<String>())
 }
 
 /// What to say of a request that is turned down because there is nobody to ask.
@@ -101,16 +100,7 @@ pub fn answer(ask: &Ask, line: &str) -> Option<Answer> {
     Some(match (ask, line.to_lowercase().as_str()) {
         (_, "") => return None,
         (_, "n") => Answer::Deny { reason: None },
-        (Ask::Question { questions, .. }, _) => {
-            let parts = line.splitn(questions.len(), SEPARATOR);
-            let answers: Vec<_> = questions
-                .iter()
-                .zip(parts)
-                .map(|(question, part)| choices(question, part.trim()))
-                .collect();
-            return Question::are_answered_by(questions, &answers)
-                .then_some(Answer::Choose { answers });
-        }
+        (Ask::Question { questions, .. }, _) => return choose(questions, line),
         (Ask::Plan { .. }, "y" | "yes") => Answer::Proceed { mode: Mode::Safe },
         (_, "y" | "yes") => Answer::Allow,
         (Ask::Trust { .. }, _) | (_, "no") => Answer::Deny { reason: None },
@@ -120,16 +110,24 @@ pub fn answer(ask: &Ask, line: &str) -> Option<Answer> {
     })
 }
 
-/// The labels that the numbers in `typed` stand for, or else the words as they are.
+/// `None` if the questions do not allow those answers.
+pub fn choose(questions: &[Question], line: &str) -> Option<Answer> {
+    let parts = questions
+        .iter()
+        .zip(line.splitn(questions.len(), SEPARATOR));
+    let answers: Vec<_> = parts
+        .map(|(question, part)| choices(question, part.trim()))
+        .collect();
+    Question::are_answered_by(questions, &answers).then_some(Answer::Choose { answers })
+}
+
+/// The labels that `typed` spells out or numbers, or else the words as they are.
 fn choices(question: &Question, typed: &str) -> Vec<String> {
-    let label = |number: &str| {
-        Some(
-            question
-                .choices
-                .get(number.trim().parse::<usize>().ok()?.checked_sub(1)?)?
-                .label
-                .clone(),
-        )
+    let label = |word: &str| {
+        let (word, choices) = (word.trim(), &question.choices);
+        let named = choices.iter().find(|choice| choice.label == word);
+        let numbered = || choices.get(word.parse::<usize>().ok()?.checked_sub(1)?);
+        Some(named.or_else(numbered)?.label.clone())
     };
     typed
         .split(',')

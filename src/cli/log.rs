@@ -1,11 +1,18 @@
 //! `log` and `export`.
 
+use std::collections::HashSet;
 use std::io::{self, BufWriter, Write};
-use std::path::Path;
+use std::os::fd::AsFd;
+use std::path::{Path, PathBuf};
 
+use tokio::io::Interest;
+use tokio::net::unix::pipe;
+
+use super::following::Follower;
 use super::{Context, Exit, args, console};
 use crate::model::{
-    Body, Delivery, EventKind, History, Item, Outcome, ToolCall, ToolStatus, Voice,
+    Body, Delivery, Event, EventKind, History, ItemId, Outcome, Stage, Task, ToolCall, ToolStatus,
+    Voice,
 };
 
 pub fn export(context: &Context, name: &str) -> anyhow::Result<Exit> {
@@ -16,44 +23,128 @@ pub fn export(context: &Context, name: &str) -> anyhow::Result<Exit> {
 
 pub fn log(context: &Context, args: &args::Log) -> anyhow::Result<Exit> {
     context.report_config_warnings();
-    let task = context.find(&args.name)?;
-    let mut out = BufWriter::new(io::stdout().lock());
-    let mut history = History::default();
+    let mut follower = Follower::from_now(&context.manager, &context.find(&args.name)?.id)?;
+    let task = &follower.task;
+    let mut printer = Printer {
+        out: BufWriter::new(io::stdout()),
+        as_json: args.json,
+        workspace: task.identity.dir.clone(),
+        history: History::default(),
+        streaming: HashSet::new(),
+        printed: HashSet::new(),
+    };
     let damaged = context.manager.read_events(&task.id, |event| {
-        if args.json {
-            return anyhow::Ok(console::json(&mut out, &event)?);
+        if args.follow && event.seq > task.seq {
+            return Ok(());
         }
         // Printed turn by turn, so that memory does not grow with the log.
-        if event.kind == EventKind::TurnStarted && !history.main.has_open_call() {
-            print(
-                std::mem::take(&mut history).main.items(),
-                &task.identity.dir,
-                &mut out,
-            )?;
+        if event.kind == EventKind::TurnStarted {
+            printer.print(false)?;
         }
-        history.apply(&event);
-        Ok(())
+        printer.take_in(&event)
     })?;
-    print(history.main.items(), &task.identity.dir, &mut out)?;
-    out.flush()?;
+    printer.print(!args.follow)?;
     if damaged > 0 {
         console::warn(&format!(
             "skipped lines of the log that could not be read: {damaged}"
         ));
     }
+    if args.follow {
+        context
+            .runtime
+            .block_on(follow(&mut follower, &mut printer))?;
+    }
     Ok(Exit::Done)
 }
 
-fn print<'a>(
-    items: impl IntoIterator<Item = &'a Item>,
-    workspace: &Path,
-    out: &mut impl Write,
-) -> io::Result<()> {
-    let texts = items.into_iter().map(|item| plain(&item.body, workspace));
-    for text in texts.filter(|text| !text.is_empty()) {
-        console::line(out, &format!("{}\n", text.trim_end()))?;
+/// Until nobody reads us, or nothing more can happen.
+async fn follow(follower: &mut Follower<'_>, printer: &mut Printer) -> anyhow::Result<()> {
+    let stdout = io::stdout().as_fd().try_clone_to_owned();
+    // A file cannot be watched, and has no reader to lose.
+    let stdout = stdout.and_then(pipe::Sender::from_owned_fd_unchecked).ok();
+    let reader_leaves = async {
+        let stdout = stdout.as_ref()?;
+        while !stdout
+            .ready(Interest::WRITABLE)
+            .await
+            .ok()?
+            .is_write_closed()
+        {
+            stdout
+                .try_io(|| Err::<(), _>(io::ErrorKind::WouldBlock.into()))
+                .ok();
+        }
+        Some(())
+    };
+    let following = async {
+        while follower.task.stage != Stage::Archived {
+            follower
+                .advance(|_: &Task, event: &Event| printer.take_in(event))
+                .await?;
+            printer.print(false)?;
+        }
+        Ok(())
+    };
+    tokio::select! {
+        result = following => result,
+        Some(()) = reader_leaves => Ok(()),
     }
-    Ok(())
+}
+
+struct Printer {
+    out: BufWriter<io::Stdout>,
+    as_json: bool,
+    workspace: PathBuf,
+    history: History,
+    streaming: HashSet<ItemId>,
+    /// Items by key, each with whether it was waiting for the user then.
+    printed: HashSet<(u64, bool)>,
+}
+
+impl Printer {
+    fn take_in(&mut self, event: &Event) -> anyhow::Result<()> {
+        match &event.kind {
+            _ if self.as_json => return Ok(console::json(&mut self.out, event)?),
+            EventKind::TextStarted { id, .. } => drop(self.streaming.insert(id.clone())),
+            EventKind::TextEnded { id } => drop(self.streaming.remove(id)),
+            EventKind::TurnFinished { .. } => self.streaming.clear(),
+            _ => {}
+        }
+        self.history.apply(event);
+        Ok(())
+    }
+
+    /// Prints the items that have stopped changing, or `all`.
+    fn print(&mut self, all: bool) -> io::Result<()> {
+        let mut is_whole = true;
+        for item in self.history.main.items() {
+            let (is_open, waits) = match &item.body {
+                Body::Text { id, .. } => (self.streaming.contains(id), false),
+                Body::Tool(call) => (call.status.is_open(), call.asking),
+                Body::User { delivery, .. } => (delivery.is_none(), false),
+                Body::Request { resolution, .. } => (resolution.is_none(), resolution.is_none()),
+                _ => (false, false),
+            };
+            is_whole &= !is_open;
+            if (all || waits || !is_open) && self.printed.insert((item.key, waits)) {
+                let text = plain(&item.body, &self.workspace);
+                if !text.is_empty() {
+                    console::line(&mut self.out, &format!("{}\n", text.trim_end()))?;
+                }
+            }
+        }
+        if is_whole
+            && self
+                .history
+                .main
+                .items()
+                .back()
+                .is_some_and(|last| matches!(last.body, Body::TurnEnd { .. }))
+        {
+            (self.history, self.printed) = Default::default();
+        }
+        self.out.flush()
+    }
 }
 
 fn plain(body: &Body, workspace: &Path) -> String {

@@ -3,25 +3,30 @@
 mod args;
 mod asking;
 mod console;
+mod control;
 mod demo;
 mod diff;
+mod following;
 mod life;
 mod list;
 mod log;
 mod open;
 mod parting;
 mod project;
+mod requests;
 mod review;
 mod run;
+mod send;
 mod trust;
+mod wait;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 use crate::config::{Config, Places};
-use crate::model::{Command, Project, Refusal, RefusalCode, Stage, Task, name};
+use crate::model::{Command, Outcome, Project, Refusal, RefusalCode, Stage, Task, name};
 use crate::session::{Guard, Launcher, Manager};
 use crate::tui::Modes;
 use crate::workspace;
@@ -33,7 +38,19 @@ enum Exit {
     Done = 0,
     Failed = 1,
     Usage = 2,
+    NeedsYou = 3,
     Cancelled = 4,
+    TimedOut = 124,
+}
+
+impl From<&Outcome> for Exit {
+    fn from(outcome: &Outcome) -> Self {
+        match outcome {
+            Outcome::Completed { .. } => Self::Done,
+            Outcome::Failed { .. } => Self::Failed,
+            Outcome::Cancelled | Outcome::Interrupted => Self::Cancelled,
+        }
+    }
 }
 
 pub fn main() -> ExitCode {
@@ -57,6 +74,7 @@ fn conduct(args: Args) -> anyhow::Result<Exit> {
     }
     let context = Context::with(config, Context::runtime()?);
     let exit = dispatch(&context, args).unwrap_or_else(explain);
+    console::clear_progress();
     if let Some(launcher) = launcher {
         parting::see_work_through(&context, launcher, exit)?;
     }
@@ -89,7 +107,18 @@ fn dispatch(context: &Context, args: Args) -> anyhow::Result<Exit> {
         None => open::home(context),
         Some(Subcommand::New(args)) => open::new(context, args),
         Some(Subcommand::Resume { name }) => open::resume(context, name.as_deref()),
-        Some(Subcommand::Run(args)) => run::run(context, args),
+        Some(Subcommand::Run(args)) => run::run(context, &args),
+        Some(Subcommand::Send(args)) => send::send(context, args),
+        Some(Subcommand::Approve(args)) => requests::approve(context, &args),
+        Some(Subcommand::Deny { which, reason }) => requests::deny(context, &which, reason),
+        Some(Subcommand::Answer { which, text }) => requests::answer(context, &which, &text),
+        Some(Subcommand::Cancel(args)) => control::cancel(context, args),
+        Some(Subcommand::Wait(args)) => wait::wait(context, &args),
+        Some(Subcommand::Show { name, json }) => wait::show(context, &name, json),
+        Some(Subcommand::Queue { name, change }) => control::queue(context, &name, change),
+        Some(Subcommand::Set { name, changes }) => control::set(context, &name, &changes),
+        Some(Subcommand::Command { name, json }) => control::command(context, &name, &json),
+        Some(Subcommand::Completions { shell }) => completions(shell),
         Some(Subcommand::Ls(args)) => list::list(context, &args),
         Some(Subcommand::Log(args)) => log::log(context, &args),
         Some(Subcommand::Export { name }) => log::export(context, &name),
@@ -120,6 +149,14 @@ fn dispatch(context: &Context, args: Args) -> anyhow::Result<Exit> {
         Some(Subcommand::Demo | Subcommand::Sweep { .. }) => Ok(Exit::Done),
         Some(Subcommand::Project(command)) => project::run(context, command),
     }
+}
+
+fn completions(shell: clap_complete::Shell) -> anyhow::Result<Exit> {
+    // Straight to stdout, it would panic at a closed pipe.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Args::command(), "agent-tui", &mut script);
+    std::io::Write::write_all(&mut std::io::stdout(), &script)?;
+    Ok(Exit::Done)
 }
 
 struct Context {

@@ -10,6 +10,7 @@ mod changes;
 mod demo;
 mod desktop;
 mod editor;
+mod fates;
 mod following;
 mod fork;
 mod history;

@@ -67,18 +67,16 @@ impl Actor<'_> {
 
     /// So that an answer that comes too late is told the result, whoever ran the task then.
     fn recall(&mut self, request: &RequestId) -> Result<(), Refusal> {
-        if self
+        let is_open = self
             .machine
             .task()
             .requests
             .iter()
-            .all(|open| open.id != *request)
+            .any(|open| open.id == *request);
+        if !is_open
+            && let Some(resolution) = crate::session::fates::resolution(&self.files, request)?
         {
-            for event in self.files.events_naming(request.as_str())? {
-                if let EventKind::RequestResolved { id, resolution, .. } = event.kind {
-                    self.machine.recall(id, resolution);
-                }
-            }
+            self.machine.recall(request.clone(), resolution);
         }
         Ok(())
     }
