@@ -8,10 +8,10 @@ use tempfile::TempDir;
 use tokio::io::AsyncWriteExt;
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::sync::mpsc;
-use tokio::time::{Instant, sleep_until, timeout, timeout_at};
+use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
 
 use super::side_channel::SideChannel;
-use super::{Body, Driver, Instruction, Launch, Outbox, Report, acp, json, resident};
+use super::{Body, Driver, Instruction, Launch, Outbox, Report, acp, json, resident, retry};
 use crate::model::{EventKind, Failure, FailureCode, Level, text};
 use crate::runner::{Invocation, Line, LineReader, Process};
 
@@ -67,8 +67,8 @@ async fn run(
     mut instructions: mpsc::UnboundedReceiver<Instruction>,
     outlet: mpsc::Sender<Vec<Report>>,
 ) {
-    let deadline = Instant::now() + launch.agent.handshake;
-    let mut next = Some(driver);
+    let mut deadline = Instant::now() + launch.agent.handshake;
+    let (mut next, mut attempt, attempts) = (Some(driver), 1, launch.agent.limits.connect_attempts);
     while let Some(driver) = next.take() {
         let prepared = tokio::select! {
             prepared = timeout_at(deadline, prepare(&launch, &*driver)) => {
@@ -77,10 +77,41 @@ async fn run(
             None = instructions.recv() => return,
         };
         match prepared.and_then(|prepared| Link::open(launch.clone(), driver, prepared)) {
-            Ok(link) => next = link.serve(&mut instructions, &outlet, deadline).await,
+            Ok(link) => match link
+                .serve(&mut instructions, &outlet, deadline, attempt < attempts)
+                .await
+            {
+                Sequel::None => {}
+                Sequel::Relaunch(driver) => next = Some(driver),
+                Sequel::Retry(cause) => {
+                    attempt += 1;
+                    let (title, level) = (launch.agent.title(), Level::Warning);
+                    let text = format!(
+                        "Cannot reach {title}; attempt {attempt} of {attempts} follows. {cause}"
+                    );
+                    outlet
+                        .send(vec![Report::Event(None, EventKind::Notice { level, text })])
+                        .await
+                        .ok();
+                    tokio::select! {
+                        () = sleep(retry::DELAY) => next = super::driver(&launch),
+                        None = instructions.recv() => {}
+                    }
+                    deadline = Instant::now() + launch.agent.handshake;
+                }
+            },
             Err(failure) => drop(outlet.send(vec![Report::Lost(failure)]).await),
         }
     }
+}
+
+/// What follows the end of a process.
+enum Sequel {
+    None,
+    /// The driver has asked for another.
+    Relaunch(Box<dyn Driver>),
+    /// It never got ready, for this reason, and another might.
+    Retry(String),
 }
 
 struct Prepared {
@@ -134,6 +165,8 @@ struct Link {
     side: Option<SideChannel>,
     _files: Option<TempDir>,
     out: Outbox,
+    /// Why the agent was lost, if that was no fault of its own.
+    broken_link: Option<String>,
 }
 
 struct Stderr {
@@ -178,18 +211,19 @@ impl Link {
             },
             side: prepared.side,
             _files: prepared.files,
+            broken_link: None,
             out,
         })
     }
 
-    /// Returns the driver if it wants the agent launched again.
     async fn serve(
         mut self,
         instructions: &mut mpsc::UnboundedReceiver<Instruction>,
         outlet: &mpsc::Sender<Vec<Report>>,
         handshake_deadline: Instant,
-    ) -> Option<Box<dyn Driver>> {
-        let mut is_ready = false;
+        may_retry: bool,
+    ) -> Sequel {
+        let (mut is_ready, mut has_spoken) = (false, false);
         let mut alarm = None;
         loop {
             for message in self.out.take_wire() {
@@ -202,14 +236,20 @@ impl Link {
             }
             let reports = self.out.take_reports();
             is_ready |= reports.contains(&Report::Ready);
+            if let Some(cause) = self.broken_link.take().filter(|_| may_retry && !is_ready) {
+                self.close(outlet).await;
+                return Sequel::Retry(cause);
+            }
             let is_lost = reports
                 .iter()
                 .any(|report| matches!(report, Report::Lost(_)));
-            if (!reports.is_empty() && outlet.send(reports).await.is_err()) || is_lost {
+            // With no report, output still shows that the agent is alive.
+            let has_news = std::mem::take(&mut has_spoken) || !reports.is_empty();
+            if (has_news && outlet.send(reports).await.is_err()) || is_lost {
                 break;
             }
             if self.out.wants_relaunch() {
-                return Some(self.close(outlet).await);
+                return Sequel::Relaunch(self.close(outlet).await);
             }
             let (driver, out) = (&mut *self.driver, &mut self.out);
             alarm = (driver.wake_after()).map(|delay| alarm.unwrap_or(Instant::now() + delay));
@@ -219,6 +259,7 @@ impl Link {
                     None => break,
                 },
                 is_open = self.stdout.read(|line| translate(line, driver, out)) => {
+                    has_spoken = true;
                     if !is_open {
                         self.on_exit().await;
                     }
@@ -226,7 +267,10 @@ impl Link {
                 Some(messages) = async { Some(self.side.as_mut()?.messages().await) } => {
                     self.on_side_messages(messages).await;
                 }
-                () = self.stderr.read(), if self.stderr.is_open => self.stderr.hand_to(out),
+                () = self.stderr.read(), if self.stderr.is_open => {
+                    has_spoken = true;
+                    self.stderr.hand_to(out);
+                }
                 _ = self.process.exited() => self.on_exit().await,
                 () = sleep_until(alarm.unwrap_or(handshake_deadline)), if alarm.is_some() => {
                     alarm = None;
@@ -239,7 +283,7 @@ impl Link {
             }
         }
         self.close(outlet).await;
-        None
+        Sequel::None
     }
 
     async fn on_side_messages(&mut self, messages: Vec<Value>) {
@@ -262,6 +306,7 @@ impl Link {
         timeout(LAST_WORDS, last_words).await.ok();
 
         self.stderr.hand_to(&mut self.out);
+        self.broken_link = Some(self.stderr.end()).filter(|end| retry::may_help(status, end));
         let title = self.launch.agent.title();
         let message = match status {
             Some(status) => format!("{title} ended unexpectedly ({status})."),
@@ -295,6 +340,10 @@ impl Link {
 
 fn translate(line: Line<'_>, driver: &mut dyn Driver, out: &mut Outbox) {
     match line {
+        Line::Whole(bytes) if let Some(limit) = json::excess(bytes) => out.notice(
+            Level::Warning,
+            &format!("Skipped a message of over {limit}."),
+        ),
         Line::Whole(bytes) => match json::parse(bytes) {
             Some(message) => driver.receive(message, out),
             None => out.diagnose(&String::from_utf8_lossy(bytes)),

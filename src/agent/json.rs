@@ -113,12 +113,43 @@ pub(super) fn step(entry: &Value, key: &str) -> Step {
     }
 }
 
+/// A value takes some fifty times its text in memory.
+const MOST_VALUES: usize = 500_000;
+/// A little under what the parser takes.
+const DEEPEST: usize = 120;
+
+/// The limit that a line is past, found without building anything.
+pub(super) fn excess(line: &[u8]) -> Option<String> {
+    let (mut values, mut depth, mut is_quoted) = (0, 0_usize, false);
+    let mut bytes = line.trim_ascii_start().strip_prefix(b"{")?.iter();
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'\\' => drop(bytes.next()),
+            b'"' => is_quoted = !is_quoted,
+            _ if is_quoted => {}
+            b'[' | b'{' => (values, depth) = (values + 1, depth + 1),
+            b']' | b'}' => depth = depth.saturating_sub(1),
+            b',' => values += 1,
+            _ => {}
+        }
+        if values > MOST_VALUES {
+            return Some(format!("{MOST_VALUES} values"));
+        } else if depth >= DEEPEST {
+            return Some(format!("{DEEPEST} levels"));
+        }
+    }
+    None
+}
+
 /// Parses a line, with U+FFFD for invalid UTF-8 and for half a surrogate pair.
 pub fn parse(line: &[u8]) -> Option<Value> {
+    if !line.trim_ascii_start().starts_with(b"{") {
+        return None;
+    }
     let line = String::from_utf8_lossy(line);
     let parsed = serde_json::from_str(&line);
     let parsed = parsed.or_else(|_| serde_json::from_str(&without_lone_surrogates(&line)));
-    parsed.ok().filter(Value::is_object)
+    parsed.ok()
 }
 
 /// JavaScript programs write these when they cut a string in the middle of an emoji.

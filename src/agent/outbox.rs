@@ -14,6 +14,7 @@ use crate::model::{
 };
 
 const TOOL_OUTPUT_BYTES: usize = 256 * 1024;
+const TEXT_BYTES: usize = 16 * 1024 * 1024;
 const DIAGNOSTIC_BYTES: usize = 64 * 1024;
 
 #[derive(Default)]
@@ -158,6 +159,12 @@ impl Outbox {
             return;
         }
         if let Some(open) = self.texts.get_mut(id) {
+            if open.so_far.len() + delta.len() > TEXT_BYTES {
+                return self.notice(
+                    Level::Warning,
+                    "Left out the rest of a text of over 16 MiB.",
+                );
+            }
             open.so_far.push_str(delta);
         } else {
             let (speaker, so_far) = (self.speaker.clone(), delta.to_owned());

@@ -10,6 +10,7 @@ use super::{ModelSource, Places};
 use crate::model::{Protocol, Refusal, RefusalCode, name};
 
 const HANDSHAKE: Duration = Duration::from_secs(60);
+const CONNECT_ATTEMPTS: u32 = 10;
 
 /// An agent that works with no configuration.
 #[derive(Debug, PartialEq)]
@@ -109,6 +110,14 @@ pub(super) struct Entry {
     env: BTreeMap<String, String>,
     model: Option<String>,
     handshake_seconds: Option<u32>,
+    /// How often a start is tried when the connection is refused or cut.
+    connect_attempts: Option<u32>,
+    /// Fails a turn after this long with no output.
+    silence_minutes: Option<f64>,
+    /// Fails a turn after this long, not counting waits for you.
+    turn_minutes: Option<f64>,
+    /// Ends a turn after this many model calls. 0 is the agent's default.
+    max_steps: u32,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -124,8 +133,41 @@ pub struct Agent {
     pub env: BTreeMap<String, String>,
     pub model: Option<String>,
     pub handshake: Duration,
+    pub limits: Limits,
     /// For an agent that brings no models of its own. An entry with a mistake holds what that is.
     pub models: BTreeMap<String, Result<ModelSource, String>>,
+}
+
+/// `None` is no limit of ours.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Limits {
+    pub connect_attempts: u32,
+    pub silence: Option<Duration>,
+    pub turn: Option<Duration>,
+    pub steps: Option<u32>,
+}
+
+impl Limits {
+    fn of(entry: &Entry, protocol: Protocol) -> Result<Self, String> {
+        if entry.max_steps > 0 && matches!(protocol, Protocol::Codex | Protocol::Acp) {
+            return Err(
+                "this agent has no way to obey `max_steps`; `turn_minutes` works for all"
+                    .to_owned(),
+            );
+        }
+        let length = |minutes: Option<f64>, key| {
+            let length = Duration::try_from_secs_f64(60.0 * minutes.unwrap_or_default());
+            let length = length
+                .map_err(|_| format!("`{key}` must be a number of minutes, or 0 for no limit"));
+            length.map(|length| Some(length).filter(|length| !length.is_zero()))
+        };
+        Ok(Self {
+            connect_attempts: entry.connect_attempts.unwrap_or(CONNECT_ATTEMPTS),
+            silence: length(entry.silence_minutes, "silence_minutes")?,
+            turn: length(entry.turn_minutes, "turn_minutes")?,
+            steps: Some(entry.max_steps).filter(|&steps| steps > 0),
+        })
+    }
 }
 
 impl Agent {
@@ -147,6 +189,7 @@ impl Agent {
         let protocol = protocol
             .or(preset.map(|preset| preset.protocol))
             .ok_or("it needs a `preset`, or a `protocol` and a `command`")?;
+        let limits = Limits::of(&entry, protocol)?;
         let preset_command = |preset: &Preset| preset.command.iter().map(|&a| a.into()).collect();
         let command = entry.command.or(preset.map(preset_command));
         let Some((program, leading_args)) = command.as_deref().and_then(<[_]>::split_first) else {
@@ -162,6 +205,7 @@ impl Agent {
             env: entry.env,
             model: entry.model,
             models: BTreeMap::new(),
+            limits,
             handshake: entry
                 .handshake_seconds
                 .map_or(HANDSHAKE, |seconds| Duration::from_secs(seconds.into())),

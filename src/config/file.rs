@@ -41,6 +41,10 @@ const AGENT_KEYS: &[&str] = &[
     "env",
     "model",
     "handshake_seconds",
+    "connect_attempts",
+    "silence_minutes",
+    "turn_minutes",
+    "max_steps",
 ];
 
 #[derive(Clone, Debug)]

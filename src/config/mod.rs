@@ -12,7 +12,7 @@ mod project;
 mod reference;
 mod worktree;
 
-pub use agents::{Agent, Agents, Preset};
+pub use agents::{Agent, Agents, Limits, Preset};
 pub use file::{Config, Price};
 pub use keys::Rebindings;
 pub use looks::{Colors, Glyphs, Looks, ThemeFiles, read_themes, save_theme};

@@ -50,6 +50,8 @@ pub enum Command {
     },
     ClearQueue,
     ResumeQueue,
+    /// After a turn that ran out of quota: has the agent go on once that is reset.
+    ContinueAtReset,
     SetMode {
         mode: Mode,
     },

@@ -93,6 +93,9 @@ pub enum EventKind {
         checkpoint: Checkpoint,
     },
     StartedFresh,
+    Fingerprinted {
+        fingerprint: super::Fingerprint,
+    },
     Review(ReviewEvent),
 
     MessageQueued {
@@ -111,6 +114,10 @@ pub enum EventKind {
         delivery: Delivery,
     },
     QueuePaused,
+    /// Paused, but only until then.
+    QueueHeld {
+        until: Timestamp,
+    },
     QueueResumed,
 
     TurnStarted,

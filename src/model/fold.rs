@@ -122,7 +122,11 @@ impl Task {
                     self.unqueued.truncate(UNQUEUED_KEPT);
                 }
             }
-            Kind::QueuePaused => self.queue_paused = true,
+            Kind::QueuePaused => (self.queue_paused, self.resumes_at) = (true, None),
+            Kind::QueueHeld { until } => {
+                (self.queue_paused, self.resumes_at) = (true, Some(*until))
+            }
+            Kind::Fingerprinted { fingerprint } => self.fingerprint = Some(fingerprint.clone()),
             Kind::QueueResumed => self.queue_paused = false,
 
             Kind::TurnStarted => {
@@ -217,6 +221,8 @@ impl Task {
             | Kind::Notice { .. } => {}
         }
         self.queue_paused &= !self.queue.is_empty();
+        let still_waits = self.queue_paused && self.phase().is_none();
+        self.resumes_at.take_if(|_| !still_waits);
     }
 
     /// Output can come before the news of whose it is, or with none at all.

@@ -31,6 +31,9 @@ pub struct Task {
     pub process: Process,
     pub model_used: Option<String>,
     pub queue_paused: bool,
+    /// When the paused queue will go on by itself.
+    #[serde(default)]
+    pub resumes_at: Option<Timestamp>,
     /// Allow rules for this task alone.
     pub grants: Vec<Rule>,
     /// The latest messages to be removed unsent, so that removing one again succeeds.
@@ -38,6 +41,8 @@ pub struct Task {
     pub settings: Settings,
     pub progress: Progress,
     pub checkpoint: Option<Checkpoint>,
+    #[serde(default)]
+    pub fingerprint: Option<super::Fingerprint>,
     pub usage: Usage,
     pub tokens: Tokens,
     pub turn_tokens: Tokens,
@@ -212,6 +217,8 @@ impl Task {
             process: Process::Absent,
             model_used: None,
             queue_paused: false,
+            resumes_at: None,
+            fingerprint: None,
             grants: Vec::new(),
             unqueued: Vec::new(),
             settings: settings.clone(),
@@ -273,6 +280,7 @@ impl Task {
             Progress::Running { phase, .. } if *phase == Phase::Cancelling => {
                 Some("stopping".to_owned())
             }
+            _ if self.resumes_at.is_some() => Some("waits for the limit to reset".to_owned()),
             Progress::Running { activity, .. } => activity.clone(),
             Progress::Finished(Outcome::Failed { failure }) => {
                 Some(text::headline(&failure.message))
@@ -304,12 +312,16 @@ impl Task {
         let is_at_work = |subagent: &Subagent| {
             subagent.is_running() && subagent.spawn.kind == super::SubagentKind::Agent
         };
-        self.is_busy() || !self.in_flight.is_empty() || self.subagents.iter().any(is_at_work)
+        self.is_busy()
+            || !self.in_flight.is_empty()
+            || self.resumes_at.is_some()
+            || self.subagents.iter().any(is_at_work)
     }
 
     /// Whether it is in a state that only a live owner can get it out of.
     pub fn needs_owner(&self) -> bool {
         self.is_busy()
+            || self.resumes_at.is_some()
             || self.process != Process::Absent
             || !self.in_flight.is_empty()
             || !(self.queue.is_empty() || self.queue_paused)
@@ -345,6 +357,18 @@ impl Task {
             .iter()
             .filter(|subagent| subagent.is_running())
             .count()
+    }
+
+    /// If the last turn ran out of quota, when there will be more.
+    pub fn blocked_until(&self) -> Option<Timestamp> {
+        match &self.progress {
+            Progress::Finished(Outcome::Failed { failure })
+                if failure.code == super::FailureCode::Quota =>
+            {
+                self.quota.as_ref()?.resets_at()
+            }
+            _ => None,
+        }
     }
 
     pub fn can_steer(&self) -> bool {

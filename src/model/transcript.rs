@@ -332,6 +332,8 @@ impl Transcript {
             | Kind::AgentStopping
             | Kind::CheckpointSaved { .. }
             | Kind::QueuePaused
+            | Kind::QueueHeld { .. }
+            | Kind::Fingerprinted { .. }
             | Kind::QueueResumed
             | Kind::SubagentStopping { .. }
             | Kind::PlanUpdated { .. }

@@ -69,3 +69,16 @@ pub struct Quota {
     pub read_at: Timestamp,
     pub windows: Vec<QuotaWindow>,
 }
+
+impl Quota {
+    /// When the limit that is all but used up will lift. The last reading may be a little old.
+    pub fn resets_at(&self) -> Option<Timestamp> {
+        let tight = self
+            .windows
+            .iter()
+            .filter(|window| window.used_percent >= 90);
+        tight
+            .max_by_key(|window| (window.used_percent.min(100), window.resets_at))?
+            .resets_at
+    }
+}

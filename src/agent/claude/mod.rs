@@ -312,6 +312,9 @@ impl Claude {
         // An interrupt also sets `is_error`, and a failure can have the subtype `success`.
         self.turn = Some(if reason.starts_with("aborted") {
             Outcome::Cancelled
+        } else if result["subtype"] == "error_max_turns" {
+            let stop_reason = Some("max_turn_requests".to_owned());
+            Outcome::Completed { stop_reason }
         } else if result["is_error"].is_true() {
             let code = match (
                 result["api_error"].text(),

@@ -33,10 +33,12 @@ const DEFAULT_MODEL: &str = "default";
 
 pub(super) fn prepare(launch: &Launch, invocation: &mut Invocation) {
     let settings = &launch.settings;
+    let steps = launch.agent.limits.steps.map(|steps| steps.to_string());
     let options = [
         ("permission-mode", Some(OwnMode::from(settings.mode).name())),
         ("model", settings.model.as_deref()),
         ("effort", settings.effort.as_deref()),
+        ("max-turns", steps.as_deref()),
         ("resume", launch.conversation.as_deref()),
         ("resume-session-at", launch.branch_at.as_deref()),
     ];

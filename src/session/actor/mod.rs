@@ -3,6 +3,7 @@
 //! An actor holds the task's lock for as long as it lives, and lives for as long as it has an
 //! agent or commands to see to.
 
+mod clock;
 mod commands;
 mod holder;
 mod review;
@@ -36,8 +37,6 @@ const CANCEL_GRACE: Duration = Duration::from_secs(5);
 const OUTPUT_DELAY: Duration = Duration::from_millis(16);
 /// How often a write that failed is tried again.
 const SAVE_RETRY: Duration = Duration::from_secs(2);
-/// How often a silent turn looks at its lock. Each write does too.
-const LOCK_CHECK: Duration = Duration::from_mins(2);
 
 pub(super) enum Letter {
     Command(Command, Reply),
@@ -92,6 +91,7 @@ pub(super) struct Actor<'a> {
     flush_at: Option<Instant>,
     force_at: Option<Instant>,
     reap_at: Option<Instant>,
+    clock: clock::TurnClock,
     /// `None` until the rules have once been read whole; then the last fault reported, if any.
     rules_fault: Option<Option<Refusal>>,
     /// Answered once the agent is gone and the files are.
@@ -123,6 +123,7 @@ impl<'a> Actor<'a> {
             flush_at: None,
             force_at: None,
             reap_at: None,
+            clock: clock::TurnClock::default(),
             rules_fault: None,
             deleting: None,
             set_up: None,
@@ -137,7 +138,8 @@ impl<'a> Actor<'a> {
     fn has_business(&self) -> bool {
         let task = self.machine.task();
         // With no agent yet, a start may be waiting for the user's trust.
-        let is_needed = self.agent.is_some() || task.process == Process::Starting;
+        let is_needed =
+            self.agent.is_some() || task.process == Process::Starting || task.resumes_at.is_some();
         !self.has_lost_lock && (is_needed || (self.is_unsaved && !self.machine.is_shutting_down()))
     }
 
@@ -150,28 +152,27 @@ impl<'a> Actor<'a> {
                 // Callers wait for the lock instead, and then run the task themselves.
                 self.close_socket();
             }
-            let check_at = self
-                .machine
-                .task()
-                .is_busy()
-                .then(|| Instant::now() + LOCK_CHECK);
+            let alarm = self.next_alarm();
             tokio::select! {
-                            biased;
-                            Some(letter) = inbox.recv() => self.on_letter(letter),
-            (command, caller) = holder::next_call(&mut self.socket) => self.on_call(command, caller),
-            () = until(check_at) => self.check_lock(),
-                            () = until(self.force_at) => {
-                                self.machine().on_grace_expired();
-                                self.flush().ok();
-                            }
-                            () = until(self.reap_at) => {
-                                self.machine().reap();
-                                self.flush().ok();
-                            }
-                            progress = SetUp::progress(&mut self.set_up) => self.on_set_up(progress),
+                biased;
+                Some(letter) = inbox.recv() => self.on_letter(letter),
+                (command, caller) = holder::next_call(&mut self.socket) => self.on_call(command, caller),
+                () = until(alarm) => self.on_alarm(),
+                () = until(self.force_at) => {
+                    self.machine().on_grace_expired();
+                    self.flush().ok();
+                }
+                () = until(self.reap_at) => {
+                    self.machine().reap();
+                    self.flush().ok();
+                }
+                progress = SetUp::progress(&mut self.set_up) => self.on_set_up(progress),
                 () = until(self.flush_at) => drop(self.flush()),
-                            reports = next_reports(&mut self.agent) => self.on_reports(reports),
-                        }
+                reports = next_reports(&mut self.agent) => {
+                    self.clock.on_output(self.machine.task());
+                    self.on_reports(reports);
+                }
+            }
             self.let_go_if_done();
         }
         self.close_socket();
@@ -391,7 +392,7 @@ impl<'a> Actor<'a> {
             .env
             .extend([crate::runner::task_marker(self.files.path())]);
         let task = self.machine.task();
-        self.agent = Some(agent::connect(Launch {
+        let launch = Launch {
             agent,
             dir: task.identity.dir.clone(),
             settings: self.machine.launch_settings(),
@@ -407,7 +408,11 @@ impl<'a> Actor<'a> {
                 .checkpoint
                 .clone()
                 .map(|checkpoint| checkpoint.conversation),
-        }));
+        };
+        let fingerprint =
+            block_in_place(|| launch.fingerprint(self.machine.rules(), &shared.config.places));
+        self.machine().check_fingerprint(fingerprint)?;
+        self.agent = Some(agent::connect(launch));
         Ok(())
     }
 }

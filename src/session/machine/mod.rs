@@ -6,9 +6,11 @@
 
 mod life;
 mod messages;
+mod patience;
 mod permissions;
 mod queue;
 mod requests;
+mod resume;
 mod review;
 mod settings;
 mod trust;
@@ -169,6 +171,7 @@ impl Machine {
             Command::MarkSeen => {}
             Command::ResumeQueue if self.task.queue_paused => self.emit(EventKind::QueueResumed),
             Command::ResumeQueue => {}
+            Command::ContinueAtReset => self.continue_at_reset()?,
             Command::SetMode { mode } => self.set_mode(mode)?,
             Command::SetModel { model, effort } => self.set_model(model, effort)?,
             Command::StopSubagent { subagent } => self.stop_subagent(subagent)?,

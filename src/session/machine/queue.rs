@@ -75,7 +75,8 @@ impl Machine {
     }
 
     pub(super) fn pause_queue(&mut self) {
-        if !self.task.queue.is_empty() && !self.task.queue_paused {
+        let would_go_on = !self.task.queue_paused || self.task.resumes_at.is_some();
+        if !self.task.queue.is_empty() && would_go_on {
             self.emit(EventKind::QueuePaused);
         }
     }

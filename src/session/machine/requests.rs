@@ -8,6 +8,7 @@ use crate::model::{
 };
 
 const RESOLUTIONS_KEPT: usize = 32;
+const MOST_REQUESTS: usize = 100;
 const GO_AHEAD: &str = "The plan is approved. Carry it out.";
 
 impl Machine {
@@ -31,6 +32,9 @@ impl Machine {
             self.turn_down(request.id);
         } else if let Some((answer, by)) = ruling {
             self.decide(request, answer, by);
+        } else if self.task.requests.len() > MOST_REQUESTS {
+            let reason = Some(format!("{MOST_REQUESTS} requests are waiting already."));
+            self.decide(request, Answer::Deny { reason }, Decider::Policy);
         }
     }
 

@@ -71,6 +71,9 @@ impl Machine {
             None if self.task.process == Process::Starting => self.abandon(self.cancelled()),
             // A plan, or a request of background work, outlives its turn.
             None => {
+                if self.task.resumes_at.is_some() {
+                    self.pause_queue();
+                }
                 for request in self.task.requests.clone() {
                     self.turn_down(request.id);
                     self.pause_queue();
@@ -109,7 +112,7 @@ impl Machine {
     pub(super) fn on_turn_ended(&mut self, outcome: Outcome) {
         let needs_login =
             matches!(&outcome, Outcome::Failed { failure } if failure.code == FailureCode::Auth);
-        self.finish_turn(outcome);
+        self.finish_turn(self.with_reset_time(outcome));
         // Only a new process is sure to see a new login.
         if needs_login {
             self.stop_agent();

@@ -1,0 +1,112 @@
+//! The [`Fingerprint`] of a launch. Models, modes, secrets and the order of things are no part of it.
+
+use std::fmt::Debug;
+use std::path::PathBuf;
+
+use sha2::{Digest, Sha256};
+
+use super::{Launch, project_code};
+use crate::config::{Permissions, Places};
+use crate::model::Fingerprint;
+
+/// For each preset, the variable that moves its conversations, and where they are without it.
+const HOMES: &[(&str, &str, &str)] = &[
+    ("claude", "CLAUDE_CONFIG_DIR", ".claude"),
+    ("codex", "CODEX_HOME", ".codex"),
+    ("opencode", "XDG_DATA_HOME", ".local/share"),
+    ("gemini", "GEMINI_CLI_HOME", ""),
+    ("copilot", "COPILOT_HOME", ".copilot"),
+    ("pi", "PI_CODING_AGENT_DIR", ".pi/agent"),
+    ("codebuddy", "CODEBUDDY_CONFIG_DIR", ".codebuddy"),
+];
+const INSTRUCTION_FILES: &[&str] = &["AGENTS.md", "CLAUDE.md", "GEMINI.md"];
+const INSTRUCTION_BYTES: u64 = 1024 * 1024;
+
+impl Launch {
+    pub fn fingerprint(&self, rules: &Permissions, places: &Places) -> Fingerprint {
+        let preset = self
+            .agent
+            .preset
+            .map_or("a custom one", |preset| preset.name);
+        let home = self
+            .home(preset, places)
+            .map(|home| places.abbreviate(&home));
+        let anchors = [("agent", Some(preset.to_owned())), ("agent's home", home)];
+
+        let kit = &self.kit;
+        let lists = [
+            ("allow", &rules.allow),
+            ("ask", &rules.ask),
+            ("deny", &rules.deny),
+        ];
+        let rules = lists
+            .iter()
+            .flat_map(|(list, rules)| rules.iter().map(move |rule| format!("{list} {rule}")));
+        let ours = [
+            ("permission rules", digest(rules)),
+            ("instructions", digest(kit.instructions.lines())),
+            (
+                "skills",
+                digest(
+                    kit.skills
+                        .iter()
+                        .map(|skill| (&skill.name, &skill.description)),
+                ),
+            ),
+            (
+                "MCP servers",
+                digest(kit.servers.iter().map(|server| &server.name)),
+            ),
+            ("subagents", digest(&kit.roles)),
+        ];
+        let files = INSTRUCTION_FILES.iter().map(|&name| {
+            let path = self.dir.join(name);
+            let is_plain = path
+                .metadata()
+                .is_ok_and(|file| file.is_file() && file.len() <= INSTRUCTION_BYTES);
+            (
+                name,
+                digest(
+                    is_plain
+                        .then(|| std::fs::read_to_string(path).ok())
+                        .flatten(),
+                ),
+            )
+        });
+        let known = |(name, value): (&str, Option<String>)| Some((name.to_owned(), value?));
+        let mut influences: std::collections::BTreeMap<_, _> =
+            ours.into_iter().chain(files).filter_map(known).collect();
+        if self.trusted {
+            let code = project_code::for_agent(&self.agent, &self.dir);
+            influences.extend(code.into_iter().map(|code| (code.path, code.digest)));
+        }
+        Fingerprint {
+            anchors: anchors.into_iter().filter_map(known).collect(),
+            influences,
+        }
+    }
+
+    fn home(&self, preset: &str, places: &Places) -> Option<PathBuf> {
+        let &(_, variable, usual) = HOMES.iter().find(|(name, ..)| *name == preset)?;
+        let value = |name: &str| {
+            let value = self
+                .agent
+                .env
+                .get(name)
+                .cloned()
+                .or_else(|| std::env::var(name).ok());
+            value.filter(|value| !value.is_empty()).map(PathBuf::from)
+        };
+        let home = value(variable)
+            .unwrap_or_else(|| value("HOME").unwrap_or(places.home.clone()).join(usual));
+        Some(home.components().collect())
+    }
+}
+
+/// `None` of nothing.
+fn digest(parts: impl IntoIterator<Item = impl Debug>) -> Option<String> {
+    let mut parts: Vec<_> = parts.into_iter().map(|part| format!("{part:?}")).collect();
+    parts.sort();
+    let hash = Sha256::digest(parts.concat());
+    (!parts.is_empty()).then(|| hash[..8].iter().map(|byte| format!("{byte:02x}")).collect())
+}
