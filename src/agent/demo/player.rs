@@ -164,10 +164,11 @@ impl Player<'_> {
     }
 
     async fn delegate(&self, errand: &Errand) -> Result<(), Stopped> {
+        let tool = Tool::new("delegate", ToolKind::Subagent, &errand.description);
         let spawn = Spawn {
             id: SubagentId::random(),
             kind: SubagentKind::Agent,
-            call: None,
+            call: Some(self.begin(tool).await?),
             role: Some(errand.role.clone()),
             description: errand.description.clone(),
         };

@@ -193,7 +193,7 @@ impl Board {
             self.entries.sort_by_cached_key(|Entry { task, .. }| {
                 (
                     task.identity.project != self.here,
-                    task.identity.dir.clone(),
+                    task.identity.project.clone(),
                     task.created,
                 )
             });

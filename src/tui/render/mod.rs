@@ -27,7 +27,9 @@ pub use links::Links;
 pub use markdown::{part_rows, rows as markdown_rows};
 pub use request::request_rows;
 pub use run::{foldable, run_row};
-pub use text::{Breaks, Styled, band, duration, fit, gutter, indent, plural, tokens, width_of};
+pub use text::{
+    Breaks, Styled, band, duration, fit, gutter, indent, plural, ruled, tokens, width_of,
+};
 
 use super::keymap::Keymap;
 use super::theme::Theme;

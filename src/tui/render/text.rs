@@ -182,6 +182,17 @@ pub fn fit(left: &Styled, right: &Styled, width: usize) -> Row {
     row
 }
 
+/// The same, joined by a rule, as the heading of what is below it.
+pub fn ruled(left: &Styled, right: &Styled, width: usize, rule: Style) -> Row {
+    let mut line = left.clone();
+    let length =
+        width.saturating_sub(left.width() + right.width() + 1 + usize::from(!right.is_empty()));
+    if length > 1 {
+        line.push(&format!(" {}", "─".repeat(length)), rule);
+    }
+    fit(&line, right, width)
+}
+
 /// Puts `marker` before the first row, and as much space before the others.
 pub fn indent(
     rows: impl IntoIterator<Item = Row>,

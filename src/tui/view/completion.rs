@@ -3,14 +3,13 @@
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
-use ratatui::widgets::{Clear, Widget};
 
-use super::paint::{self, cut_bottom, height_of};
+use super::paint::{self, cut_bottom};
 use crate::model::text::headline;
 use crate::tui::app::{App, Completion, Offer, Target};
-use crate::tui::render::{Styled, fit, width_of};
+use crate::tui::render::{Styled, width_of};
 
-const OFFERS_SHOWN: usize = 8;
+const OFFERS_SHOWN: u16 = 8;
 const MOST_NAME_CELLS: usize = 28;
 
 /// Over the bottom of `area`, so that nothing moves when it opens.
@@ -23,13 +22,10 @@ pub fn draw(
     cells: &mut Buffer,
 ) -> super::Targets {
     let theme = &app.theme;
-    let mut place = cut_bottom(
-        &mut area,
-        height_of(offers.len().clamp(1, OFFERS_SHOWN) + 1),
-    );
-    Clear.render(place, cells);
-    paint::cut_top(&mut place, 1);
-    let place = super::inset(place);
+    if offers.is_empty() {
+        paint::remark(Styled::default(), "Listing files…", theme, area, cells);
+        return Vec::new();
+    }
     let name_cells = |offer: &Offer| width_of(&offer.text) + offer.argument.len();
     let column = offers
         .iter()
@@ -37,8 +33,8 @@ pub fn draw(
         .max()
         .unwrap_or(0)
         .min(MOST_NAME_CELLS);
-    let row = |(index, offer): (usize, &Offer)| {
-        let is_selected = index == *selected;
+    let row = |index: usize| {
+        let offer = &offers[index];
         let (parents, name) = offer.text.split_at(
             offer
                 .text
@@ -48,35 +44,19 @@ pub fn draw(
                 .map_or(0, |slash| slash + 1),
         );
         let gap = " ".repeat(column.saturating_sub(name_cells(offer)));
-        let line = Styled::of(if is_selected { "› " } else { "  " }, theme.accent)
-            .and(parents, theme.muted)
+        let line = Styled::of(parents, theme.muted)
             .and(name, Style::new())
             .and(
                 &format!(" {}{gap}  {}", offer.argument, headline(&offer.help)),
                 theme.muted,
             );
-        let count = match is_selected && offers.len() > place.height.into() {
-            true => format!("{} of {}", index + 1, offers.len()),
-            false => String::new(),
-        };
-        let row = fit(&line, &Styled::of(&count, theme.muted), place.width.into());
-        row.style(if is_selected {
-            theme.selected
-        } else {
-            Style::new()
-        })
+        (line, Styled::default())
     };
-    let first = paint::scroll_to_show(selected + 1, place.height);
-    let mut rows: Vec<_> = offers
-        .iter()
-        .enumerate()
-        .skip(first)
-        .take(OFFERS_SHOWN)
-        .map(row)
-        .collect();
-    if rows.is_empty() {
-        rows.push(Styled::of("  Listing files…", theme.muted).cut(place.width.into()));
-    }
-    paint::rows(&rows, place, cells);
-    place.rows().zip((first..).map(Target::Offer)).collect()
+    let (place, selection) = (
+        cut_bottom(&mut area, OFFERS_SHOWN + 2),
+        (*selected, offers.len()),
+    );
+    paint::choices(Styled::default(), selection, row, theme, place, cells)
+        .map(|(place, index)| (place, Target::Offer(index)))
+        .collect()
 }

@@ -37,7 +37,7 @@ pub fn draw(app: &mut App, area: Rect, cells: &mut Buffer) -> Option<Position> {
             true,
             "What should the agent do?   / commands · @ files · ! shell",
         ),
-        None => (true, ""),
+        None => (true, "/ commands · @ files · ! shell"),
     };
     let labels = Labels {
         top_left: activity(app),
@@ -88,6 +88,7 @@ fn whereabouts(app: &mut App) -> Styled {
         .is_some_and(|entry| !entry.viewport.is_following());
     let text = match app.overlay {
         Some(Overlay::Browse) => app.hit_position().unwrap_or_default(),
+        Some(Overlay::Page { .. }) if app.drawn.page_has_more => "↓ more below".to_owned(),
         None if is_reading_back => format!(
             "↓ more below · {}",
             app.keymap.key(Scope::Anywhere, Action::PageDown)

@@ -8,7 +8,7 @@ use super::paint;
 use crate::config::Config;
 use crate::model::{Mode, Task};
 use crate::tui::app::App;
-use crate::tui::render::{Styled, fit};
+use crate::tui::render::{Styled, ruled};
 use crate::tui::theme::Theme;
 
 const QUOTA_WARNING_PERCENT: u32 = 90;
@@ -19,7 +19,12 @@ pub fn draw(app: &App, area: Rect, cells: &mut Buffer) {
     let (theme, width) = (&app.theme, usize::from(area.width));
     let Some(task) = app.entry().map(|entry| &entry.task) else {
         return paint::rows(
-            [&Styled::of("New task", theme.strong).cut(width)],
+            [&ruled(
+                &Styled::of("New task", theme.strong),
+                &Styled::default(),
+                width,
+                theme.border,
+            )],
             area,
             cells,
         );
@@ -76,7 +81,7 @@ pub fn draw(app: &App, area: Rect, cells: &mut Buffer) {
     if let Some(title) = &task.title {
         left.push(&format!("  {title}"), theme.muted);
     }
-    paint::rows([&fit(&left, &level.1, width)], area, cells);
+    paint::rows([&ruled(&left, &level.1, width, theme.border)], area, cells);
 }
 
 fn figures(

@@ -4,14 +4,13 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 
-use super::paint::{self, BOX_COLUMNS, Labels, cut_bottom, height_of};
+use super::paint::{self, BOX_COLUMNS, Labels};
 use crate::tui::app::{App, slash};
 use crate::tui::keymap::{Action, Scope};
 use crate::tui::render::{Row, Styled, fit, width_of};
 use crate::tui::theme::Theme;
 
 const GAP: usize = 2;
-const MENU_COLUMN: usize = 25;
 
 /// What is not a key of its own.
 const TYPED: [(&str, &str); 6] = [
@@ -56,7 +55,7 @@ pub fn rows(app: &App, width: usize) -> Vec<Row> {
     let mut rows = Vec::new();
     for (title, entries) in sections {
         let lines = lines(&entries, theme);
-        let widest = lines.iter().map(Styled::width).max().unwrap_or(0) + GAP;
+        let widest = column_width(&lines);
         // One grid for all, so that columns line up from section to section.
         let columns = [4, 2].into_iter().find(|columns| widest <= width / columns);
         rows.push(Styled::of(&title, theme.heading).cut(width));
@@ -67,18 +66,15 @@ pub fn rows(app: &App, width: usize) -> Vec<Row> {
     rows
 }
 
-pub fn leader_menu(app: &App, mut area: Rect, cells: &mut Buffer) {
+pub fn leader_menu(app: &App, area: Rect, cells: &mut Buffer) {
     let theme = &app.theme;
     let entries = app
         .keymap
         .bindings(Scope::Leader)
         .map(|binding| (binding.label(), binding.help));
     let width = usize::from(area.width.saturating_sub(BOX_COLUMNS));
-    let rows = in_columns(
-        &lines(&entries.collect::<Vec<_>>(), theme),
-        (width / MENU_COLUMN).clamp(1, 4),
-        width,
-    );
+    let lines = lines(&entries.collect::<Vec<_>>(), theme);
+    let rows = in_columns(&lines, (width / column_width(&lines)).clamp(1, 4), width);
     let labels = Labels {
         top_left: Styled::of(
             &app.keymap.key(Scope::Anywhere, Action::Leader),
@@ -86,12 +82,7 @@ pub fn leader_menu(app: &App, mut area: Rect, cells: &mut Buffer) {
         ),
         ..Labels::default()
     };
-    let inner = paint::boxed(
-        &labels,
-        theme.accent,
-        cut_bottom(&mut area, height_of(rows.len() + 2)),
-        cells,
-    );
+    let inner = paint::popup(&labels, rows.len(), theme, area, cells);
     paint::rows(&rows, inner, cells);
 }
 
@@ -110,6 +101,10 @@ fn lines(entries: &[(String, &str)], theme: &Theme) -> Vec<Styled> {
         .filter(|(key, _)| !key.is_empty())
         .map(line)
         .collect()
+}
+
+fn column_width(lines: &[Styled]) -> usize {
+    lines.iter().map(Styled::width).max().unwrap_or(0) + GAP
 }
 
 /// Down, then across.

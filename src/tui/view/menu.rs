@@ -1,11 +1,11 @@
-//! A list to choose from, in the transcript's place.
+//! A list to choose from, above the composer.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 
 use super::Targets;
-use super::paint::{self, cut_top};
+use super::paint::{self, cut_bottom};
 use crate::config::ProjectConfig;
 use crate::model::text::{headline, reveal};
 use crate::model::{RuleList, Settings};
@@ -13,41 +13,41 @@ use crate::session::Origin;
 use crate::tui::app::slash::COMMANDS;
 use crate::tui::app::{App, Choice, Menu, Topic, TurnFor};
 use crate::tui::app::{Search, Target};
-use crate::tui::render::{Breaks, Styled, duration, fit, plural};
+use crate::tui::render::{Styled, duration, plural};
+
+/// A longer list scrolls, unless the screen is so tall that this would be under half of it.
+const ROWS: u16 = 18;
 
 pub fn draw(app: &App, menu: &Menu, mut area: Rect, cells: &mut Buffer) -> Targets {
-    let (theme, width) = (&app.theme, usize::from(area.width));
+    let theme = &app.theme;
     let (title, remark, when_empty) = words(app, &menu.topic);
-    let title =
-        Styled::of(title, theme.heading).and(&format!("  {}", headline(&remark)), theme.muted);
-    paint::rows([&title.cut(width)], cut_top(&mut area, 1), cells);
-
-    let choices = app.choices(menu);
-    let selected = menu.selected.min(choices.len().saturating_sub(1));
-    let first = paint::scroll_to_show(selected + 1, area.height);
-    let visible = choices
-        .iter()
-        .enumerate()
-        .skip(first)
-        .take(area.height.into());
-    let rows = visible.map(|(index, choice)| {
-        let (label, detail) = describe(app, choice).unwrap_or_default();
-        let mut left = Styled::of(if index == selected { "› " } else { "  " }, theme.accent);
-        left.append(label);
-        fit(&left, &Styled::of(&detail, theme.muted), width).style(if index == selected {
-            theme.selected
-        } else {
-            Style::new()
-        })
-    });
-    let mut rows: Vec<_> = rows.collect();
-    if rows.is_empty() {
-        rows.extend(Styled::of(when_empty, theme.muted).wrap(width, Breaks::Words));
+    let mut title = Styled::of(title, theme.heading);
+    if !remark.is_empty() {
+        title.push(&format!("  {}", headline(&remark)), theme.muted);
     }
-    paint::rows(&rows, area, cells);
-    area.rows()
-        .zip(choices.into_iter().skip(first).map(Target::from))
-        .collect()
+    let choices = app.choices(menu);
+    let Some(last) = choices.len().checked_sub(1) else {
+        paint::remark(title, when_empty, theme, area, cells);
+        return Targets::new();
+    };
+    let row = |index: usize| {
+        let (label, detail) = describe(app, &choices[index]).unwrap_or_default();
+        (label, Styled::of(&detail, theme.muted))
+    };
+    let (selection, rows) = (
+        (menu.selected.min(last), choices.len()),
+        ROWS.max(area.height / 2),
+    );
+    paint::choices(
+        title,
+        selection,
+        row,
+        theme,
+        cut_bottom(&mut area, rows),
+        cells,
+    )
+    .map(|(place, index)| (place, Target::from(choices[index].clone())))
+    .collect()
 }
 
 /// The title, a remark beside it, and what to say when there is nothing to choose.

@@ -49,6 +49,7 @@ pub struct Drawn {
     pub request: Option<RequestId>,
     /// How far a page key scrolls.
     pub page_rows: usize,
+    page_has_more: bool,
     /// What a click would hit, the topmost last.
     pub targets: Targets,
     /// What a selection stays within, the topmost last.
@@ -107,7 +108,7 @@ pub fn draw(app: &mut App, mut area: Rect) -> Frame {
     if area.height >= 6 {
         header::draw(app, inset(cut_top(&mut rest, 1)), &mut frame.cells);
     }
-    if area.height >= 30 {
+    if area.height >= 30 && app.review().is_none() {
         cut_top(&mut rest, 1);
     }
     if app.current.is_none() && area.height >= 10 {
@@ -129,6 +130,7 @@ pub fn draw(app: &mut App, mut area: Rect) -> Frame {
     }
     app.drawn.page_rows = usize::from(rest.height.saturating_sub(2));
     request::draw(app, &mut rest, &mut frame.cells);
+    let above_tray = rest;
     if rest.height >= 10 && app.review().is_none() {
         cut_bottom(&mut rest, 1);
     }
@@ -139,6 +141,12 @@ pub fn draw(app: &mut App, mut area: Rect) -> Frame {
         height: app.drawn.composer.0.y - rest.y,
         ..rest
     };
+    let choices = match app.menu().map(|menu| (menu, &menu.topic)) {
+        None | Some((_, Topic::TaskList | Topic::Subagents { .. })) => Targets::new(),
+        Some((_, Topic::Themes)) => themes::draw(app, above_tray, &mut frame.cells),
+        Some((menu, _)) => menu::draw(app, menu, above_tray, &mut frame.cells),
+    };
+    app.drawn.targets.extend(choices);
     if let Some(open) = &app.completion {
         let offers = completion::draw(app, open, above_composer, &mut frame.cells);
         app.drawn.targets.extend(offers);
@@ -174,6 +182,7 @@ fn draw_body(app: &mut App, is_wide: bool, mut area: Rect, cells: &mut Buffer) -
             if let Some(Overlay::Page { scroll, .. }) = &mut app.overlay {
                 *scroll = (*scroll).min(rows.len().saturating_sub(area.height.into()));
                 paint::rows(&rows[*scroll..], inset(area), cells);
+                app.drawn.page_has_more = rows.len() - *scroll > area.height.into();
             }
         }
         (
@@ -197,14 +206,7 @@ fn draw_body(app: &mut App, is_wide: bool, mut area: Rect, cells: &mut Buffer) -
             })),
             _,
         ) if !is_wide => choices = tasks::list(app, area, cells),
-        (Some(Overlay::Menu(menu)), _) if menu.topic == Topic::Themes => {
-            themes::draw(app, inset(area), cells)
-        }
-        (Some(Overlay::Menu(menu)), _)
-            if !matches!(menu.topic, Topic::TaskList | Topic::Subagents { .. }) =>
-        {
-            choices = menu::draw(app, menu, inset(area), cells)
-        }
+
         _ if app.review().is_some() => return review::draw(app, area, cells),
         _ if app.current.is_none() => welcome::draw(app, inset(area), cells),
         _ => {

@@ -6,7 +6,7 @@ use ratatui::style::Style;
 use ratatui::widgets::{Block, BorderType, Clear, Widget};
 
 use crate::model::State;
-use crate::tui::render::{Row, Styled};
+use crate::tui::render::{Breaks, Row, Styled, fit};
 use crate::tui::theme::Theme;
 
 /// Takes up to `rows` off the top of `area`.
@@ -97,6 +97,66 @@ pub fn boxed(labels: &Labels, border: Style, area: Rect, cells: &mut Buffer) -> 
         }
     }
     inner
+}
+
+/// A box over the bottom of `area`, beside the composer that drives it. Returns the area inside.
+pub fn popup(
+    labels: &Labels,
+    rows: usize,
+    theme: &Theme,
+    mut area: Rect,
+    cells: &mut Buffer,
+) -> Rect {
+    let place = cut_bottom(&mut area, height_of(rows + 2));
+    Clear.render(place, cells);
+    boxed(labels, theme.accent, place, cells)
+}
+
+/// A list in a popup, with the selected row in view. Returns each row's place and index.
+pub fn choices(
+    title: Styled,
+    (selected, count): (usize, usize),
+    row: impl Fn(usize) -> (Styled, Styled),
+    theme: &Theme,
+    area: Rect,
+    cells: &mut Buffer,
+) -> impl Iterator<Item = (Rect, usize)> {
+    let is_cut = count + 2 > area.height.into();
+    let position = is_cut.then(|| format!("{} of {count}", selected + 1));
+    let labels = Labels {
+        top_left: title,
+        top_right: Styled::of(&position.unwrap_or_default(), theme.muted),
+        ..Labels::default()
+    };
+    let inner = popup(&labels, count, theme, area, cells);
+    let shown = scroll_to_show(selected + 1, inner.height)..count;
+    for (place, index) in inner.rows().zip(shown.clone()) {
+        let (mark, tint) = match index == selected {
+            true => ("› ", theme.selected),
+            false => ("  ", Style::new()),
+        };
+        let (mut left, (label, detail)) = (Styled::of(mark, theme.accent), row(index));
+        left.append(label);
+        rows(
+            [&fit(&left, &detail, inner.width.into()).style(tint)],
+            place,
+            cells,
+        );
+    }
+    inner.rows().zip(shown)
+}
+
+/// A popup that only says something.
+pub fn remark(title: Styled, text: &str, theme: &Theme, area: Rect, cells: &mut Buffer) {
+    let width = area.width.saturating_sub(BOX_COLUMNS).into();
+    let text: Vec<_> = Styled::of(text, theme.muted)
+        .wrap(width, Breaks::Words)
+        .collect();
+    let labels = Labels {
+        top_left: title,
+        ..Labels::default()
+    };
+    rows(&text, popup(&labels, text.len(), theme, area, cells), cells);
 }
 
 /// A state is a glyph as well as a colour, and its word stands beside it wherever there is room.

@@ -10,7 +10,7 @@ use crate::model::{
     Step, StepStatus, Subagent, SubagentId, SubagentKind, SubagentStatus, Task, Transcript,
 };
 use crate::tui::app::{App, Choice, Menu, Target, Topic};
-use crate::tui::render::{Palette, Row, Styled, duration, fit, plural, tokens};
+use crate::tui::render::{Palette, Row, Styled, duration, plural, ruled, tokens, width_of};
 use crate::tui::theme::Theme;
 
 /// Fewer rows than this say too little to be worth a live transcript.
@@ -102,7 +102,7 @@ pub fn draw(app: &mut App, mut area: Rect, cells: &mut Buffer) {
     if task.subagents.is_empty() {
         return;
     }
-    let title = Styled::of("Subagents", theme.strong).and(
+    let title = Styled::of("Subagents", theme.heading).and(
         &format!("  {} running", task.running_subagents()),
         theme.muted,
     );
@@ -130,7 +130,12 @@ pub fn draw(app: &mut App, mut area: Rect, cells: &mut Buffer) {
             area,
             Target::from(Choice::Subagent(subagent.spawn.id.clone())),
         ));
-        let row = head(app, task, subagent, depth, is_selected, width);
+        let mark = match &selected {
+            None => "",
+            Some(_) if is_selected => "› ",
+            Some(_) => "  ",
+        };
+        let row = head(app, task, subagent, depth, mark, width);
         paint::rows(
             [&row.style(if is_selected {
                 theme.selected
@@ -141,7 +146,7 @@ pub fn draw(app: &mut App, mut area: Rect, cells: &mut Buffer) {
             cells,
         );
         if let Some(rows) = for_all.or(for_running.filter(|_| subagent.is_running())) {
-            let margin = height_of(2 * depth + 2).min(area.width / 2);
+            let margin = height_of(2 * depth + 2 + width_of(mark)).min(area.width / 2);
             let place = cut_top(&mut area, rows);
             tails.push((
                 subagent.spawn.id.clone(),
@@ -168,7 +173,7 @@ pub fn zoomed(app: &mut App, id: &SubagentId, mut area: Rect, cells: &mut Buffer
     else {
         return;
     };
-    let row = head(app, task, subagent, 0, false, area.width.into()).style(app.theme.selected);
+    let row = head(app, task, subagent, 0, "", area.width.into()).style(app.theme.selected);
     paint::rows([&row], cut_top(&mut area, 1), cells);
     transcript(app, id, true, area, cells);
 }
@@ -178,7 +183,7 @@ fn head(
     task: &Task,
     subagent: &Subagent,
     depth: usize,
-    is_selected: bool,
+    mark: &str,
     width: usize,
 ) -> Row {
     let theme = &app.theme;
@@ -205,17 +210,15 @@ fn head(
     } else {
         ""
     };
-    let left = Styled::of(if is_selected { "› " } else { "" }, theme.accent)
+    let role = subagent.spawn.role.as_ref().map(|role| format!("  {role}"));
+    let left = Styled::of(mark, theme.accent)
         .and(&branch, theme.border)
         .and(glyph, style)
         .and(
             &format!(" {prompt}{}", headline(&subagent.spawn.description)),
             theme.strong,
         )
-        .and(
-            &format!("  {}", subagent.spawn.role.as_deref().unwrap_or_default()),
-            theme.muted,
-        );
+        .and(&role.unwrap_or_default(), theme.muted);
     let used = subagent
         .usage
         .context_tokens
@@ -226,10 +229,11 @@ fn head(
             .unwrap_or(app.now)
             .duration_since(subagent.started),
     );
-    fit(
+    ruled(
         &left,
         &Styled::of(word, style).and(&format!("{}{time}", used.unwrap_or_default()), theme.muted),
         width,
+        theme.border,
     )
 }
 
@@ -285,7 +289,7 @@ fn transcript(app: &mut App, id: &SubagentId, is_zoomed: bool, area: Rect, cells
 fn plan(steps: &[Step], theme: &Theme, mut area: Rect, cells: &mut Buffer) {
     let width = usize::from(area.width);
     let title =
-        Styled::of("Plan", theme.strong).and(&format!("  {}", progress(steps)), theme.muted);
+        Styled::of("Plan", theme.heading).and(&format!("  {}", progress(steps)), theme.muted);
     paint::rows([&title.cut(width)], cut_top(&mut area, 1), cells);
     let current = steps
         .iter()

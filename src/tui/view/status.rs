@@ -9,7 +9,7 @@ use crate::tui::app::App;
 use crate::tui::render::{Breaks, Row, Styled, duration, indent, tokens};
 
 const UNKNOWN: &str = "unknown";
-const LABEL_CELLS: usize = 13;
+const LABEL_CELLS: usize = 15;
 
 pub fn rows(app: &App, width: usize) -> Vec<Row> {
     let Some(task) = app.entry().map(|entry| &entry.task) else {
@@ -86,7 +86,11 @@ pub fn rows(app: &App, width: usize) -> Vec<Row> {
         )
         .collect::<Vec<_>>()
     };
-    facts.into_iter().flat_map(fact).collect()
+    let title = Styled::of("Status", app.theme.heading).cut(width);
+    [title]
+        .into_iter()
+        .chain(facts.into_iter().flat_map(fact))
+        .collect()
 }
 
 fn counts(counts: &Tokens) -> String {

@@ -6,8 +6,9 @@ use jiff::Timestamp;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::Style;
+use ratatui::widgets::{Clear, Widget};
 
-use super::{menu, paint};
+use super::{Targets, menu, paint};
 use crate::config::Colors;
 use crate::model::{
     Body, Change, Delivery, FileEdit, Message, State, Tool, ToolCall, ToolKind, ToolStatus,
@@ -15,22 +16,16 @@ use crate::model::{
 use crate::tui::app::App;
 use crate::tui::render::{Breaks, Palette, Row, Styled, indent, item_rows, markdown_rows};
 
-const LIST_WIDTH: u16 = 32;
-const SAMPLE_WIDTH: u16 = 72;
+const LIST_WIDTH: u16 = 34;
+
 const REPLY: &str = "## Cause\n\nThe cookie is set **after** `redirect`:\n\n```rust\n\
     // Save first.\nfn login(user: &User) -> Page {\n    redirect(\"/home\", 302)\n}\n```";
 const PATCH: &str = "@@ -41 +41 @@\n-session.drop();\n+session.save();\n";
 
-pub fn draw(app: &mut App, area: Rect, cells: &mut Buffer) {
-    let widths = [
-        Constraint::Length(LIST_WIDTH),
-        Constraint::Max(SAMPLE_WIDTH),
-    ];
-    let [list, beside] = Layout::horizontal(widths).spacing(3).areas(area);
-    if let Some(picker) = app.menu() {
-        menu::draw(app, picker, list, cells);
-    }
-    let width = usize::from(beside.width);
+pub fn draw(app: &mut App, area: Rect, cells: &mut Buffer) -> Targets {
+    let widths = [Constraint::Length(LIST_WIDTH), Constraint::Fill(1)];
+    let [list, beside] = Layout::horizontal(widths).areas(area);
+    let width = usize::from(beside.width.saturating_sub(paint::BOX_COLUMNS));
     let remark = match app.themes.colors {
         Colors::True | Colors::Indexed => None,
         Colors::Ansi => {
@@ -44,7 +39,26 @@ pub fn draw(app: &mut App, area: Rect, cells: &mut Buffer) {
         rows.push(Row::default());
     }
     rows.extend(sample(app, width));
-    paint::rows(&rows, beside, cells);
+    let inner = paint::popup(
+        &paint::Labels::default(),
+        rows.len(),
+        &app.theme,
+        beside,
+        cells,
+    );
+    paint::rows(&rows, inner, cells);
+    // The list shrinks as it is filtered, and must not uncover half of each row behind it.
+    Clear.render(
+        Rect {
+            y: inner.y.saturating_sub(1),
+            ..list
+        }
+        .intersection(list),
+        cells,
+    );
+    app.menu()
+        .map(|picker| menu::draw(app, picker, list, cells))
+        .unwrap_or_default()
 }
 
 fn sample(app: &mut App, width: usize) -> Vec<Row> {

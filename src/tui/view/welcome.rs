@@ -1,16 +1,25 @@
 //! What a task that has not started shows: the agents to choose from.
 
 use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
+use ratatui::layout::{Constraint, Rect};
 use ratatui::style::Style;
 
 use super::{header, paint};
+use crate::model::State;
 use crate::session::AgentChoice;
 use crate::tui::app::App;
 use crate::tui::keymap::{Action, Scope};
 use crate::tui::render::{Breaks, Row, Styled, indent, width_of};
+use crate::tui::theme::Theme;
 
-pub fn draw(app: &App, area: Rect, cells: &mut Buffer) {
+const COLUMNS: u16 = 66;
+/// It is placed as if it had this many, so that it holds still when an agent's needs open.
+const ROWS: u16 = 16;
+
+pub fn draw(app: &App, mut area: Rect, cells: &mut Buffer) {
+    let spare_rows = area.height.saturating_sub(ROWS);
+    paint::cut_top(&mut area, spare_rows * 2 / 5);
+    let area = area.centered_horizontally(Constraint::Max(COLUMNS));
     let (theme, width) = (&app.theme, usize::from(area.width));
     let any_ready = app.form.agents.iter().any(|agent| agent.obstacle.is_none());
     let intro = Styled::of("Type a request and press ", theme.muted)
@@ -39,10 +48,12 @@ pub fn draw(app: &App, area: Rect, cells: &mut Buffer) {
             .and(" shows what each needs.", theme.muted),
     }];
     paragraphs.extend((!any_ready).then(|| tour.clone()));
-    let mut rows: Vec<Row> = paragraphs
-        .iter()
-        .flat_map(|text| text.wrap(width, Breaks::Words))
-        .collect();
+    let mut rows = vec![banner(theme).cut(width), Row::default()];
+    rows.extend(
+        paragraphs
+            .iter()
+            .flat_map(|text| text.wrap(width, Breaks::Words)),
+    );
     rows.push(Row::default());
     // The rest would only be a list of what the user lacks.
     let is_shown = |agent: &&AgentChoice| {
@@ -72,7 +83,20 @@ pub fn draw(app: &App, area: Rect, cells: &mut Buffer) {
         rows.push(Row::default());
         rows.extend(tour.wrap(width, Breaks::Words));
     }
-    paint::rows(&rows, area, cells);
+    // The banner is the first to go.
+    let is_crowded = rows.len() > area.height.into();
+    paint::rows(&rows[if is_crowded { 2 } else { 0 }..], area, cells);
+}
+
+fn banner(theme: &Theme) -> Styled {
+    let mut banner = Styled::default();
+    for state in [State::AwaitingAnswer, State::Working, State::Completed] {
+        let (glyph, style) = paint::glyph(state, theme);
+        banner.push(&format!("{glyph} "), style);
+    }
+    banner
+        .and(" agent-tui", theme.strong)
+        .and("  one terminal for all your coding agents", theme.muted)
 }
 
 /// Under the composer, each with the key that changes it.
