@@ -78,6 +78,11 @@ pub struct Hit {
 }
 
 impl Manager {
+    /// Many times quicker than [`Self::find`], but it misses words that were streamed in pieces.
+    pub fn is_likely_in(&self, task: &TaskId, needle: &Needle) -> bool {
+        needle.is_in(&self.shared.store.task(task).log_text())
+    }
+
     /// The latest first. It gives up as soon as the result is no longer wanted.
     pub fn find(
         &self,

@@ -121,6 +121,11 @@ impl TaskDir {
         Ok(events)
     }
 
+    /// Unparsed, and empty if it cannot be read.
+    pub fn log_text(&self) -> String {
+        std::fs::read_to_string(self.log_path()).unwrap_or_default()
+    }
+
     /// Visits every event in order. Returns the number of damaged lines.
     pub fn read_events<E: From<StoreError>>(
         &self,

@@ -1,5 +1,6 @@
 //! The effects that go on for a while, or that take more than one call.
 
+use std::collections::VecDeque;
 use std::path::PathBuf;
 
 use base64::Engine;
@@ -38,9 +39,22 @@ impl Window {
         };
         let results = self.results.clone();
         self.read(move |manager| {
-            let mut room = Search::MOST_HITS;
-            for (task, workspace) in tasks {
-                let found = manager.find(&task, &workspace, &needle, || !token.is_cancelled());
+            // The first task goes first, then those likely to have a hit, then the rest.
+            let (mut room, mut undecided) = (Search::MOST_HITS, 1..tasks.len());
+            let mut unlikely = VecDeque::new();
+            let others = std::iter::from_fn(|| {
+                let likely = undecided.find(|&index| {
+                    let is_likely =
+                        token.is_cancelled() || manager.is_likely_in(&tasks[index].0, &needle);
+                    unlikely.extend((!is_likely).then_some(index));
+                    is_likely
+                });
+                likely
+                    .or_else(|| unlikely.pop_front())
+                    .map(|index| &tasks[index])
+            });
+            for (task, workspace) in tasks.first().into_iter().chain(others) {
+                let found = manager.find(task, workspace, &needle, || !token.is_cancelled());
                 let update = match found {
                     _ if token.is_cancelled() || room == 0 => break,
                     Ok(hits) if hits.is_empty() => continue,

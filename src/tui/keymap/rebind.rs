@@ -21,7 +21,7 @@ impl Keymap {
         }
         // Only now, so that two actions can swap their keys.
         for index in chosen {
-            problems.extend(keymap.take_keys_for(index));
+            problems.extend(keymap.take_keys_for(index, &Self::default().0[index].keys));
         }
         (keymap, problems)
     }
@@ -44,8 +44,9 @@ impl Keymap {
         Ok(index)
     }
 
-    /// Takes a binding's keys from every other that works in the same place.
-    fn take_keys_for(&mut self, index: usize) -> Vec<String> {
+    /// Takes a binding's new keys from every other that works in the same place. Some defaults
+    /// share a key on purpose.
+    fn take_keys_for(&mut self, index: usize, defaults: &[Key]) -> Vec<String> {
         let winner = &self.0[index];
         let (scope, action, keys) = (winner.scope, winner.action, winner.keys.clone());
         let rivals = self.0.iter_mut().filter(|other| {
@@ -60,7 +61,10 @@ impl Keymap {
         });
         let mut conflicts = Vec::new();
         for rival in rivals {
-            for key in rival.keys.extract_if(.., |key| keys.contains(key)) {
+            for key in rival
+                .keys
+                .extract_if(.., |key| keys.contains(key) && !defaults.contains(key))
+            {
                 conflicts.push(format!(
                     "keys.{}.{} takes `{key}` from keys.{}.{}. Give that other keys, or [].",
                     config_name(scope),
@@ -76,7 +80,8 @@ impl Keymap {
 
 /// No config may take a letter from the draft, or make Enter approve.
 fn checked(key: Key, scope: Scope, action: Action) -> Result<Key, String> {
-    let is_while_typing = Scope::Completion.and_below().any(|below| below == scope);
+    let is_while_typing =
+        scope == Scope::Completion || Scope::Composer.and_below().any(|below| below == scope);
     let answers = scope.and_below().any(|below| below == Scope::Request) && action != Action::Back;
     if is_while_typing && key.typed().is_some() {
         Err(format!(

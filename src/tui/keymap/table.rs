@@ -331,7 +331,7 @@ table! {
     Models "Models" over List {
         Refresh ["ctrl+r"] "Ask the agent again",
     }
-    Completion "Completing" over Composer {
+    Completion "Completing" {
         Complete ["tab"] "Accept",
         Send ["enter"] "Accept, and run a command",
         Up ["up", "ctrl+p"] "Up",

@@ -49,6 +49,7 @@ fn a_conflict_is_reported_and_the_config_wins() {
         Some(Action::NewLine)
     );
     assert_eq!(rebound("leader.help = 'ctrl+o'").1, "");
+    assert_eq!(rebound("editing.left = ['left', 'alt+h']").1, "");
 }
 
 #[test]
