@@ -11,6 +11,9 @@ use super::{
     SubagentId, SubagentKind, Tool, ToolKind, ToolStatus, Voice,
 };
 
+const ITEMS_KEPT: std::ops::Range<usize> = 200..2000;
+const BYTES_KEPT: usize = 256 * 1024;
+
 /// The transcripts of a task and of its subagents.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct History {
@@ -47,12 +50,12 @@ impl History {
         items.find(|item| matches!(&item.body, Body::Tool(call) if call.subagent.as_ref() == Some(subagent)))
     }
 
-    /// Forgets all but about the latest `limit` items of each transcript.
-    pub fn trim(&mut self, limit: usize) {
+    /// Forgets what is many screens back. The log has it for a reader who goes there.
+    pub fn trim(&mut self) {
         for subagent in self.subagents.values_mut() {
-            subagent.trim(limit);
+            subagent.trim(usize::MAX);
         }
-        self.older_than = self.main.trim(limit).or(self.older_than);
+        self.older_than = self.main.trim(BYTES_KEPT).or(self.older_than);
     }
 }
 
@@ -171,13 +174,21 @@ impl Transcript {
     }
 
     /// Open calls stay, as their output needs somewhere to go. Returns where the rest now begins.
-    fn trim(&mut self, limit: usize) -> Option<u64> {
-        let excess = self
-            .items
-            .len()
-            .checked_sub(limit)
-            .filter(|&excess| excess > limit / 8)?;
-        let first_kept = self.items.get(excess)?.key;
+    fn trim(&mut self, budget: usize) -> Option<u64> {
+        let (mut prose, mut output) = (0, 0);
+        let mut latest_first = self.items.iter().skip(1).rev().zip(1..);
+        let (last_needed, _) = latest_first.find(|&(item, count)| {
+            match &item.body {
+                Body::Text { text, .. } => prose += text.len(),
+                Body::Tool(call) => output += call.output.len(),
+                _ => {}
+            }
+            // A call's output may be folded away, so it says little of how much is on screen.
+            count == ITEMS_KEPT.end
+                || prose >= budget
+                || (count >= ITEMS_KEPT.start && output >= budget)
+        })?;
+        let first_kept = last_needed.key;
         self.items
             .retain(|item| item.key >= first_kept || item.is_open_call());
         Some(first_kept)

@@ -12,9 +12,6 @@ use crate::model::{
 };
 use crate::session::{Manager, StopSignals};
 
-/// Enough to find the reply, and a call that has just ended.
-const ITEMS_KEPT: usize = 200;
-
 pub struct Turn {
     prompt: MessageId,
     prints_events: bool,
@@ -95,7 +92,7 @@ impl Turn {
             return Ok(());
         }
         self.history.apply(event);
-        self.history.trim(ITEMS_KEPT);
+        self.history.trim();
         match &event.kind {
             EventKind::TurnStarted => self.outcome = None,
             EventKind::TurnFinished { outcome } => {

@@ -1,22 +1,22 @@
 //! The tasks that a window knows, each kept current by folding its events.
 
+use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 
 use super::{Effect, Review};
 use crate::model::{
-    Event, EventKind, History, Mode, ProjectId, Request, RequestId, Stage, State, SubagentId, Task,
-    TaskId,
+    Event, EventKind, FilePath, History, Link, Mode, ProjectId, Request, RequestId, Stage, State,
+    SubagentId, Task, TaskId,
 };
 use crate::session::{Reach, Snapshot};
 use crate::tui::view::Viewport;
-
-/// Older items are read from the log again when the reader scrolls back to them.
-const ITEMS_KEPT: usize = 2000;
 
 pub struct Board {
     /// The project of the directory that the window was opened in.
     pub here: ProjectId,
     entries: Vec<Entry>,
+    /// Where each task is among them.
+    positions: HashMap<TaskId, usize>,
     /// Requests whose answer is on its way to the manager, so that none is shown or answered twice.
     pub answered: HashSet<RequestId>,
     is_listed: bool,
@@ -37,6 +37,12 @@ pub struct Entry {
     /// The turn whose end has been reported as seen.
     pub marked_turn: Option<u32>,
     loading: Option<Loading>,
+    overlap: OnceCell<Option<Overlap>>,
+}
+
+pub struct Overlap {
+    pub task: String,
+    pub paths: String,
 }
 
 struct Loading {
@@ -50,6 +56,7 @@ impl Board {
         Self {
             here,
             entries: Vec::new(),
+            positions: HashMap::new(),
             answered: HashSet::new(),
             is_listed: false,
         }
@@ -68,11 +75,42 @@ impl Board {
     }
 
     pub fn get(&self, id: &TaskId) -> Option<&Entry> {
-        self.entries().find(|entry| entry.task.id == *id)
+        self.entries.get(*self.positions.get(id)?)
     }
 
     pub fn get_mut(&mut self, id: &TaskId) -> Option<&mut Entry> {
-        self.entries_mut().find(|entry| entry.task.id == *id)
+        self.entries.get_mut(*self.positions.get(id)?)
+    }
+
+    fn note_positions(&mut self) {
+        self.positions = self
+            .entries()
+            .map(|entry| entry.task.id.clone())
+            .zip(0..)
+            .collect();
+    }
+
+    /// A live task that has changed some of the same files.
+    pub fn overlap<'a>(&self, entry: &'a Entry) -> Option<&'a Overlap> {
+        let work = &entry.task.work;
+        let others = self
+            .entries()
+            .filter(|_| work.tally.files > 0 || work.open_span().is_some());
+        let find = || {
+            others.map(|other| &other.task).find_map(|other| {
+                let paths = Some(entry.task.overlap(other)).filter(|paths| !paths.is_empty())?;
+                Some(Overlap {
+                    task: other.name().to_owned(),
+                    paths: FilePath::list(paths),
+                })
+            })
+        };
+        entry.overlap.get_or_init(find).as_ref()
+    }
+
+    fn forget_overlaps(&mut self) {
+        self.entries_mut()
+            .for_each(|entry| entry.overlap = OnceCell::new());
     }
 
     /// The active tasks in the order shown: project by project, the pinned first.
@@ -86,7 +124,7 @@ impl Board {
             let next = groups.len();
             groups.entry(&entry.task.identity.project).or_insert(next);
         }
-        active.sort_by_key(|entry| {
+        active.sort_by_cached_key(|entry| {
             (
                 groups[&entry.task.identity.project],
                 !entry.task.pinned,
@@ -150,6 +188,7 @@ impl Board {
     }
 
     pub fn add(&mut self, task: Task) -> &mut Entry {
+        self.positions.insert(task.id.clone(), self.entries.len());
         self.entries.push_mut(Entry {
             task,
             history: None,
@@ -160,6 +199,7 @@ impl Board {
             wanted_mode: None,
             marked_turn: None,
             loading: None,
+            overlap: OnceCell::new(),
         })
     }
 
@@ -199,6 +239,8 @@ impl Board {
             });
             self.entries_mut().for_each(|entry| entry.number = None);
         }
+        self.note_positions();
+        self.forget_overlaps();
         self.deal_numbers();
         stale
     }
@@ -215,6 +257,7 @@ impl Board {
         }
         if first.kind == EventKind::Deleted {
             self.entries.retain(|entry| entry.task.id != first.task);
+            self.note_positions();
         }
         let is_whole = self
             .get_mut(&first.task)
@@ -224,7 +267,13 @@ impl Board {
                 self.answered.remove(id);
             }
         }
-        self.deal_numbers();
+        // What only streams changes neither the list nor any file.
+        if events.iter().any(|event| {
+            !event.kind.is_output() || matches!(event.kind, EventKind::ToolStatus { .. })
+        }) {
+            self.forget_overlaps();
+            self.deal_numbers();
+        }
         is_whole
     }
 
@@ -246,6 +295,7 @@ impl Board {
             (None, None) => {}
         }
         entry.apply(&loading.since);
+        self.forget_overlaps();
         self.deal_numbers();
         loading.since
     }
@@ -270,10 +320,9 @@ impl Entry {
         }
         self.subagent_viewports
             .retain(|id, _| self.task.subagent(id).is_some());
-        if self.viewport.is_following() {
-            self.history
-                .iter_mut()
-                .for_each(|history| history.trim(ITEMS_KEPT));
+        let has_grown = |event: &Event| matches!(event.kind.link(), Some(Link::Opens(_)));
+        if self.viewport.is_following() && events.iter().any(has_grown) {
+            self.history.iter_mut().for_each(History::trim);
         }
         true
     }

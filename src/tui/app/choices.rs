@@ -29,6 +29,7 @@ pub enum Choice {
     Hit(usize),
     Block(CodeBlock),
     Turn(u32),
+    File(String),
 }
 
 impl App {
@@ -39,6 +40,13 @@ impl App {
             .query
             .as_ref()
             .map(|query| query.text().trim().to_owned());
+        if menu.topic == Topic::Files {
+            return self
+                .paths
+                .files(self.dir(), &query.unwrap_or_default())
+                .map(Choice::File)
+                .collect();
+        }
         let Some(query) = query.filter(|query| !query.is_empty() && menu.topic != Topic::Find)
         else {
             return all;
@@ -141,6 +149,8 @@ impl App {
                 .chain(model.efforts.clone())
                 .map(Choice::Effort)
                 .collect(),
+            // There are too many to list but by a query.
+            Topic::Files => Vec::new(),
             Topic::Turns(_) => task
                 .iter()
                 .flat_map(|task| &task.work.turns)
@@ -209,6 +219,7 @@ impl App {
                 status.project.name,
                 status.project.path.display()
             )),
+            Choice::File(path) => Some(path.clone()),
             Choice::Turn(turn) => {
                 task.and_then(|task| Some(task.find_turn(Some(*turn)).ok()?.prompt.clone()))
             }

@@ -70,6 +70,23 @@ impl Paths {
         Self { dir, paths }
     }
 
+    /// The best matches among the files of `dir`.
+    pub(super) fn files(
+        &self,
+        dir: &std::path::Path,
+        query: &str,
+    ) -> impl Iterator<Item = String> + use<> {
+        let offers = if self.dir == dir {
+            self.offers(query)
+        } else {
+            Vec::new()
+        };
+        offers
+            .into_iter()
+            .filter(|offer| offer.kind == Kind::File)
+            .map(|offer| offer.text)
+    }
+
     fn offers(&self, query: &str) -> Vec<Offer> {
         let best: Vec<_> = match query {
             "" => (0..self.paths.len()).take(FILES_OFFERED).collect(),

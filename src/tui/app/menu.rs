@@ -27,6 +27,7 @@ pub enum Topic {
     Projects,
     Themes,
     Turns(TurnFor),
+    Files,
     Palette,
     History,
     Find,
@@ -59,6 +60,7 @@ impl App {
                 self.effects.push(Effect::List)
             }
             Topic::History => self.effects.push(Effect::LoadSent),
+            Topic::Files => self.effects.push(Effect::LoadPaths(self.dir().to_owned())),
             Topic::Copy(_) => {}
             Topic::Themes => self.effects.push(Effect::LoadThemes),
             Topic::Rules => self.effects.push(Effect::LoadRules(self.dir().to_owned())),
@@ -71,6 +73,7 @@ impl App {
         let is_searched = matches!(
             topic,
             Topic::Palette
+                | Topic::Files
                 | Topic::History
                 | Topic::Find
                 | Topic::AllTasks
@@ -237,6 +240,10 @@ impl App {
             }
             // The picker shows why one cannot be used.
             (Choice::Theme(name), Action::Open, _) if self.choose_theme(&name).is_ok() => {
+                return None;
+            }
+            (Choice::File(path), Action::Open, _) => {
+                self.open_review(super::Subject::File(path.as_str().into()));
                 return None;
             }
             (Choice::Turn(turn), Action::Open, Topic::Turns(purpose)) => {

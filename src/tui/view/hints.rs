@@ -161,6 +161,7 @@ fn in_menu(app: &App, menu: &Menu) -> Vec<Hint> {
             &[(Open, "go there"), (Everywhere, "only this task")]
         }
         Topic::Find => &[(Open, "go there"), (Everywhere, "all tasks")],
+        Topic::Files => &[(Open, "read")],
         Topic::Turns(_) => &[(Open, "show the changes"), (Filter, "filter")],
         Topic::Efforts(_) | Topic::Projects | Topic::Themes => &[(Open, "choose")],
         Topic::TaskList => &[

@@ -86,6 +86,7 @@ fn words(app: &App, topic: &Topic) -> (&'static str, String, &'static str) {
             format!("for {}", model.name),
             "No effort matches.",
         ),
+        Topic::Files => ("Files", none(), "No file matches."),
         Topic::Turns(TurnFor::Diff) => ("Turns", none(), "No turn matches."),
         Topic::Turns(TurnFor::Rewind) => (
             "Rewind",
@@ -198,6 +199,7 @@ fn describe(app: &App, choice: &Choice) -> Option<(Styled, String)> {
                     == effort,
             ),
         ),
+        Choice::File(path) => (plain(path), String::new()),
         Choice::Turn(number) => {
             let work = &app.entry()?.task.work;
             let turn = work.turns.iter().find(|turn| turn.number == *number)?;

@@ -18,6 +18,7 @@ enum Line<'a> {
     Project(&'a Task),
     Name(&'a Entry),
     Detail(&'a Entry),
+    Overlap(&'a Entry, &'a str),
     Settled(usize),
 }
 
@@ -66,6 +67,10 @@ pub fn list(app: &App, mut area: Rect, cells: &mut Buffer) -> super::Targets {
                 lines.push((Line::Name(entry), is_selected));
                 if is_active && (!is_crowded || task.state().needs_you()) {
                     lines.push((Line::Detail(entry), is_selected));
+                    let overlap = app.board.overlap(entry);
+                    lines.extend(
+                        overlap.map(|overlap| (Line::Overlap(entry, &overlap.task), is_selected)),
+                    );
                 }
             }
             _ => {}
@@ -89,7 +94,9 @@ pub fn list(app: &App, mut area: Rect, cells: &mut Buffer) -> super::Targets {
     paint::rows(&visible.clone().map(row).collect::<Vec<_>>(), area, cells);
     let target = |(place, (line, _)): (Rect, &(Line, bool))| {
         let choice = match line {
-            Line::Name(entry) | Line::Detail(entry) => Choice::Task(entry.task.id.clone()),
+            Line::Name(entry) | Line::Detail(entry) | Line::Overlap(entry, _) => {
+                Choice::Task(entry.task.id.clone())
+            }
             Line::Settled(count) => Choice::Settled(*count),
             Line::Blank | Line::Project(_) => return None,
         };
@@ -144,18 +151,13 @@ impl Line<'_> {
                 };
                 fit(&left, &right, width)
             }
+            Self::Overlap(entry, other) => mark(entry)
+                .and(&format!("    ! overlaps {other}"), theme.attention)
+                .cut(width),
             Self::Detail(entry) => {
                 let (task, state) = (&entry.task, entry.task.state());
                 let tally = &task.work.tally;
-                let shared = app
-                    .board
-                    .entries()
-                    .filter(|other| other.number.is_some())
-                    .find(|other| !task.overlap(&other.task).is_empty());
-                if let (Some(other), false) = (shared, state.needs_you()) {
-                    let warning = format!("    ! overlaps {}", other.task.name());
-                    return mark(entry).and(&warning, theme.attention).cut(width);
-                }
+
                 if task.is_at_rest() && tally.files > 0 && task.detail().is_none() {
                     let mut row = mark(entry).and(&format!("    {state} ·"), theme.muted);
                     row.append(counted(tally.additions, tally.deletions, theme));

@@ -41,6 +41,10 @@ pub fn draw(app: &App, is_wide: bool, area: &mut Rect, cells: &mut Buffer) {
             );
             rows.extend(Styled::of(&ways, app.theme.muted).wrap(width, Breaks::Words));
         }
+        if let (Some(overlap), None) = (app.board.overlap(entry), app.review()) {
+            let warning = format!("! {} has also changed {}", overlap.task, overlap.paths);
+            rows.push(Styled::of(&warning, app.theme.attention).cut(width));
+        }
         if topic != Some(&Topic::Queue) {
             rows.extend(waiting(entry, width, &app.theme));
         }

@@ -13,6 +13,7 @@ impl App {
             Action::NextScope => self.next_scope(),
             Action::PickTurn => self.show_overlay(|app| app.open_menu(Topic::Turns(TurnFor::Diff))),
 
+            Action::OpenFile => self.show_overlay(|app| app.open_menu(Topic::Files)),
             Action::Select => self.toggle_selection(),
             Action::MarkSeen => self.toggle_seen(),
             Action::Comment => self.begin_comment(),
