@@ -21,6 +21,8 @@ pub struct Cancel {
 pub enum Queue {
     /// Go on with a paused queue
     Resume,
+    /// After a turn that hit a usage limit: continue once that resets
+    AtReset,
     /// Remove every message
     Clear,
     /// Remove one message
@@ -80,6 +82,7 @@ pub fn cancel(context: &Context, args: Cancel) -> anyhow::Result<Exit> {
 pub fn queue(context: &Context, name: &str, change: Queue) -> anyhow::Result<Exit> {
     let command = match change {
         Queue::Resume => Command::ResumeQueue,
+        Queue::AtReset => Command::ContinueAtReset,
         Queue::Clear => Command::ClearQueue,
         Queue::Rm { id } => Command::Unqueue { message: id.into() },
         Queue::Move { id, position } => Command::MoveQueued {

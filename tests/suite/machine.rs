@@ -21,6 +21,16 @@ enum Move {
     Close,
     ResumeQueue,
     Unqueue,
+    SendLastNow,
+    PromoteLast,
+    ClearQueue,
+    SetStage(Stage),
+    StartFresh,
+    SetModel,
+    ContinueAtReset,
+    Overrun,
+    AgentRunsOut,
+    AgentSpawns,
     Yolo,
     GraceExpires,
     Crash,
@@ -105,6 +115,8 @@ impl World {
                 by: Decider::User,
             });
         };
+        let last = self.task().queue.last();
+        let message = last.map_or_else(MessageId::random, |last| last.id.clone());
         match step {
             Move::Submit(how) => {
                 let message = Message::new(format!("message {}", self.submitted.len()), NOW);
@@ -125,13 +137,22 @@ impl World {
             Move::Cancel => self.command(Command::Cancel),
             Move::Close => self.command(Command::Close),
             Move::ResumeQueue => self.command(Command::ResumeQueue),
-            Move::Unqueue => {
-                let message = self
-                    .task()
-                    .queue
-                    .last()
-                    .map_or_else(MessageId::random, |m| m.id.clone());
-                self.command(Command::Unqueue { message });
+            Move::Unqueue => self.command(Command::Unqueue { message }),
+            Move::SendLastNow => self.command(Command::SendQueuedNow { message }),
+            Move::PromoteLast => self.command(Command::MoveQueued {
+                message,
+                position: 1,
+            }),
+            Move::ClearQueue => self.command(Command::ClearQueue),
+            Move::SetStage(stage) => self.command(Command::SetStage { stage }),
+            Move::StartFresh => self.command(Command::StartFresh),
+            Move::SetModel => self.command(Command::SetModel {
+                model: Some(self.log.len().to_string()),
+                effort: None,
+            }),
+            Move::ContinueAtReset => self.command(Command::ContinueAtReset),
+            Move::Overrun if self.task().phase() == Some(Phase::Working) => {
+                self.machine.fail_turn(failure)
             }
             Move::Yolo => self.command(Command::SetMode { mode: Mode::Yolo }),
             Move::GraceExpires => self.machine.on_grace_expired(),
@@ -179,7 +200,27 @@ impl World {
             }
             Move::AgentFinishes => self.machine.on_report(Report::TurnEnded(Outcome::DONE)),
             Move::AgentFails => self.machine.on_report(Report::TurnEnded(failure.into())),
-            Move::AgentReady | Move::AgentDies | Move::AgentGone => {}
+            Move::AgentRunsOut => {
+                let windows = vec![QuotaWindow {
+                    name: "5h".into(),
+                    used_percent: 100,
+                    resets_at: Some(NOW),
+                }];
+                self.machine
+                    .on_report(Report::Event(None, EventKind::QuotaKnown { windows }));
+                self.machine.on_report(Report::TurnEnded(
+                    Failure::new(FailureCode::Quota, "spent").into(),
+                ));
+            }
+            Move::AgentSpawns => {
+                let started = EventKind::TextStarted {
+                    id: ItemId::random(),
+                    voice: Voice::Reply,
+                };
+                self.machine
+                    .on_report(Report::Event(Some(SubagentId::random()), started));
+            }
+            Move::AgentReady | Move::AgentDies | Move::AgentGone | Move::Overrun => {}
         }
     }
 
@@ -203,6 +244,17 @@ fn any_move() -> impl Strategy<Value = Move> {
         Cancel,
         Close,
         Unqueue,
+        SendLastNow,
+        PromoteLast,
+        ClearQueue,
+        SetStage(Stage::Settled),
+        SetStage(Stage::Active),
+        StartFresh,
+        SetModel,
+        ContinueAtReset,
+        Overrun,
+        AgentRunsOut,
+        AgentSpawns,
         Yolo,
         GraceExpires,
         Crash,
@@ -222,7 +274,7 @@ fn any_move() -> impl Strategy<Value = Move> {
         AgentFinishes,
         AgentGone,
     ];
-    prop_oneof![1 => prop::sample::select(rare), 4 => prop::sample::select(common)]
+    prop_oneof![2 => prop::sample::select(rare), 4 => prop::sample::select(common)]
 }
 
 proptest! {

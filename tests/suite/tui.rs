@@ -198,7 +198,8 @@ fn a_crash_keeps_the_transcript_the_queue_and_the_draft() {
         let mut texts = drafts
             .read_dir()
             .ok()?
-            .filter_map(|entry| std::fs::read(entry.ok()?.path()).ok());
+            .filter_map(|entry| Some(entry.ok()?.path()).filter(|path| path.extension().is_some()))
+            .filter_map(|path| std::fs::read(path).ok());
         texts.any(|text| text == b"half typed").then_some(())
     });
     tui.press(CTRL_X).wait_for("Next task");

@@ -6,9 +6,11 @@ use serde_json::Value;
 
 use crate::agent::json::{Lenient, content_text};
 use crate::agent::{Outbox, patch};
-use crate::model::{Change, FileEdit, Level, Tool, ToolKind, ToolStatus, Voice};
+use crate::model::{Change, FileEdit, Level, Mode, Tool, ToolKind, ToolStatus, Voice};
 
 const SHELLS: &[&str] = &["bash", "zsh", "sh"];
+/// It does not say when its sandbox has stopped a command, but the system does.
+const SANDBOX_REFUSALS: &[&str] = &["Read-only file system", "Operation not permitted"];
 const SYSTEM_DIRS: &[&str] = &["/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin"];
 
 pub(super) fn on_started(item: &Value, out: &mut Outbox) {
@@ -32,7 +34,7 @@ pub(super) fn on_delta(method: &str, params: &Value, out: &mut Outbox) {
     }
 }
 
-pub(super) fn on_completed(item: &Value, out: &mut Outbox) {
+pub(super) fn on_completed(item: &Value, mode: Option<Mode>, out: &mut Outbox) {
     let id = item["id"].text().into();
     match item["type"].text() {
         "agentMessage" | "plan" => out.finish_text(&id, Voice::Reply, item["text"].text()),
@@ -53,6 +55,17 @@ pub(super) fn on_completed(item: &Value, out: &mut Outbox) {
     ];
     if let Some(output) = outputs.into_iter().find(|output| !output.is_null()) {
         out.set_output(&id, &content_text(output));
+    }
+    let output = item["aggregatedOutput"].text();
+    if let Some(mode) = mode.filter(|&mode| mode != Mode::Yolo)
+        && item["status"] == "failed"
+        && SANDBOX_REFUSALS.iter().any(|words| output.contains(words))
+    {
+        let mode = mode.name();
+        out.append_output(
+            &id,
+            &format!("\n[sandbox_rejected: in {mode} mode, Codex runs commands in a sandbox]"),
+        );
     }
     let status = match item["status"].text() {
         "failed" => ToolStatus::Failed,

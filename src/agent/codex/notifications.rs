@@ -81,7 +81,7 @@ impl Codex {
                 if let Some(turn) = turn {
                     turn.declined.remove(&item["id"].text().into());
                 }
-                items::on_completed(item, out);
+                items::on_completed(item, self.mode, out);
                 self.subagents.on_item_completed(item, out);
             }
         }
