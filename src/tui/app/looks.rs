@@ -50,8 +50,9 @@ impl App {
     }
 
     pub(super) fn on_background(&mut self, background: Rgb) {
-        self.themes.background = Some(background);
-        self.load_theme();
+        if self.themes.background.replace(background) != Some(background) {
+            self.load_theme();
+        }
     }
 
     pub(super) fn on_themes(&mut self, own: ThemeFiles) {

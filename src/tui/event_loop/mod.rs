@@ -14,7 +14,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
 
 use super::app::{App, Damage, Setup, Update};
-use super::terminal::{Keyboard, Modes};
+use super::terminal::{Input, Keyboard, Modes};
 
 use crate::model::TaskId;
 use crate::session::{Manager, StopSignals, until};
@@ -78,7 +78,16 @@ async fn show(manager: &Manager, mut setup: Setup) -> io::Result<Ending> {
     window.resize()?;
 
     loop {
-        match window.perform_effects(&modes) {
+        let leave = window.perform_effects(&modes);
+        while let Some(deadline) = leave.as_ref().and(window.backlog.awaited_until())
+            && let Ok(Ok(inputs)) = tokio::time::timeout_at(deadline, keyboard.read()).await
+        {
+            let answers = inputs
+                .into_iter()
+                .filter(|input| matches!(input, Input::Background(_)));
+            answers.for_each(|answer| window.on_input(answer));
+        }
+        match leave {
             Some(Leave::Quit { stop_all }) => {
                 let task = window.app.current_name().map(str::to_owned);
                 return Ok(Ending::Quit { task, stop_all });
@@ -108,15 +117,12 @@ async fn show(manager: &Manager, mut setup: Setup) -> io::Result<Ending> {
             biased;
             inputs = keyboard.read() => {
                 let Ok(inputs) = inputs else { return Ok(window.hung_up()) };
-                for input in inputs {
-                    let damage = window.app().on_input(input);
-                    window.damage = window.damage.max(damage);
-                }
+                inputs.into_iter().for_each(|input| window.on_input(input));
             }
             signal = stop_signals.recv() => return Ok(window.ended_by(signal)),
             () = modes.panicked() => return Ok(Ending::Panicked),
             _ = resized.recv() => window.resize()?,
-            () = until(window.frame_at) => {
+            () = until(window.frame_due()) => {
                 window.take_in(&mut events);
                 window.damage = Damage::All;
             }

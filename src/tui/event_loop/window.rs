@@ -15,7 +15,7 @@ use super::worker::Worker;
 use crate::session::{Batch, Manager};
 use crate::tui::app::{App, Damage, RunId, Update};
 use crate::tui::render::highlight::{Highlighter, Job};
-use crate::tui::terminal::{Modes, Screen};
+use crate::tui::terminal::{Backlog, Input, Modes, Screen};
 use crate::tui::view;
 
 /// The most typing that a crash can cost.
@@ -27,6 +27,7 @@ pub struct Window {
     pub app: App,
     pub manager: Manager,
     screen: Screen,
+    pub backlog: Backlog,
     title: String,
     pub results: mpsc::UnboundedSender<Update>,
     pub damage: Damage,
@@ -49,6 +50,7 @@ impl Window {
             app,
             manager,
             screen: Screen::default(),
+            backlog: Backlog::new(Instant::now()),
             title: String::new(),
             results,
             damage: Damage::All,
@@ -76,6 +78,20 @@ impl Window {
         self.title.clear();
         self.damage = Damage::All;
         Ok(())
+    }
+
+    pub fn on_input(&mut self, input: Input) {
+        if matches!(input, Input::Background(_)) {
+            self.backlog.answered(Instant::now());
+        }
+        let damage = self.app().on_input(input);
+        self.damage = self.damage.max(damage);
+    }
+
+    /// When the frame that is due may be drawn.
+    pub fn frame_due(&self) -> Option<Instant> {
+        self.frame_at
+            .and(self.frame_at.max(self.backlog.holds_until()))
     }
 
     pub fn on_update(&mut self, update: Update) {
@@ -130,11 +146,13 @@ impl Window {
             view::draw(self.app(), area)
         });
         frame.fill(self.app.theme.base);
-        modes.write(
-            &self
-                .screen
-                .encode(&frame, self.app.pen(), &self.app.links)?,
-        )?;
+        let bytes = self
+            .screen
+            .encode(&frame, self.app.pen(), &self.app.links)?;
+        modes.write(&bytes)?;
+        if self.backlog.wrote(bytes.len(), Instant::now()) {
+            modes.ask_background()?;
+        }
         self.highlight();
         let title = self.app.title();
         if title != self.title {

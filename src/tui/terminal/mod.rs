@@ -1,5 +1,6 @@
 //! The real terminal: its modes, what it sends, and what we write to it.
 
+mod backlog;
 mod burst;
 pub mod colour;
 mod glyphs;
@@ -9,6 +10,7 @@ mod modes;
 mod pen;
 mod screen;
 
+pub use backlog::Backlog;
 pub use input::{Decoder, Gesture, Input};
 pub use keyboard::Keyboard;
 pub use modes::Modes;
