@@ -30,9 +30,19 @@ pub struct Connection {
 }
 
 pub fn connect(launch: Launch) -> Connection {
+    let body = Body::of(&launch);
+    open(launch, body)
+}
+
+/// With a driver other than the agent's usual one.
+pub(super) fn drive(launch: Launch, driver: Box<dyn Driver>) -> Connection {
+    open(launch, Body::Process(driver))
+}
+
+fn open(launch: Launch, body: Body) -> Connection {
     let (instructions, inbox) = mpsc::unbounded_channel();
     let (outlet, reports) = mpsc::channel(REPORT_BATCHES);
-    match Body::of(&launch) {
+    match body {
         Body::Process(driver) => tokio::spawn(run(launch, driver, inbox, outlet)),
         Body::Resident(resident) => tokio::spawn(resident::serve(resident, inbox, outlet)),
     };
@@ -348,7 +358,10 @@ fn translate(line: Line<'_>, driver: &mut dyn Driver, out: &mut Outbox) {
             Some(message) => driver.receive(message, out),
             None => out.diagnose(&String::from_utf8_lossy(bytes)),
         },
-        Line::TooLong => out.notice(Level::Warning, "Skipped a message of over 16 MiB."),
+        Line::TooLong => {
+            out.notice(Level::Warning, "Skipped a message of over 16 MiB.");
+            driver.on_line_skipped(out);
+        }
     }
     out.speaker = None;
 }

@@ -14,6 +14,7 @@ mod fingerprint;
 mod json;
 mod kit;
 mod outbox;
+pub mod past;
 mod patch;
 pub mod project_code;
 mod resident;
@@ -51,6 +52,8 @@ pub struct Launch {
     pub conversation: Option<String>,
     /// Go on in a copy of the conversation that ends at this [`Report::Position`].
     pub branch_at: Option<String>,
+    /// The agent need not keep the conversation.
+    pub is_passing: bool,
     /// Whether the agent may load the code and settings that the repository brings for it.
     pub trusted: bool,
     pub kit: Kit,
@@ -89,6 +92,8 @@ pub enum Report {
     Conversation(String),
     /// Its latest point, as a turn ends. Only an agent that can fork reports one.
     Position(String),
+    /// Those that it keeps, when that is what it was launched for.
+    Conversations(Vec<crate::model::Conversation>),
     /// Each message gets exactly one, unless the agent is lost first.
     Receipt(MessageId, Receipt),
     /// Agents also start turns that nobody prompted.
@@ -151,6 +156,8 @@ pub trait Driver: Send + Sync {
     fn instruct(&mut self, instruction: Instruction, out: &mut Outbox);
     /// Must take any JSON at all.
     fn receive(&mut self, message: Value, out: &mut Outbox);
+    /// A line of the agent's was too long to read.
+    fn on_line_skipped(&mut self, _out: &mut Outbox) {}
     /// For a driver that must poll its agent: [`Self::wake`] is called this often while it is set.
     fn wake_after(&self) -> Option<Duration> {
         None
@@ -234,6 +241,7 @@ impl Launch {
             settings: Settings::default(),
             conversation: None,
             branch_at: None,
+            is_passing: false,
             trusted: false,
             kit: Kit::default(),
             state_dir: None,

@@ -106,35 +106,23 @@ fn print(out: &mut impl Write, file: &ChangedFile, diff: &FileDiff) -> io::Resul
     let plain = ContentStyle::new();
     writeln!(out)?;
     paint(out, plain.attribute(Attribute::Bold), &summary(file))?;
-    let (old, new): (Vec<_>, Vec<_>) = (diff.old.lines().collect(), diff.new.lines().collect());
-    let mut show = |colour: Option<Color>, sign: &str, lines: &[&str]| {
-        let style = colour.map_or(plain, |colour| plain.with(colour));
-        (lines.iter()).try_for_each(|line| paint(out, style, &format!("{sign}{line}")))
-    };
-    let near = |a: &crate::model::Hunk, b: &crate::model::Hunk| {
-        b.new.start - a.new.end <= 2 * CONTEXT_LINES
-    };
-    for group in diff.hunks.chunk_by(near) {
-        let mut at = group[0].new.start.saturating_sub(CONTEXT_LINES);
-        show(Some(Color::DarkCyan), "@@ line ", &[&(at + 1).to_string()])?;
-        for hunk in group {
-            show(None, " ", &new[at..hunk.new.start])?;
-            show(Some(Color::DarkRed), "-", &old[hunk.old.clone()])?;
-            show(Some(Color::DarkGreen), "+", &new[hunk.new.clone()])?;
-            at = hunk.new.end;
-        }
-        if !diff.is_cut {
-            show(None, " ", &new[at..new.len().min(at + CONTEXT_LINES)])?;
-        }
+    for line in diff.unified(CONTEXT_LINES).lines() {
+        let style = match line.as_bytes().first() {
+            Some(b'@') => plain.with(Color::DarkCyan),
+            Some(b'-') => plain.with(Color::DarkRed),
+            Some(b'+') => plain.with(Color::DarkGreen),
+            _ => plain,
+        };
+        paint(out, style, line)?;
     }
-    match diff.is_cut {
-        true => show(
-            None,
-            "",
-            &["… too large to show. Pipe the diff to get all of it."],
-        ),
-        false => Ok(()),
+    if diff.is_cut {
+        paint(
+            out,
+            plain,
+            "… too large to show. Pipe the diff to get all of it.",
+        )?;
     }
+    Ok(())
 }
 
 fn paint(out: &mut impl Write, style: ContentStyle, text: &str) -> io::Result<()> {

@@ -188,7 +188,7 @@ fn plain(body: &Body, workspace: &Path) -> String {
                 prefixed("> ", &answer)
             )
         }
-        Body::FreshStart => "[The agent's memory begins here.]".to_owned(),
+        Body::Break { text } => format!("[{text}.]"),
     }
 }
 

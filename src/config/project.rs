@@ -13,6 +13,9 @@ use crate::model::Refusal;
 pub struct ProjectConfig {
     pub permissions: Permissions,
     pub worktree: WorktreeConfig,
+    /// A shell command that says whether the files are sound.
+    pub check: Option<String>,
+    pub check_seconds: Option<u32>,
     /// What was read, since trust is given to a content and not to a path.
     #[serde(skip)]
     pub text: String,
@@ -25,6 +28,7 @@ impl ProjectConfig {
     pub fn distrusted(self) -> Self {
         Self {
             worktree: self.worktree.distrusted(),
+            check: None,
             ..self
         }
     }

@@ -245,6 +245,35 @@ pub struct FileDiff {
     pub is_cut: bool,
 }
 
+impl FileDiff {
+    /// For reading: hunks that are near each other go under one header, with lines around them.
+    pub fn unified(&self, context: usize) -> String {
+        let (old, new): (Vec<_>, Vec<_>) = (self.old.lines().collect(), self.new.lines().collect());
+        let signed = |sign: &str, lines: &[&str]| -> String {
+            lines.iter().flat_map(|line| [sign, line, "\n"]).collect()
+        };
+        let mut text = String::new();
+        for group in self
+            .hunks
+            .chunk_by(|a, b| b.new.start - a.new.end <= 2 * context)
+        {
+            let lead = context.min(group[0].new.start);
+            let mut at = group[0].new.start - lead;
+            text += &format!("@@ -{} +{} @@\n", group[0].old.start - lead + 1, at + 1);
+            for hunk in group {
+                text += &signed(" ", &new[at..hunk.new.start]);
+                text += &signed("-", &old[hunk.old.clone()]);
+                text += &signed("+", &new[hunk.new.clone()]);
+                at = hunk.new.end;
+            }
+            if !self.is_cut {
+                text += &signed(" ", &new[at..new.len().min(at + context)]);
+            }
+        }
+        text
+    }
+}
+
 /// One run of changed lines, with no context. Lines count from 0, and either range may be empty.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Hunk {

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Answer, Decider, Fork, GrantScope, Message, MessageId, Mode, RequestId, ReviewCommand, Rule,
-    Settings, Stage, SubagentId, WorkspaceChoice,
+    Answer, Decider, Departure, Fork, GrantScope, HandOff, Import, Message, MessageId, Mode,
+    RequestId, ReviewCommand, Rule, Settings, Stage, SubagentId, WorkspaceChoice,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -15,6 +15,10 @@ pub enum Command {
     /// The caller picks the task's id, so a repeat finds the task that the first one made.
     Create(NewTask),
     Fork(Fork),
+    Import(Import),
+    HandOff(HandOff),
+    /// Adds the turns that were had in the agent's own TUI since then.
+    TakeIn(Departure),
     Review(ReviewCommand),
     Submit {
         message: Message,

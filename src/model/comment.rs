@@ -29,6 +29,29 @@ pub enum Side {
     New,
 }
 
+/// What another agent made of a task's changes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Opinion {
+    pub agent: String,
+    pub comments: Vec<Comment>,
+    /// What it said that belongs to no line.
+    pub text: String,
+}
+
+impl Opinion {
+    pub fn summary(&self) -> String {
+        let found = match (self.comments.len(), self.text.is_empty()) {
+            (0, true) => " and found nothing.".to_owned(),
+            (0, false) => ":".to_owned(),
+            (1, _) => " and left a comment in the diff.".to_owned(),
+            (count, _) => format!(" and left {count} comments in the diff."),
+        };
+        format!("{} reviewed the changes{found}\n{}", self.agent, self.text)
+            .trim_end()
+            .to_owned()
+    }
+}
+
 impl Comment {
     /// Where the quoted lines begin in this text of its side. `None` means that it is outdated.
     pub fn locate(&self, text: &str) -> Option<usize> {

@@ -7,9 +7,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Capabilities, Checkpoint, Delivery, Failure, GrantScope, Identity, ItemId, Message, MessageId,
-    QuotaWindow, Request, RequestId, Resolution, ReviewEvent, Rule, Settings, Spawn, Stage, Step,
-    SubagentId, SubagentStatus, TaskId, Tokens, Tool, ToolStatus, Usage,
+    Capabilities, Checkpoint, Delivery, Failure, GrantScope, Handover, Identity, ItemId, Message,
+    MessageId, QuotaWindow, Request, RequestId, Resolution, ReviewEvent, Rule, Seat, Settings,
+    Spawn, Stage, Step, SubagentId, SubagentStatus, TaskId, Tokens, Tool, ToolStatus, Usage,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -97,6 +97,12 @@ pub enum EventKind {
         fingerprint: super::Fingerprint,
     },
     Review(ReviewEvent),
+    /// With no handover, it is back with the agent that it had.
+    HandedOff {
+        to: Box<Seat>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        handover: Option<Box<Handover>>,
+    },
 
     MessageQueued {
         message: Message,

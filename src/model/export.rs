@@ -51,7 +51,7 @@ impl Body {
             Self::TurnEnd { outcome, .. } if *outcome != Outcome::DONE => {
                 outcome.to_string().into()
             }
-            Self::TurnEnd { .. } | Self::FreshStart => "".into(),
+            Self::TurnEnd { .. } | Self::Break { .. } => "".into(),
         }
     }
 
@@ -66,7 +66,7 @@ impl Body {
             Self::Text { .. } => "thinking",
             Self::Tool(call) => call.tool.verb(),
             Self::Request { .. } => "request",
-            Self::TurnEnd { .. } | Self::Notice { .. } | Self::FreshStart => "notice",
+            Self::TurnEnd { .. } | Self::Notice { .. } | Self::Break { .. } => "notice",
         }
     }
 }

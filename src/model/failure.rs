@@ -55,7 +55,10 @@ impl Failure {
     pub fn new(code: FailureCode, message: impl Into<String>) -> Self {
         use FailureCode::*;
         let remedy = match code {
-            UpstreamOverloaded | UpstreamError => Some("Send a message to go on."),
+            UpstreamError => Some("Send a message to go on."),
+            UpstreamOverloaded | Quota => Some(
+                "Send a message to go on, or give the task to another agent: /handoff, or `agent-tui handoff`.",
+            ),
             Incompatible | ResumeRejected => Some(
                 "To go on without the agent's memory, type /fresh, or pass --fresh to `agent-tui run`.",
             ),

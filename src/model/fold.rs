@@ -54,6 +54,7 @@ impl Task {
             self.ensure_subagent(id, event.at);
         }
         self.apply_to_work(event);
+        self.apply_to_handover(event);
         match &event.kind {
             Kind::Renamed { name } => {
                 self.identity.name.clone_from(name);
@@ -207,6 +208,7 @@ impl Task {
 
             Kind::Created { .. }
             | Kind::Deleted
+            | Kind::HandedOff { .. }
             | Kind::Review(_)
             | Kind::Granted { .. }
             | Kind::AgentLaunched { .. }

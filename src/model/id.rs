@@ -59,3 +59,4 @@ id!(
     /// Git's name for a content, a tree or a commit.
     ObjectId
 );
+id!(RaceId);

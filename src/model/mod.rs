@@ -6,6 +6,7 @@
 
 mod capabilities;
 mod changes;
+mod check;
 mod command;
 mod comment;
 mod event;
@@ -13,11 +14,13 @@ pub mod export;
 mod failure;
 mod fingerprint;
 mod fold;
+mod handoff;
 mod id;
 mod message;
 pub mod name;
 mod news;
 mod project;
+mod race;
 mod request;
 mod review;
 mod rule;
@@ -35,14 +38,19 @@ pub use changes::{
     ChangedFile, Changes, FileContent, FileDiff, FileKind, FileList, FilePath, FileStatus, Hunk,
     Scope, Tally, Version,
 };
+pub use check::{Check, Retries, Verdict};
 pub use command::{Command, NewTask, Refusal, RefusalCode, Submit};
-pub use comment::{Comment, Side, fenced};
+pub use comment::{Comment, Opinion, Side, fenced};
 pub use event::{Event, EventKind, Level, Link, Outcome, Voice};
 pub use failure::{Failure, FailureCode};
 pub use fingerprint::Fingerprint;
-pub use id::{CommentId, ItemId, MessageId, ObjectId, ProjectId, RequestId, SubagentId, TaskId};
+pub use handoff::{Conversation, Departure, HandOff, Handover, Import, Seat};
+pub use id::{
+    CommentId, ItemId, MessageId, ObjectId, ProjectId, RaceId, RequestId, SubagentId, TaskId,
+};
 pub use message::{Delivery, Image, Message};
 pub use project::Project;
+pub use race::{Entrant, Race};
 pub use request::{
     Answer, Ask, Choice, Decider, GrantScope, ProjectCode, Question, Request, Resolution, Review,
 };

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    ChangedFile, Checkpoint, Comment, CommentId, FilePath, Hunk, Mark, MessageId, ObjectId, Span,
-    Submit, Tally, TaskId, Tree,
+    ChangedFile, Check, Checkpoint, Comment, CommentId, FilePath, Hunk, Mark, MessageId, ObjectId,
+    Opinion, Race, Retries, Span, Submit, Tally, TaskId, Tree, Verdict,
 };
 
 const PRIMED: &str = "The agent begins a new conversation, primed from this transcript.";
@@ -50,6 +50,20 @@ pub enum ReviewCommand {
     },
     /// Brings back a worktree that was deleted by hand.
     RemakeWorktree,
+    AddOpinion {
+        opinion: Opinion,
+    },
+    RunCheck,
+    SendCheckFailure,
+    /// Sends each failure of the check to the agent, this many times at most.
+    UntilGreen {
+        limit: u32,
+    },
+    JoinRace {
+        race: Race,
+    },
+    /// Another has won the race: stops the task and archives it, with its work kept.
+    Concede,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -142,6 +156,25 @@ pub enum ReviewEvent {
         furnishings: Vec<Mark>,
     },
     Remade,
+    Opined {
+        opinion: Opinion,
+    },
+    CheckStarted {
+        check: Check,
+    },
+    CheckEnded {
+        verdict: Verdict,
+        /// The files as it left them.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        tree: Option<ObjectId>,
+    },
+    Retrying {
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        retries: Option<Retries>,
+    },
+    JoinedRace {
+        race: Race,
+    },
     /// The conversation goes on as a copy of another. With no checkpoint, it is primed instead.
     Branched {
         remark: String,
@@ -170,7 +203,12 @@ impl ReviewEvent {
             Self::Remade => Some("The worktree was made again.".to_owned()),
             Self::Redone { summary, .. } => Some(format!("Taken back: you {summary}.")),
             Self::Landed { summary, .. } => Some(summary.clone()),
-            Self::Captured { .. }
+            Self::Opined { opinion } => Some(opinion.summary()),
+            Self::CheckStarted { .. }
+            | Self::CheckEnded { .. }
+            | Self::Retrying { .. }
+            | Self::JoinedRace { .. }
+            | Self::Captured { .. }
             | Self::Tallied { .. }
             | Self::Seen { .. }
             | Self::Unseen { .. }

@@ -7,8 +7,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Ask, Capabilities, Event, EventKind, Message, MessageId, Outcome, ProjectId, Quota, Request,
-    Rule, Settings, Step, Subagent, SubagentId, TaskId, Tokens, Usage, Work, Worktree, text,
+    Ask, Capabilities, Event, EventKind, Handover, Message, MessageId, Outcome, ProjectId, Quota,
+    Request, Rule, Settings, Step, Subagent, SubagentId, TaskId, Tokens, Usage, Work, Worktree,
+    text,
 };
 
 /// The fold of a task's events up to `seq`. `task.toml` is a copy of it.
@@ -60,6 +61,11 @@ pub struct Task {
     pub subagents: Vec<Subagent>,
     #[serde(default)]
     pub work: Work,
+    #[serde(default)]
+    pub handover: Option<Box<Handover>>,
+    /// Every conversation that it has had.
+    #[serde(default)]
+    pub conversations: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -236,6 +242,8 @@ impl Task {
             plan: Vec::new(),
             subagents: Vec::new(),
             work: Work::default(),
+            handover: None,
+            conversations: Vec::new(),
         })
     }
 
@@ -316,12 +324,14 @@ impl Task {
             || !self.in_flight.is_empty()
             || self.resumes_at.is_some()
             || self.subagents.iter().any(is_at_work)
+            || self.work.is_checking()
     }
 
     /// Whether it is in a state that only a live owner can get it out of.
     pub fn needs_owner(&self) -> bool {
         self.is_busy()
             || self.resumes_at.is_some()
+            || self.work.is_checking()
             || self.process != Process::Absent
             || !self.in_flight.is_empty()
             || !(self.queue.is_empty() || self.queue_paused)

@@ -108,8 +108,10 @@ pub enum Body {
         level: Level,
         text: String,
     },
-    /// The agent remembers nothing from before this.
-    FreshStart,
+    /// What follows is said to another conversation.
+    Break {
+        text: String,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -317,7 +319,17 @@ impl Transcript {
                 let (level, text) = (*level, text.clone());
                 self.push(event, Body::Notice { level, text });
             }
-            Kind::StartedFresh => self.push(event, Body::FreshStart),
+            Kind::StartedFresh => {
+                let text = "The agent's memory begins here".to_owned();
+                self.push(event, Body::Break { text });
+            }
+            Kind::HandedOff { to, handover } => {
+                let text = match handover {
+                    Some(it) => format!("Handed off from {} to {}", it.from.agent, to.agent),
+                    None => format!("The hand-off failed: back on {}", to.agent),
+                };
+                self.push(event, Body::Break { text });
+            }
             Kind::Review(review) => {
                 if let Some(text) = review.remark() {
                     let level = Level::Info;

@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    ChangedFile, Checkpoint, Comment, Delivery, Event, EventKind, FilePath, ItemId, MessageId,
-    ObjectId, Refusal, RefusalCode, Reversal, ReviewEvent, Stage, Tally, Task, Tool, ToolStatus,
-    Version, text,
+    ChangedFile, Check, Checkpoint, Comment, Delivery, Event, EventKind, FilePath, ItemId,
+    MessageId, ObjectId, Race, Refusal, RefusalCode, Retries, Reversal, ReviewEvent, Stage, Tally,
+    Task, Tool, ToolStatus, Version, text,
 };
 
 const REVERSALS_KEPT: usize = 20;
@@ -46,6 +46,13 @@ pub struct Work {
     pub is_set_up: bool,
     /// What the set-up left in the worktree. While it stays as it was, it is not the task's work.
     pub furnishings: Vec<Mark>,
+    pub check: Option<Check>,
+    /// The files as they were last seen.
+    pub files: Option<ObjectId>,
+    pub retries: Option<Retries>,
+    pub race: Option<Race>,
+    /// That its finished turns took.
+    pub time: SignedDuration,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -164,6 +171,9 @@ impl Work {
 
     /// A change made while a turn runs is already part of that turn's span.
     fn add_span(&mut self, span: Option<&Span>) {
+        if let Some(after) = span.and_then(|span| span.after.as_ref()) {
+            self.files = Some(after.id.clone());
+        }
         if self.open_span().is_none() {
             self.spans.extend(span.cloned());
         }
@@ -191,10 +201,6 @@ impl Task {
         })
     }
 
-    pub fn find_span(&self, turn: u32) -> Result<&Span, Refusal> {
-        Ok(&self.spans_from(turn)?[0])
-    }
-
     /// The turn's span and all after it.
     pub fn spans_from(&self, turn: u32) -> Result<&[Span], Refusal> {
         let spans = &self.work.spans;
@@ -207,7 +213,8 @@ impl Task {
 
     /// What has the agent go on from that point in a copy of the conversation, if it can.
     pub fn branch_of(&self, checkpoint: Option<&Checkpoint>) -> Option<Checkpoint> {
-        let checkpoint = checkpoint.filter(|it| self.capabilities.fork && it.position.is_some())?;
+        let can_fork = self.capabilities.fork && self.handover.is_none();
+        let checkpoint = checkpoint.filter(|it| can_fork && it.position.is_some())?;
         Some(Checkpoint {
             is_borrowed: true,
             ..checkpoint.clone()
@@ -278,7 +285,14 @@ impl Task {
                     }
                 }
             }
-            EventKind::TurnFinished { .. } => work.editing.clear(),
+            EventKind::TurnFinished { .. } => {
+                work.editing.clear();
+                let took = work
+                    .turns
+                    .last()
+                    .map(|turn| event.at.duration_since(turn.at));
+                work.time += took.unwrap_or_default();
+            }
             EventKind::Review(review) => self.apply_review(review),
             _ => {}
         }
@@ -295,6 +309,7 @@ impl Task {
                 if let Some(open) = work.spans.last_mut().filter(|span| span.after.is_none()) {
                     (open.after, open.foreign) = (Some(tree.clone()), foreign.clone());
                 }
+                work.files = Some(tree.id.clone());
                 if let Some(turn) = *opens {
                     work.baseline.get_or_insert_with(|| tree.clone());
 
@@ -366,6 +381,18 @@ impl Task {
                 work.is_set_up = true;
                 work.furnishings.extend_from_slice(furnishings);
             }
+            ReviewEvent::Opined { opinion } => work.comments.extend_from_slice(&opinion.comments),
+            ReviewEvent::CheckStarted { check } => {
+                (work.check, work.files) = (Some(check.clone()), check.trees.first().cloned())
+            }
+            ReviewEvent::CheckEnded { verdict, tree } => {
+                if let Some(check) = &mut work.check {
+                    check.verdict = verdict.clone();
+                    check.trees.extend(tree.clone());
+                }
+            }
+            ReviewEvent::Retrying { retries } => work.retries = *retries,
+            ReviewEvent::JoinedRace { race } => work.race = Some(race.clone()),
             ReviewEvent::Remade => work.is_set_up = false,
             ReviewEvent::Branched { checkpoint, .. } => {
                 work.reversals.clear();

@@ -62,6 +62,23 @@ impl Invocation {
     }
 }
 
+/// Gives a program our terminal, and returns when it does.
+pub async fn attend(invocation: &Invocation) -> io::Result<()> {
+    let mut command = tokio::process::Command::new(&invocation.program);
+    command
+        .args(&invocation.args)
+        .envs(&invocation.env)
+        .env("PWD", &invocation.dir)
+        .current_dir(&invocation.dir);
+    match command.kill_on_drop(true).status().await? {
+        status if status.success() => Ok(()),
+        status => Err(io::Error::other(format!(
+            "`{}` failed ({status})",
+            invocation.program.display()
+        ))),
+    }
+}
+
 /// Runs a program to its end and returns its stdout. A failure holds the end of its stderr.
 pub async fn output(invocation: &Invocation) -> io::Result<Vec<u8>> {
     let (mut process, pipes) = Process::spawn(invocation)?;

@@ -25,11 +25,10 @@ struct Notes {
 }
 
 impl Shared {
-    /// Of the turns that are over and have not been rewound. `None` if there are none.
-    pub(super) fn brief(&self, task: &Task) -> Result<Option<String>, Refusal> {
+    /// Of the turns up to `last` that have not been rewound. `None` if there are none.
+    pub(super) fn brief(&self, task: &Task, last: u32) -> Result<Option<String>, Refusal> {
         let is_told = |number: u32| {
-            let is_over = number < task.turns || task.phase().is_none();
-            is_over
+            number <= last
                 && task
                     .find_turn(Some(number))
                     .is_ok_and(|it| !it.is_forgotten)

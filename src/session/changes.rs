@@ -61,7 +61,14 @@ impl Manager {
     }
 
     pub fn land_preview(&self, task: &Task) -> Result<LandPreview, Refusal> {
-        self.shared.tracked_workspace(task)?.land_preview(task)
+        let has_check = self
+            .shared
+            .project_config(task.identity.root())?
+            .check
+            .is_some();
+        self.shared
+            .tracked_workspace(task)?
+            .land_preview(task, has_check)
     }
 
     pub fn files(&self, task: &Task) -> Result<FileList, Refusal> {

@@ -85,6 +85,14 @@ impl Shared {
             return false;
         }
         let known = seen.entry(id.clone()).or_default();
+        // Of a task that is new here and has a long past, the gap makes viewers read just the end.
+        if *known == 0
+            && let Some(created) = files.start_of_long_log()
+            && let Ok(Some(task)) = files.read_record()
+        {
+            self.publish(vec![created]);
+            *known = task.seq.saturating_sub(1).max(1);
+        }
         // A log that cannot be read is reported to whoever opens the task.
         let events = files.events_after(*known).unwrap_or_default();
         let last = events.last().map(|event| *known = event.seq);

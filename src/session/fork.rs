@@ -59,7 +59,7 @@ impl Shared {
 
     fn files_before(&self, task: &Task, turn: Option<u32>) -> Result<Tree, Refusal> {
         match turn {
-            Some(turn) => Ok(task.find_span(turn)?.before.clone()),
+            Some(turn) => Ok(task.spans_from(turn)?[0].before.clone()),
             None => Ok(self.tracked_workspace(task)?.shadow()?.capture()?.tree),
         }
     }
@@ -87,7 +87,7 @@ impl Shared {
         self.store.task(&parent.id).read_events(|event| {
             is_past |=
                 event.seq > parent.seq || (event.turn.is_some() && event.turn == fork.before);
-            match !is_past && is_inherited(&event.kind, fork) {
+            match !is_past && is_inherited(&event.kind, parent, fork) {
                 true => scribe.write(event.at, event.subagent, event.kind),
                 false => Ok(()),
             }
@@ -124,17 +124,32 @@ impl Shared {
                 .apply(task.turns)?;
         }
         let what = format!("Forked from {}.", parent.name());
-        let checkpoint = task.branch_of(task.checkpoint.as_ref());
+        let then = fork
+            .before
+            .map(|turn| parent.find_turn(Some(turn)))
+            .transpose()?;
+        let checkpoint = parent.branch_of(
+            then.map_or(&parent.checkpoint, |turn| &turn.checkpoint)
+                .as_ref(),
+        );
         scribe.note(ReviewEvent::branched(&what, checkpoint).into())?;
         scribe.finish()
     }
 }
 
 /// The transcript and the record of the files, without what the user decided for the parent alone.
-fn is_inherited(kind: &EventKind, fork: &Fork) -> bool {
+fn is_inherited(kind: &EventKind, parent: &Task, fork: &Fork) -> bool {
     match kind {
         EventKind::Review(ReviewEvent::SetUp { .. } | ReviewEvent::Remade) => !fork.worktree,
-        EventKind::Created { .. }
+        // Only the points that the parent's present agent could go back to.
+        EventKind::CheckpointSaved { checkpoint } => parent
+            .work
+            .turns
+            .iter()
+            .any(|turn| turn.checkpoint.as_ref() == Some(checkpoint)),
+        EventKind::HandedOff { .. }
+        | EventKind::CapabilitiesKnown { .. }
+        | EventKind::Created { .. }
         | EventKind::Renamed { .. }
         | EventKind::Pinned { .. }
         | EventKind::StageChanged { .. }
@@ -142,7 +157,12 @@ fn is_inherited(kind: &EventKind, fork: &Fork) -> bool {
         | EventKind::Granted { .. }
         | EventKind::Revoked { .. }
         | EventKind::TokensUsed { .. }
-        | EventKind::Review(ReviewEvent::Seen { .. } | ReviewEvent::CommentSaved { .. }) => false,
+        | EventKind::Review(
+            ReviewEvent::Seen { .. }
+            | ReviewEvent::JoinedRace { .. }
+            | ReviewEvent::Retrying { .. }
+            | ReviewEvent::CommentSaved { .. },
+        ) => false,
         _ => true,
     }
 }

@@ -286,7 +286,7 @@ impl Manager {
         self.spawn(async move { images::from_clipboard(&shared.store).await })
     }
 
-    fn spawn<T: Send + 'static, F>(
+    pub(super) fn spawn<T: Send + 'static, F>(
         &self,
         work: F,
     ) -> impl Future<Output = Result<T, Refusal>> + use<T, F>

@@ -5,6 +5,7 @@
 //! [`Machine`], which does no I/O.
 
 mod actor;
+mod aside;
 mod brief;
 mod changes;
 mod demo;
@@ -15,6 +16,7 @@ mod following;
 mod fork;
 mod history;
 mod images;
+mod import;
 mod machine;
 mod manager;
 mod models;

@@ -111,37 +111,36 @@ pub(super) fn create(shared: &Shared, id: &TaskId, new: NewTask) -> Result<(), R
         shared.give_worktree(id, &mut identity, base.as_deref())?;
     }
     let mut settings = new.settings;
-    let created =
-        remember(store, &names.lock, &identity, &settings, Timestamp::now()).and_then(|()| {
-            settings.model = settings.model.or_else(|| agent.model.clone());
-            let identity = identity.clone();
-            let mut scribe = Scribe::begin(
-                store,
-                id,
-                EventKind::Created {
-                    identity,
-                    settings,
-                    capabilities,
-                },
-            )?;
-            if let Some(text) = shared.left_behind(scribe.task()) {
-                scribe.note(EventKind::Notice {
-                    level: Level::Info,
-                    text,
-                })?;
-            }
-            scribe.finish()
-        });
+    let created = remember(store, &names, &identity, &settings).and_then(|()| {
+        settings.model = settings.model.or_else(|| agent.model.clone());
+        let identity = identity.clone();
+        let mut scribe = Scribe::begin(
+            store,
+            id,
+            EventKind::Created {
+                identity,
+                settings,
+                capabilities,
+            },
+        )?;
+        if let Some(text) = shared.left_behind(scribe.task()) {
+            scribe.note(EventKind::Notice {
+                level: Level::Info,
+                text,
+            })?;
+        }
+        scribe.finish()
+    });
     created.inspect_err(|_| shared.abandon_worktree(&identity))
 }
 
-fn remember(
+pub(super) fn remember(
     store: &Store,
-    lock: &Lock,
+    names: &Names,
     task: &Identity,
     settings: &Settings,
-    now: Timestamp,
 ) -> Result<(), Refusal> {
+    let (lock, now) = (&names.lock, Timestamp::now());
     let mut projects = store.projects()?;
     let project = match projects.iter().position(|known| known.id == task.project) {
         Some(index) => &mut projects[index],

@@ -9,7 +9,7 @@ use super::manager::Shared;
 use super::{Machine, Manager};
 use crate::agent::project_code;
 use crate::config::{Agent, ProjectConfig};
-use crate::model::{Failure, FailureCode, Identity, ProjectCode, Refusal};
+use crate::model::{Failure, FailureCode, ProjectCode, Refusal};
 use crate::store::{Store, StoreError, TrustedFile};
 
 /// The user's answer about the code that they were shown.
@@ -75,7 +75,7 @@ pub(super) fn clear(
         if let Some(Consent::Given(code)) = &consent {
             grant(&shared.store, task.root(), code)?;
         }
-        awaiting_trust(shared, agent, task)
+        awaiting_trust(shared, agent, task.root(), &task.dir)
     });
     let unread = |error: StoreError| {
         let message = "Cannot keep track of which repositories you trust.";
@@ -98,14 +98,26 @@ pub(super) fn clear(
     )
 }
 
+/// Whether the agent may load what the repository has for it.
+pub(super) fn covers_agent(
+    shared: &Shared,
+    agent: &Agent,
+    root: &Path,
+    dir: &Path,
+) -> Result<bool, StoreError> {
+    let withheld = awaiting_trust(shared, agent, root, dir)?;
+    Ok(withheld.iter().all(|code| code.path == ProjectConfig::FILE))
+}
+
 /// An agent's switch is for all its files at once, so one that is new brings up the others too.
 fn awaiting_trust(
     shared: &Shared,
     agent: &Agent,
-    task: &Identity,
+    root: &Path,
+    dir: &Path,
 ) -> Result<Vec<ProjectCode>, StoreError> {
     // A worktree has its project's trust, for files that have the content that was trusted.
-    let (root, dir) = (task.root(), &task.dir);
+
     let mut groups = vec![project_code::for_us(root)];
     if !is_home(shared, dir) {
         groups.push(project_code::for_agent(agent, dir));

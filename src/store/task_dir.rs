@@ -9,6 +9,8 @@ use crate::model::{Event, History, Task};
 /// A follower that is further behind gets only the end, and reads the task again.
 const NEWS_BYTES: u64 = 8 * 1024 * 1024;
 
+const LONG_LOG_BYTES: u64 = 4 * 1024 * 1024;
+
 #[derive(Clone, Debug)]
 pub struct TaskDir(PathBuf);
 
@@ -102,6 +104,16 @@ impl TaskDir {
     }
 
     /// Nothing while its holder is in the middle of a write, which it will announce when done.
+    /// The first event, if the log is too long to be read whole at every turn.
+    pub fn start_of_long_log(&self) -> Option<Event> {
+        use std::io::BufRead;
+        let file = std::fs::File::open(self.log_path()).ok()?;
+        file.metadata()
+            .ok()
+            .filter(|it| it.len() > LONG_LOG_BYTES)?;
+        serde_json::from_str(&std::io::BufReader::new(file).lines().next()?.ok()?).ok()
+    }
+
     pub fn events_after(&self, seq: u64) -> Result<Vec<Event>> {
         let tail = log::read_tail_within(&self.log_path(), Reach::After(seq), NEWS_BYTES)?;
         Ok(if tail.is_torn && self.is_held() {

@@ -49,6 +49,12 @@ impl Shadow<'_> {
         self.git.run(&[&DIFF_TREE[..], &options].concat())
     }
 
+    /// With binary files only named.
+    pub fn readable_patch(&self, from: &ObjectId, to: &ObjectId) -> Result<Vec<u8>> {
+        let options = ["-M", "-p", from.as_str(), to.as_str()];
+        self.git.run(&[&DIFF_TREE[..], &options].concat())
+    }
+
     /// One for each file, at the cost of two processes for all.
     pub fn diffs(&self, files: &[ChangedFile]) -> Result<Vec<FileDiff>> {
         let is_text = |file: &ChangedFile| file.kind == FileKind::Text;

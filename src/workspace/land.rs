@@ -9,7 +9,7 @@ use super::own::Pending;
 use super::shadow::{Capture, Status, index_info};
 use super::{Result, Shadow, Workspace};
 use crate::model::{
-    FilePath, LandPreview, Landing, ObjectId, Refusal, RefusalCode, Task, Tree, text,
+    Check, FilePath, LandPreview, Landing, ObjectId, Refusal, RefusalCode, Task, Tree, text,
 };
 use crate::runner::Invocation;
 
@@ -33,7 +33,7 @@ struct Lander<'a> {
 }
 
 impl Workspace {
-    pub fn land_preview(&self, task: &Task) -> Result<LandPreview> {
+    pub fn land_preview(&self, task: &Task, has_check: bool) -> Result<LandPreview> {
         let lander = Lander::new(self, task)?;
         let (now, pending) = (&lander.now.tree, &lander.pending);
         let (files, mut ways) = match task.identity.worktree {
@@ -48,6 +48,8 @@ impl Workspace {
         };
         ways.extend(lander.route().is_ok().then_some(Landing::PullRequest));
         let mut warnings = Vec::from_iter(lander.ensure_apart().err().map(|it| it.message));
+        let unchecked = Check::warning(task.work.check.as_ref(), &now.id).filter(|_| has_check);
+        warnings.extend(unchecked.map(str::to_owned));
         if !now.left_out.is_empty() {
             let paths = FilePath::list(&now.left_out);
             warnings.push(format!("Left out as too large or not readable: {paths}."));

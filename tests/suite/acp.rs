@@ -27,6 +27,7 @@ impl Fake {
             dir: "/project".into(),
             settings,
             branch_at: None,
+            is_passing: false,
             conversation: None,
             trusted: true,
             kit: Default::default(),

@@ -18,6 +18,7 @@ impl Bench {
             dir: "/project".into(),
             settings: Settings::default(),
             branch_at: None,
+            is_passing: false,
             conversation: None,
             trusted: true,
             kit: Default::default(),

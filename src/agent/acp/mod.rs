@@ -7,6 +7,7 @@ mod call_update;
 mod calls;
 mod controls;
 mod dialect;
+pub(super) mod past;
 mod requests;
 mod session;
 mod turn;

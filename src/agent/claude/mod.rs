@@ -7,6 +7,7 @@ mod content;
 mod control;
 mod modes;
 mod opening;
+pub(super) mod past;
 mod requests;
 mod tasks;
 mod todos;

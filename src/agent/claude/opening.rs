@@ -51,7 +51,10 @@ pub(super) fn prepare(launch: &Launch, invocation: &mut Invocation) {
         .branch_at
         .as_ref()
         .map(|_| "--fork-session".to_owned());
-    invocation.args.extend(fork);
+    let passing = launch
+        .is_passing
+        .then(|| "--no-session-persistence".to_owned());
+    invocation.args.extend(fork.into_iter().chain(passing));
     invocation.env.extend(
         SWITCHES
             .iter()

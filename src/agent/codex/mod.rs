@@ -7,6 +7,7 @@ mod items;
 mod modes;
 mod notifications;
 mod opening;
+pub(super) mod past;
 mod requests;
 mod subagents;
 mod usage;

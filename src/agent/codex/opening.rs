@@ -127,7 +127,12 @@ impl Codex {
                     None => "thread/resume",
                 }
             }
-            None => "thread/start",
+            None => {
+                if self.launch.is_passing {
+                    params["ephemeral"] = true.into();
+                }
+                "thread/start"
+            }
         };
         self.rpc
             .request(Call::Opening(Opening::OpenThread), method, params, out);

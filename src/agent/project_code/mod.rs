@@ -24,6 +24,7 @@ const OURS: Source = Source::file(
     ProjectConfig::FILE,
     Holds::OnlyKeys(&[
         "permissions.allow",
+        "check",
         "worktree.dir",
         "worktree.template",
         "worktree.setup",

@@ -95,6 +95,12 @@ impl Actor<'_> {
                 *name = names.given(name)?;
                 return Ok(Some(names));
             }
+            Command::HandOff(wish) => self.hand_off(wish.clone())?,
+            Command::TakeIn(departure) => self.take_in(departure.clone())?,
+            Command::Cancel | Command::Close => {
+                self.stop_check();
+                self.stop_retrying("Stopped retrying the check.");
+            }
             Command::Review(review) => self.review(review.clone())?,
             Command::Submit { message, .. } | Command::EditQueued { message } => {
                 self.ensure_workspace()?;

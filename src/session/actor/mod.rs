@@ -3,9 +3,12 @@
 //! An actor holds the task's lock for as long as it lives, and lives for as long as it has an
 //! agent or commands to see to.
 
+mod across;
+mod check;
 mod clock;
 mod commands;
 mod holder;
+mod job;
 mod review;
 mod set_up;
 mod snapshots;
@@ -59,6 +62,7 @@ pub(super) async fn run(shared: Arc<Shared>, id: TaskId, mut inbox: Inbox) {
             Command::Create(new) => Some(block_in_place(|| {
                 registry::create(&shared, &id, new.clone())
             })),
+            Command::Import(import) => Some(block_in_place(|| shared.import(&id, import.clone()))),
             Command::Fork(fork) => Some(block_in_place(|| shared.fork(&id, fork.clone()))),
             _ => None,
         };
@@ -97,6 +101,9 @@ pub(super) struct Actor<'a> {
     /// Answered once the agent is gone and the files are.
     deleting: Option<Reply>,
     set_up: Option<SetUp>,
+    job: Option<job::Job>,
+    /// The latest turn whose end has been seen to.
+    concluded: u32,
     /// The turn of the latest attempt at a snapshot, and whether that turn was at work.
     captured_at: Option<(u32, bool)>,
     /// Viewers have events that the disk has not taken yet.
@@ -115,6 +122,7 @@ impl<'a> Actor<'a> {
         machine: Machine,
     ) -> Self {
         Self {
+            concluded: machine.task().turns,
             shared,
             log,
             files,
@@ -127,6 +135,7 @@ impl<'a> Actor<'a> {
             rules_fault: None,
             deleting: None,
             set_up: None,
+            job: None,
             captured_at: None,
             lock,
             is_unsaved: false,
@@ -138,8 +147,10 @@ impl<'a> Actor<'a> {
     fn has_business(&self) -> bool {
         let task = self.machine.task();
         // With no agent yet, a start may be waiting for the user's trust.
-        let is_needed =
-            self.agent.is_some() || task.process == Process::Starting || task.resumes_at.is_some();
+        let is_needed = self.agent.is_some()
+            || self.job.is_some()
+            || task.process == Process::Starting
+            || task.resumes_at.is_some();
         !self.has_lost_lock && (is_needed || (self.is_unsaved && !self.machine.is_shutting_down()))
     }
 
@@ -166,7 +177,7 @@ impl<'a> Actor<'a> {
                     self.machine().reap();
                     self.flush().ok();
                 }
-                progress = SetUp::progress(&mut self.set_up) => self.on_set_up(progress),
+                progress = job::progress(&mut self.job) => self.on_job(progress),
                 () = until(self.flush_at) => drop(self.flush()),
                 reports = next_reports(&mut self.agent) => {
                     self.clock.on_output(self.machine.task());
@@ -267,6 +278,7 @@ impl<'a> Actor<'a> {
                 RefusalCode::Storage.because("This task's lock file was removed. Try again.")
             );
         }
+        self.conclude_turn();
         let is_milestone = self.is_unsaved || !self.machine.has_only_output();
         let (events, effects) = self.machine.take();
         let recorded = match is_milestone {
@@ -399,6 +411,7 @@ impl<'a> Actor<'a> {
             kit: agent::Kit::default(),
             state_dir: Some(self.files.agent_state()),
             trusted,
+            is_passing: false,
             branch_at: task
                 .checkpoint
                 .clone()

@@ -24,6 +24,12 @@ impl Actor<'_> {
             ReviewCommand::Redo => self.redo()?,
             ReviewCommand::Land { message, how } => self.land(&message, how)?,
             ReviewCommand::RemakeWorktree => self.remake_worktree()?,
+            ReviewCommand::AddOpinion { opinion } => ReviewEvent::Opined { opinion },
+            ReviewCommand::JoinRace { race } => ReviewEvent::JoinedRace { race },
+            ReviewCommand::Concede => return self.machine().concede(),
+            ReviewCommand::RunCheck => return self.start_check(),
+            ReviewCommand::SendCheckFailure => return self.send_check_failure(),
+            ReviewCommand::UntilGreen { limit } => return self.until_green(limit),
         };
         let after = event.span().and_then(|span| span.after.clone());
         if let Some((span, after)) = event.span().zip(after.as_ref()) {

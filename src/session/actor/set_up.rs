@@ -6,41 +6,20 @@ use tokio::sync::oneshot;
 use tokio::task::block_in_place;
 
 use super::Actor;
+use super::job::Ended;
 use crate::agent::Report;
-use crate::model::{
-    EventKind, Failure, FailureCode, ItemId, Process, Refusal, ReviewEvent, Tool, ToolKind,
-    ToolStatus, Tree,
-};
+use crate::model::{Failure, FailureCode, Process, Refusal, ReviewEvent, ToolStatus, Tree};
 use crate::session::Consent;
 use crate::store::DraftOf;
-use crate::workspace::{Progress, Script};
 
 const TIME_LIMIT: Duration = Duration::from_mins(10);
-/// Of its output, so much goes in the log.
-const SHOWN_BYTES: usize = 256 * 1024;
 
 pub(super) struct SetUp {
-    script: Option<Script>,
-    call: ItemId,
-    shown: usize,
     before: Tree,
     /// For the launch that follows.
     consent: Option<Consent>,
     /// What to hand back if the task is to be undone. `None` if it holds more than a first prompt.
     prompt: Option<String>,
-}
-
-impl SetUp {
-    pub async fn progress(set_up: &mut Option<Self>) -> Progress {
-        match set_up {
-            Some(Self {
-                script: Some(script),
-                ..
-            }) => script.next().await,
-            Some(_) => Progress::Ended(Ok(())),
-            None => std::future::pending().await,
-        }
-    }
 }
 
 impl Actor<'_> {
@@ -63,58 +42,26 @@ impl Actor<'_> {
         let is_new = task.turns <= 1 && self.shared.ensure_nothing_is_lost(task).is_ok();
         let messages = task.in_flight.iter().chain(&task.queue);
         let messages: Vec<_> = messages.map(|message| message.text.as_str()).collect();
-        let set_up = self.set_up.insert(SetUp {
-            script: None,
-            call: ItemId::random(),
-            shown: 0,
+        self.set_up = Some(SetUp {
             before: workspace.shadow()?.capture()?.tree,
             consent,
             prompt: (is_new && !messages.is_empty()).then(|| messages.join("\n\n")),
         });
         workspace.fill(worktree, &config)?;
-        if let Some(command) = &config.setup {
-            set_up.script = Some(workspace.start(command, TIME_LIMIT)?);
-            let (id, tool) = (
-                set_up.call.clone(),
-                Tool::new("setup", ToolKind::Shell, command),
-            );
-            self.show(EventKind::ToolStarted {
-                id: id.clone(),
-                tool,
-            });
-            self.show(EventKind::ToolStatus {
-                id,
-                status: ToolStatus::Running,
-            });
+        match &config.setup {
+            Some(command) => self.start_job("setup", command, TIME_LIMIT)?,
+            None => self.on_set_up_ended(Ended {
+                result: Ok(()),
+                tail: String::new(),
+            }),
         }
         Ok(true)
     }
 
-    pub(super) fn on_set_up(&mut self, progress: Progress) {
-        let Some(set_up) = &mut self.set_up else {
+    pub(super) fn on_set_up_ended(&mut self, Ended { result, tail }: Ended) {
+        let Some(before) = self.set_up.as_ref().map(|it| it.before.clone()) else {
             return;
         };
-        let id = set_up.call.clone();
-        let result = match progress {
-            Progress::Output(text) => {
-                set_up.shown += text.len();
-                if set_up.shown <= SHOWN_BYTES {
-                    self.show(EventKind::TextDelta { id, text });
-                }
-                return self.on_reports(Some(Vec::new()));
-            }
-            Progress::Ended(result) => result,
-        };
-        let (script, before) = (set_up.script.take(), set_up.before.clone());
-        let tail = script.map(|script| script.tail().to_owned());
-        if tail.is_some() {
-            let status = match result {
-                Ok(()) => ToolStatus::Completed,
-                Err(_) => ToolStatus::Failed,
-            };
-            self.show(EventKind::ToolStatus { id, status });
-        }
-        let tail = tail.unwrap_or_default();
         let furnishings = result
             .map_err(|how| format!("Its command {how}.\n{tail}"))
             .and_then(|()| {
@@ -138,6 +85,10 @@ impl Actor<'_> {
     pub(super) fn end_abandoned_set_up(&mut self) {
         let task = self.machine.task();
         let abandoned = self.set_up.take_if(|_| task.process != Process::Starting);
+        if abandoned.is_some() {
+            self.end_job(ToolStatus::Interrupted);
+        }
+        let task = self.machine.task();
         let Some(prompt) = abandoned.and_then(|set_up| set_up.prompt) else {
             return;
         };
@@ -156,10 +107,6 @@ impl Actor<'_> {
         if saved.is_ok() {
             self.deleting.get_or_insert(oneshot::channel().0);
         }
-    }
-
-    fn show(&mut self, kind: EventKind) {
-        self.machine().on_report(Report::Event(None, kind));
     }
 }
 

@@ -11,10 +11,22 @@ use crate::session::Effect;
 use crate::store::Reach;
 
 impl Actor<'_> {
+    /// Called before events are written, so that whoever sees a turn end sees its changes and its check.
+    pub(super) fn conclude_turn(&mut self) {
+        self.end_abandoned_set_up();
+        let task = self.machine.task();
+        if task.phase().is_none() && self.concluded != task.turns {
+            let earlier = std::mem::replace(&mut self.concluded, task.turns);
+            self.capture_between_turns();
+            block_in_place(|| self.check_after_turns(earlier));
+        }
+        self.end_overtaken_check();
+    }
+
     /// Called when events are on disk and before their effects, so no prompt overtakes its snapshot.
     pub(super) fn attend_to_files(&mut self, mut effects: Vec<Effect>) -> Vec<Effect> {
         let seq = self.machine.task().seq;
-        self.end_abandoned_set_up();
+
         self.capture_between_turns();
         for effect in &mut effects {
             if let Effect::Instruct(
@@ -132,7 +144,12 @@ impl Actor<'_> {
         if commands.any(|it| word.strip_prefix('/') == Some(&it.name)) {
             return;
         }
-        let brief = match task.work.needs_brief.then(|| self.shared.brief(task)) {
+        let edited = task.handover.as_ref().and_then(|it| it.brief.clone());
+        let brief = || match edited {
+            Some(edited) => Ok(Some(edited)),
+            None => self.shared.brief(task, task.turns.saturating_sub(1)),
+        };
+        let brief = match task.work.needs_brief.then(brief) {
             Some(Err(refusal)) => {
                 let text = format!("The agent could not be told of the earlier turns. {refusal}");
                 return self.machine().notice(Level::Warning, text);

@@ -4,6 +4,7 @@
 //! The task changes only by applying the events emitted here, so replaying them gives the same
 //! state. Each input is followed by [`Machine::advance`], the one place that starts anything.
 
+mod handoff;
 mod life;
 mod messages;
 mod patience;
@@ -148,6 +149,9 @@ impl Machine {
             // The actor's business, as they concern the task's files.
             Command::Create(_)
             | Command::Fork(_)
+            | Command::Import(_)
+            | Command::HandOff(_)
+            | Command::TakeIn(_)
             | Command::Discard
             | Command::Review(_)
             | Command::Delete { .. } => {}
@@ -197,6 +201,7 @@ impl Machine {
             _ if self.task.process == Process::Stopping => {}
             Report::Ready => self.on_agent_ready(),
             Report::Conversation(conversation) => self.save_checkpoint(conversation),
+            Report::Conversations(_) => {}
             Report::Position(position) => self.save_position(position),
             Report::Receipt(message, receipt) => self.on_receipt(message, receipt),
             Report::TurnStarted if self.task.phase().is_none() => self.emit(EventKind::TurnStarted),
@@ -275,6 +280,7 @@ impl Machine {
         if had_agent {
             self.emit(EventKind::AgentExited);
         }
+        self.give_up_check();
         self.effects.clear();
         self.requeue_unsent();
         self.pause_queue();

@@ -2,13 +2,51 @@
 
 use super::Machine;
 use crate::model::{
-    Cut, EventKind, Failure, FailureCode, Refusal, RefusalCode, Reversal, ReviewEvent,
+    Cut, EventKind, Failure, FailureCode, Outcome, Refusal, RefusalCode, Reversal, ReviewEvent,
+    Stage, Verdict,
 };
 
 impl Machine {
     /// What the actor has done to the files, or learnt of them.
     pub fn note(&mut self, event: ReviewEvent) {
         self.emit(event.into());
+    }
+
+    /// What did not come from the task's agent as it runs now.
+    pub fn record(&mut self, kind: EventKind) {
+        self.emit(kind);
+    }
+
+    /// For an agent whose conversation has changed behind it.
+    pub fn retire_agent(&mut self) {
+        self.stop_agent();
+        self.pause_queue();
+    }
+
+    pub fn concede(&mut self) -> Result<(), Refusal> {
+        self.clear_queue();
+        self.abandon(Outcome::Cancelled);
+        self.requeue_unsent();
+        self.clear_queue();
+        self.set_stage(Stage::Archived)
+    }
+
+    /// Whoever ran it is gone.
+    pub(super) fn give_up_check(&mut self) {
+        if self.task.work.is_checking() {
+            self.note(ReviewEvent::CheckEnded {
+                verdict: Verdict::Stopped,
+                tree: None,
+            });
+        }
+        if self.task.work.retries.is_some() {
+            self.note(ReviewEvent::Retrying { retries: None });
+        }
+    }
+
+    pub fn check_turn_is_over(&self, wish: &str) -> Result<(), Refusal> {
+        self.ensure_active()?;
+        self.ensure_no_turn(wish)
     }
 
     /// For what changes the files or the conversation under the agent.
@@ -37,8 +75,7 @@ impl Machine {
     /// The running agent has the conversation as it was, so it has to go.
     pub fn before_reversing(&mut self, reversal: &Reversal) {
         if reversal.conversation.is_some() {
-            self.stop_agent();
-            self.pause_queue();
+            self.retire_agent();
         }
     }
 

@@ -105,7 +105,11 @@ impl Machine {
 
     pub(super) fn give_up_trial(&mut self, why: &impl std::fmt::Display) {
         if self.trial.take().is_some() {
-            self.notice(Level::Warning, format!("The model is unchanged. {why}"));
+            let text = match self.task.handover {
+                Some(_) => why.to_string(),
+                None => format!("The model is unchanged. {why}"),
+            };
+            self.notice(Level::Warning, text);
         }
     }
 }

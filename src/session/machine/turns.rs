@@ -112,7 +112,8 @@ impl Machine {
     pub(super) fn on_turn_ended(&mut self, outcome: Outcome) {
         let needs_login =
             matches!(&outcome, Outcome::Failed { failure } if failure.code == FailureCode::Auth);
-        self.finish_turn(self.with_reset_time(outcome));
+        self.finish_turn(self.with_reset_time(outcome.clone()));
+        self.hand_back_if_failed(&outcome);
         // Only a new process is sure to see a new login.
         if needs_login {
             self.stop_agent();
@@ -132,8 +133,9 @@ impl Machine {
             self.settle(prompt, delivery);
         }
         self.doubt_in_flight();
-        self.finish_turn(outcome);
+        self.finish_turn(outcome.clone());
         self.stop_agent();
+        self.hand_back_if_failed(&outcome);
     }
 
     pub(super) fn stop_agent(&mut self) {

@@ -77,11 +77,11 @@ pub fn item_rows(body: &Body, width: usize, palette: &mut Palette) -> Vec<Row> {
         Body::Request {
             ask, resolution, ..
         } => request::record_rows(ask, resolution.as_ref(), width, palette),
-        Body::FreshStart => marked(
-            "─ ",
-            theme.border,
-            Styled::of("The agent's memory begins here.", theme.muted),
-        ),
+        Body::Break { text } => {
+            let label = Styled::of("── ", theme.border).and(text, theme.muted);
+            let rest = format!(" {}", "─".repeat(width.saturating_sub(label.width() + 1)));
+            vec![label.and(&rest, theme.border).cut(width)]
+        }
         Body::TurnEnd { outcome, took } => match outcome {
             Outcome::Completed { stop_reason: None } => match took {
                 Some(took) if took.as_secs() >= WORTH_TIMING_SECONDS => marked(

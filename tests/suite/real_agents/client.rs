@@ -28,6 +28,7 @@ impl<'a> Client<'a> {
             dir: stage.sandbox.project.clone(),
             settings,
             branch_at: None,
+            is_passing: false,
             conversation,
             trusted: true,
             kit: Default::default(),

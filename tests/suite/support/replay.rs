@@ -88,6 +88,7 @@ impl Replay {
             dir: "/project".into(),
             settings: Settings::default(),
             branch_at: None,
+            is_passing: false,
             conversation,
             trusted: true,
             kit: Default::default(),

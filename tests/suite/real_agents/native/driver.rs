@@ -26,6 +26,7 @@ fn drive(stage: &Stage, mut react: impl FnMut(Report, &Connection) -> bool) {
         dir: stage.sandbox.project.clone(),
         settings: Settings::default(),
         branch_at: None,
+        is_passing: false,
         conversation: None,
         trusted: true,
         kit: Default::default(),

@@ -1,0 +1,187 @@
+//! Conversations that began in an agent's own TUI, and the way back to it.
+
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use sha2::{Digest, Sha256};
+use tokio::runtime::Handle;
+use tokio::task::block_in_place;
+
+use super::manager::Shared;
+use super::registry::{self, Names};
+use super::scribe::Scribe;
+use super::{Manager, Reach, trust};
+use crate::agent::{self, Launch};
+use crate::model::{
+    Command, Conversation, Departure, EventKind, Identity, Import, Level, Project, Refusal,
+    RefusalCode, Settings, Task, TaskId,
+};
+use crate::{runner, workspace};
+
+impl Manager {
+    /// The installed agents that may keep conversations. Without `all`, only those known to.
+    pub fn agents_with_a_past(&self, root: &Path, all: bool) -> Vec<String> {
+        let agents = self.config().agents.usable();
+        let keepers = agents.filter(|it| agent::past::is_kept(it).unwrap_or(all));
+        let installed = keepers.filter(|it| agent::check(it, root.to_owned()).is_ok());
+        installed.map(|it| it.name.clone()).collect()
+    }
+
+    /// Those that an agent has had in this project. It may have to be launched to say.
+    pub fn conversations(
+        &self,
+        agent: &str,
+        root: PathBuf,
+    ) -> impl Future<Output = Result<Vec<Conversation>, Refusal>> + use<> {
+        let (shared, agent) = (self.shared.clone(), agent.to_owned());
+        self.spawn(async move {
+            let launch = block_in_place(|| shared.launch_aside(&agent, &root, &root))?;
+            agent::past::list(launch).await
+        })
+    }
+
+    /// Gives the terminal to the agent's own TUI on this task's conversation, and on its return
+    /// takes in what happened there.
+    pub async fn open_in_agent(&self, id: &TaskId) -> Result<(), Refusal> {
+        let (manager, task) = (self.clone(), id.clone());
+        let (invocation, departure) = self
+            .spawn(async move { manager.depart(&task).await })
+            .await?;
+        let ran = runner::attend(&invocation).await;
+        self.send(id, Command::TakeIn(departure)).await?;
+        ran.map_err(|error| RefusalCode::AgentUnavailable.because(format!("{error}.")))
+    }
+
+    async fn depart(&self, id: &TaskId) -> Result<(runner::Invocation, Departure), Refusal> {
+        let read =
+            || block_in_place(|| self.snapshot(id, Reach::After(u64::MAX))).map(|it| it.task);
+        let task = read()?;
+        if !task.is_at_rest() {
+            let message = format!(
+                "`{}` is working. Wait for it or stop it, then open it.",
+                task.name()
+            );
+            return Err(RefusalCode::Busy.because(message));
+        }
+        let launch = block_in_place(|| self.shared.launch_of_own(&task))?;
+        let invocation = agent::past::own_tui(&launch)?;
+        // Two processes must not write to one conversation.
+        if task.process != crate::model::Process::Absent {
+            self.send(id, Command::Close).await?;
+            let files = self.shared.store.task(id);
+            block_in_place(|| files.wait_for_holder())?;
+        }
+        let mut turns = Vec::new();
+        agent::past::recount(launch, |_, kind| {
+            turns.extend(digest_of(&kind));
+            Ok(())
+        })
+        .await?;
+        let files = block_in_place(|| self.shared.tracked_workspace(&task)?.shadow()?.capture());
+        let files = files.ok().map(|capture| capture.tree);
+        Ok((invocation, Departure { turns, files }))
+    }
+}
+
+impl Shared {
+    /// For a launch that no task makes, and so can put no question of trust.
+    pub(super) fn launch_aside(
+        &self,
+        agent: &str,
+        root: &Path,
+        dir: &Path,
+    ) -> Result<Launch, Refusal> {
+        let agent = self.config.agents.get(agent)?;
+        agent::check(agent, dir.to_owned())
+            .map_err(|failure| RefusalCode::AgentUnavailable.because(failure.to_string()))?;
+        let mut launch = Launch::bare(agent, dir.to_owned());
+        launch.trusted = trust::covers_agent(self, agent, root, dir)?;
+        launch.settings.model.clone_from(&agent.model);
+        Ok(launch)
+    }
+
+    pub(super) fn launch_of_own(&self, task: &Task) -> Result<Launch, Refusal> {
+        let Identity { agent, dir, .. } = &task.identity;
+        let Some(checkpoint) = task.checkpoint.as_ref().filter(|it| !it.is_borrowed) else {
+            return Err(RefusalCode::NotFound.because(format!(
+                "`{}` has no conversation of its own with {agent} yet. Send it a message first.",
+                task.name()
+            )));
+        };
+        Ok(Launch {
+            conversation: Some(checkpoint.conversation.clone()),
+            ..self.launch_aside(agent, task.identity.root(), dir)?
+        })
+    }
+
+    /// Does nothing if the task exists.
+    pub(super) fn import(&self, id: &TaskId, import: Import) -> Result<(), Refusal> {
+        let (dir, past) = (workspace::project_root(&import.dir)?, import.conversation);
+        let project = Project::id_of(&dir);
+        // Held throughout, so that of two imports at once the second finds the first.
+        let names = Names::lock(&self.store, &project, id)?;
+        if self.store.task(id).read_record()?.is_some() {
+            return Ok(());
+        }
+        let launch = Launch {
+            conversation: Some(past.id),
+            ..self.launch_aside(&past.agent, &dir, &dir)?
+        };
+        let identity = Identity {
+            name: match &import.name {
+                Some(name) => names.given(name)?,
+                None => names.made_from(&past.title),
+            },
+            named: true,
+            project,
+            dir,
+            agent: past.agent,
+            worktree: None,
+            parent: None,
+        };
+        let (settings, text) = (
+            Settings::default(),
+            format!("Imported from {}.", launch.agent.title()),
+        );
+        registry::remember(&self.store, &names, &identity, &settings)?;
+        let capabilities = agent::capabilities(&launch.agent);
+        let mut scribe = Scribe::begin(
+            &self.store,
+            id,
+            EventKind::Created {
+                identity,
+                settings,
+                capabilities,
+            },
+        )?;
+        scribe.note(EventKind::Titled { title: past.title })?;
+        let mut last = Timestamp::now();
+        Handle::current().block_on(agent::past::recount(launch, |at, kind| {
+            last = at.unwrap_or(last);
+            scribe.write(last, None, kind)
+        }))?;
+        scribe.note(EventKind::Notice {
+            level: Level::Info,
+            text,
+        })?;
+        scribe.finish()
+    }
+}
+
+/// What tells one turn from another, if this is the prompt that begins one.
+pub(super) fn digest_of(kind: &EventKind) -> Option<String> {
+    let EventKind::MessageSending {
+        message,
+        steer: false,
+    } = kind
+    else {
+        return None;
+    };
+    let digest = Sha256::digest(&message.text);
+    Some(
+        digest[..4]
+            .iter()
+            .map(|byte| format!("{byte:02x}"))
+            .collect(),
+    )
+}
