@@ -37,6 +37,8 @@ struct Summary<'a> {
     created: Timestamp,
     updated: Timestamp,
     put_away: Option<Timestamp>,
+    branch: Option<&'a str>,
+    check: Option<&'static str>,
 }
 
 pub fn list(context: &Context, args: &args::List) -> anyhow::Result<Exit> {
@@ -108,6 +110,8 @@ fn summary(task: &Task) -> Summary<'_> {
         created: task.created,
         updated: task.updated,
         put_away: task.put_away,
+        branch: task.identity.worktree.as_ref().map(|it| it.branch.as_str()),
+        check: task.work.current_check().map(|it| it.verdict.name()),
     }
 }
 

@@ -87,8 +87,8 @@ impl Notes {
 
     fn write(self, task: &Task) -> String {
         let mut brief = String::from(
-            "You are taking over a task from an earlier conversation, of which this is the record. \
-             The files are as that left them.\n\n## The user's instructions, oldest first\n",
+            "This is the record of an earlier conversation about a task. The files are as that left \
+             them.\n\n## The user's instructions, oldest first\n",
         );
         let each = fair_share(self.instructions.iter().map(String::len).collect());
         for (instruction, number) in self.instructions.iter().zip(1..) {

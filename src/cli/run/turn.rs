@@ -75,7 +75,8 @@ impl Turn {
     }
 
     fn is_done(&self, task: &Task) -> bool {
-        self.is_over || (self.has_started && !task.is_busy() && task.in_flight.is_empty())
+        let is_quiet = !task.is_busy() && task.in_flight.is_empty() && !task.work.is_checking();
+        self.is_over || (self.has_started && is_quiet)
     }
 
     fn on_event(&mut self, task: &Task, event: &Event) -> anyhow::Result<()> {

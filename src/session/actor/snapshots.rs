@@ -80,11 +80,28 @@ impl Actor<'_> {
             },
         };
         self.keep(vec![tree.id.clone()]);
+        if opens.is_some() {
+            self.warn_of_company();
+        }
         self.machine().note(captured);
         if has_changed {
             self.tally(&tree);
         }
         Ok(())
+    }
+
+    fn warn_of_company(&mut self) {
+        let neighbours = self
+            .shared
+            .neighbours(self.machine.task())
+            .unwrap_or_default();
+        if let Some(other) = neighbours.iter().find(|other| other.is_busy()) {
+            let text = format!(
+                "`{}` is working in this directory too. A worktree would keep their changes apart.",
+                other.name()
+            );
+            self.machine().notice(Level::Warning, text);
+        }
     }
 
     /// What other tasks have said that they edited in this directory since the open span began.
