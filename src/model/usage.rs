@@ -82,3 +82,9 @@ impl Quota {
             .resets_at
     }
 }
+
+impl super::Task {
+    pub fn can_wait_for_reset(&self, now: Timestamp) -> bool {
+        self.resumes_at.is_none() && self.blocked_until().is_some_and(|reset| reset > now)
+    }
+}

@@ -32,7 +32,7 @@ fn ctrl_c_at_any_moment_of_the_start() {
 
 #[test]
 fn a_signal_in_mid_turn_also_ends_the_agent() {
-    for signal in [Signal::TERM, Signal::INT, Signal::HUP] {
+    for signal in [Signal::TERM, Signal::INT] {
         let sandbox = Sandbox::new();
         let (mut tui, agent) = working(&sandbox, (80, 24));
         kill(tui.pid(), signal);

@@ -16,8 +16,12 @@ impl App {
         match action {
             Action::Send if is_empty => {
                 self.reopen();
-                if self.entry().is_some_and(|entry| entry.task.queue_paused) {
-                    self.command(Command::ResumeQueue);
+                match self.entry().map(|entry| &entry.task) {
+                    Some(task) if task.can_wait_for_reset(self.now) => {
+                        self.command(Command::ContinueAtReset)
+                    }
+                    Some(task) if task.queue_paused => self.command(Command::ResumeQueue),
+                    _ => {}
                 }
             }
             // A new line, for any terminal.

@@ -264,6 +264,8 @@ fn while_composing(app: &App) -> Vec<Hint> {
             None => "start",
             Some(task) if task.stage == Stage::Settled && is_empty => "reopen",
             Some(task) if task.stage == Stage::Settled => "reopen and send",
+            Some(task) if is_empty && task.can_wait_for_reset(app.now) => "continue at the reset",
+            Some(task) if is_empty && task.resumes_at.is_some() => "continue now",
             Some(task) if is_empty && task.queue_paused => "resume the queue",
             Some(task) if task.phase().is_none() => "send",
             Some(task) if task.can_steer() && app.config.enter_while_working == Submit::Steer => {

@@ -105,10 +105,13 @@ fn waiting(entry: &Entry, width: usize, theme: &Theme) -> Vec<Row> {
         .map(|message| row("steering", theme.working, message))
         .collect();
 
-    let (paused, style) = if task.queue_paused {
-        (" (paused)", theme.attention)
-    } else {
-        ("", theme.muted)
+    let (paused, style) = match task.resumes_at {
+        Some(time) => {
+            let time = time.to_zoned_datetime(jiff::tz::TimeZone::system());
+            (time.strftime(" (at %a %H:%M)").to_string(), theme.muted)
+        }
+        None if task.queue_paused => (" (paused)".to_owned(), theme.attention),
+        None => (String::new(), theme.muted),
     };
     for (position, message) in (1..).zip(&task.queue).take(QUEUED_SHOWN) {
         rows.push(row(&format!("queued {position}{paused}"), style, message));

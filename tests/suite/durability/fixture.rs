@@ -139,7 +139,10 @@ fn a_data_directory_in_format_1_opens_whole() {
             record.as_object_mut().unwrap().remove("format"),
             Some(json!(1))
         );
-        assert!(keeps(&json!(task), &record), "{record:#}");
+        assert!(
+            keeps(&json!(files.read_record().unwrap()), &record),
+            "{record:#}"
+        );
 
         let log = text_of("events.jsonl");
         let mut lines = log.lines();

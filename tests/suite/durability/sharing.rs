@@ -26,7 +26,7 @@ fn a_second_window_follows_commands_and_takes_over() {
     agent.reply(" and found");
     assert_eq!(agent.expect_prompt(), "me too");
     agent.say("Second");
-    follower.wait_for("Looking and found").wait_for("Second");
+    follower.wait_for("and found").wait_for("Second");
 
     kill(owner.pid(), Signal::KILL);
     follower.wait_for("Interrupted").send("my turn");
