@@ -169,7 +169,7 @@ pub(super) fn record_rows(
         rows.extend(markdown::rows(&reveal(plan), Style::new(), room, palette));
     }
     if let Some(resolution) = resolution {
-        rows.extend(Styled::of(&resolution.to_string(), theme.user).wrap(room, Breaks::Words));
+        rows.extend(Styled::of(&resolution.to_string(), theme.strong).wrap(room, Breaks::Words));
     }
     indent(rows, Span::styled("◆ ", style)).collect()
 }

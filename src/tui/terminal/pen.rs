@@ -53,6 +53,24 @@ struct Ink {
     modifier: Modifier,
 }
 
+impl Ink {
+    /// Reversed, each shade of text would be a background, and a selected row a patchwork.
+    fn of(cell: &Cell) -> Self {
+        let modifier = cell.modifier & Modifier::all();
+        match (modifier.contains(Modifier::REVERSED), cell.bg) {
+            (true, Color::Reset) => Self {
+                modifier: modifier - Modifier::DIM,
+                ..Self::default()
+            },
+            (_, bg) => Self {
+                fg: cell.fg,
+                bg,
+                modifier,
+            },
+        }
+    }
+}
+
 impl Pen {
     /// Finds the terminal with no style or link set, and leaves it so.
     pub fn write<'a>(
@@ -66,11 +84,7 @@ impl Pen {
             if cursor != Some(place) {
                 write!(out, "\x1b[{};{}H", place.y + 1, place.x + 1)?;
             }
-            let next = Ink {
-                fg: cell.fg,
-                bg: cell.bg,
-                modifier: cell.modifier & Modifier::all(),
-            };
+            let next = Ink::of(cell);
             self.change_ink(std::mem::replace(&mut ink, next), next, out)?;
             let next = links.at(cell);
             change_link(std::mem::replace(&mut link, next), next, out)?;

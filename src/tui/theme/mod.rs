@@ -120,10 +120,16 @@ impl Themes {
             }
             Colors::None => false,
         };
-        Ok(match fits {
+        let mut theme = match fits {
             true => Theme::of(&styles, Syntax::of(&syntax)),
             false => Theme::safe(),
-        })
+        };
+        // With fewer colours a faint tint is grey or nothing, so the text must tell the sides apart.
+        if self.colors != Colors::True || theme.added_line.bg.is_none() {
+            theme.added_line = theme.added.patch(theme.added_line);
+            theme.removed_line = theme.removed.patch(theme.removed_line);
+        }
+        Ok(theme)
     }
 
     fn file(&self, name: &str) -> Result<File, String> {

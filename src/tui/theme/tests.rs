@@ -97,7 +97,7 @@ fn every_theme_is_legible_in_full_colour_and_in_256() {
 #[test]
 fn auto_is_legible_on_the_usual_backgrounds_and_paints_none() {
     let mut themes = themes(Colors::True, "");
-    assert_eq!(themes.load("auto"), Ok(Theme::safe()));
+    assert_eq!(themes.load("auto"), themes.load(SAFE));
     for background @ [red, green, blue] in [[0; 3], [40, 44, 52], [253, 246, 227], [255; 3]] {
         themes.background = Some(background);
         let mut theme = themes.load("auto").unwrap();

@@ -30,6 +30,7 @@ pub fn draw(app: &mut App, area: Rect, cells: &mut Buffer) -> Option<Position> {
         paint::rows([&hints.cut(area.width.into())], area, cells);
         return None;
     }
+    let is_at_rest = app.armed.is_none() && app.entry().is_some_and(|entry| !entry.task.is_busy());
     let (has_focus, placeholder) = match app.overlay.as_mut().map(Overlay::field) {
         Some(Some((_, placeholder))) => (true, placeholder),
         Some(None) => (false, ""),
@@ -37,7 +38,8 @@ pub fn draw(app: &mut App, area: Rect, cells: &mut Buffer) -> Option<Position> {
             true,
             "What should the agent do?   / commands · @ files · ! shell",
         ),
-        None => (true, "/ commands · @ files · ! shell"),
+        None if is_at_rest => (true, "/ commands · @ files · ! shell"),
+        None => (true, ""),
     };
     let labels = Labels {
         top_left: activity(app),

@@ -94,7 +94,7 @@ fn lines(entries: &[(String, &str)], theme: &Theme) -> Vec<Styled> {
         .max()
         .unwrap_or(0);
     let line = |(key, help): &(String, &str)| {
-        Styled::of(&format!("{key:key_cells$} "), theme.accent).and(help, Style::new())
+        Styled::of(&format!("{key:key_cells$}  "), theme.accent).and(help, Style::new())
     };
     entries
         .iter()

@@ -215,7 +215,7 @@ fn totals(review: &Review, task: &Task, theme: &Theme) -> Styled {
 fn rewinding(preview: &RewindPreview, theme: &Theme) -> Vec<Styled> {
     let mut lines = vec![
         Styled::of("› ", theme.accent)
-            .and(&crate::model::text::headline(&preview.prompt), theme.user),
+            .and(&crate::model::text::headline(&preview.prompt), theme.strong),
     ];
     lines.push(match &preview.files {
         Ok(files) if files.is_empty() => Styled::of("No file would change.", theme.muted),
@@ -241,7 +241,7 @@ fn landing(preview: &LandPreview, theme: &Theme) -> Vec<Styled> {
         .iter()
         .map(|warning| Styled::of(warning, theme.attention));
     warnings
-        .chain([Styled::of(preview.message.trim(), theme.user)])
+        .chain([Styled::of(preview.message.trim(), theme.strong)])
         .collect()
 }
 

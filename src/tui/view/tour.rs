@@ -10,7 +10,7 @@ use crate::tui::app::App;
 use crate::tui::render::{Breaks, Styled};
 
 /// With room for the longest advice, so that the screen below holds still.
-const CELLS: u16 = 136;
+const CELLS: u16 = 126;
 
 pub fn draw(app: &mut App, area: &mut Rect, cells: &mut Buffer) {
     let Some((progress, advice)) = app.guidance() else {

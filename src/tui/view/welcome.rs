@@ -14,12 +14,10 @@ use crate::tui::theme::Theme;
 
 const COLUMNS: u16 = 66;
 /// It is placed as if it had this many, so that it holds still when an agent's needs open.
-const ROWS: u16 = 16;
+const ROWS: u16 = 10;
 
-pub fn draw(app: &App, mut area: Rect, cells: &mut Buffer) {
-    let spare_rows = area.height.saturating_sub(ROWS);
-    paint::cut_top(&mut area, spare_rows * 2 / 5);
-    let area = area.centered_horizontally(Constraint::Max(COLUMNS));
+pub fn draw(app: &App, area: Rect, cells: &mut Buffer) {
+    let mut area = area.centered_horizontally(Constraint::Max(COLUMNS));
     let (theme, width) = (&app.theme, usize::from(area.width));
     let any_ready = app.form.agents.iter().any(|agent| agent.obstacle.is_none());
     let intro = Styled::of("Type a request and press ", theme.muted)
@@ -85,6 +83,9 @@ pub fn draw(app: &App, mut area: Rect, cells: &mut Buffer) {
     }
     // The banner is the first to go.
     let is_crowded = rows.len() > area.height.into();
+    let spare_rows = area.height.saturating_sub(paint::height_of(rows.len()));
+    let above = (area.height.saturating_sub(ROWS) * 2 / 5).min(spare_rows);
+    paint::cut_top(&mut area, above);
     paint::rows(&rows[if is_crowded { 2 } else { 0 }..], area, cells);
 }
 
