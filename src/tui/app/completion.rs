@@ -15,11 +15,13 @@ const WORD_BYTES: usize = 256;
 pub struct Completion {
     /// Where the word that is being completed begins.
     start: usize,
-    /// There are none only while files are being listed.
+    /// The file name that the offers have yet to catch up with. They are matched off this thread.
+    awaited: Option<String>,
     pub offers: Vec<Offer>,
     pub selected: usize,
 }
 
+#[derive(Debug)]
 pub struct Offer {
     pub text: String,
     /// What may follow it, such as `NAME`.
@@ -28,7 +30,7 @@ pub struct Offer {
     kind: Kind,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 enum Kind {
     Command,
     File,
@@ -36,7 +38,7 @@ enum Kind {
 }
 
 /// A workspace's files and directories, those nearest its top first.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, PartialEq)]
 pub struct Paths {
     dir: PathBuf,
     paths: Vec<String>,
@@ -87,7 +89,7 @@ impl Paths {
             .map(|offer| offer.text)
     }
 
-    fn offers(&self, query: &str) -> Vec<Offer> {
+    pub fn offers(&self, query: &str) -> Vec<Offer> {
         let best: Vec<_> = match query {
             "" => (0..self.paths.len()).take(FILES_OFFERED).collect(),
             _ => super::fuzzy(query, &self.paths)
@@ -114,8 +116,8 @@ impl Paths {
 }
 
 impl App {
-    /// After a key that has changed the draft. `was_open` says that it goes on with the same word.
-    pub(super) fn complete(&mut self, was_open: bool) {
+    /// After a key that has changed the draft. `open` is the list as it was before.
+    pub(super) fn complete(&mut self, open: Option<Completion>) {
         let Some(field) = self
             .composers
             .get(&self.draft_owner())
@@ -130,20 +132,20 @@ impl App {
             &before[..before.len() - word.len()],
             before.len() - word.len(),
         );
-        let mut is_listing = false;
+        let mut awaited = None;
         let offers = match (earlier, word.split_at_checked(1)) {
             _ if field.is_folded(start) => Vec::new(),
             ("", Some(("/", name))) => self.command_offers(name),
             (_, Some(("@", query))) => {
-                if !was_open && (query.is_empty() || self.paths.dir != self.dir()) {
+awaited = Some(query.to_owned());
+                if open.is_none() && (query.is_empty() || self.is_listing_files()) {
                     self.effects.push(Effect::LoadPaths(self.dir().to_owned()));
                 }
-                is_listing = self.paths.dir != self.dir();
-                if is_listing {
-                    Vec::new()
-                } else {
-                    self.paths.offers(query)
+                if !self.is_listing_files() {
+                    self.effects.retain(|effect| !matches!(effect, Effect::MatchPaths(..)));
+                    self.effects.push(Effect::MatchPaths(self.paths.clone(), query.to_owned()));
                 }
+                open.map(|open| open.offers).unwrap_or_default()
             }
             ("/mode ", _) => argument_offers(word, Mode::ALL.map(Mode::name)),
             ("/agent ", _) => argument_offers(
@@ -152,22 +154,25 @@ impl App {
             ),
             _ => Vec::new(),
         };
-        self.completion = (is_listing || !offers.is_empty()).then_some(Completion {
-            start,
-            offers,
-            selected: 0,
-        });
+let is_open = awaited.is_some() || !offers.is_empty();
+        self.completion = is_open.then_some(Completion { start, awaited, offers, selected: 0 });
+    }
+
+    pub fn is_listing_files(&self) -> bool {
+        self.paths.dir != self.dir()
     }
 
     pub(super) fn on_paths(&mut self, paths: Paths) {
-        self.paths = paths;
+        self.paths = paths.into();
         // Someone who has moved the selection is choosing from the list as it is.
-        if self
-            .completion
-            .as_ref()
-            .is_some_and(|open| open.selected == 0)
-        {
-            self.complete(true);
+        if let Some(open) = self.completion.take_if(|open| open.selected == 0) {
+            self.complete(Some(open));
+        }
+    }
+
+    pub(super) fn on_offers(&mut self, query: String, offers: Vec<Offer>) {
+        if let Some(open) = self.completion.take_if(|open| open.awaited.as_ref() == Some(&query)) {
+            self.completion = (!offers.is_empty()).then_some(Completion { awaited: None, offers, ..open });
         }
     }
 
@@ -200,6 +205,13 @@ impl App {
 
     /// False if the key is also to do what it does without a list.
     pub(super) fn on_completion_action(&mut self, mut open: Completion, action: Action) -> bool {
+        // The key acts on what has been typed, however fast that was.
+        if let Some(query) = open.awaited.take_if(|_| !self.is_listing_files()) {
+            open.offers = self.paths.offers(&query);
+            if open.offers.is_empty() {
+                return false;
+            }
+        }
         let (start, field) = (open.start, &mut self.composer().field);
         let typed = field.before_cursor().get(start..).unwrap_or_default();
         let offer = match (action, open.offers.get(open.selected)) {
@@ -232,9 +244,7 @@ impl App {
             start..field.cursor(),
             &if runs || goes_on { word } else { word + " " },
         );
-        if !runs {
-            self.complete(true);
-        }
+        if !runs { self.complete(Some(open)); }
         !runs
     }
 }

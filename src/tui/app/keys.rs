@@ -32,13 +32,9 @@ impl App {
 
     fn on_key(&mut self, key: KeyEvent) -> Damage {
         let armed = self.armed.take();
-        let was_calm =
-            self.mouse.selection.take().is_none() && armed.is_none() && self.notices.is_empty();
-        let completion = self.completion.take();
-        let (was_completing, is_composing) = (
-            completion.is_some(),
-            self.overlay.is_none() && self.review().is_none(),
-        );
+        let was_calm = self.mouse.selection.take().is_none() && self.completion.is_none() && armed.is_none() && self.notices.is_empty();
+        let mut completion = self.completion.take();
+        let is_composing = self.overlay.is_none() && self.review().is_none();
         self.notices.clear();
         let anywhere = self.keymap.lookup(Scope::Anywhere, key);
         match anywhere {
@@ -47,7 +43,7 @@ impl App {
                     self.act(action, index, None);
                 }
             }
-            _ if is_composing && self.intercepts(key, completion) => {}
+            _ if is_composing && self.intercepts(key, &mut completion) => {}
             // An Esc that closes something does not count towards an interrupt.
             None | Some((Action::Escape, _)) if self.overlay.is_some() => {
                 self.on_overlay_key(key);
@@ -55,7 +51,7 @@ impl App {
             None | Some((Action::Escape, _)) if self.review().is_some() => self.on_review_key(key),
             Some((action, index)) => self.act(action, index, armed),
             None => {
-                let damage = self.on_draft_key(key, armed, was_completing);
+                let damage = self.on_draft_key(key, armed, completion);
                 return if was_calm { damage } else { Damage::All };
             }
         }

@@ -28,6 +28,7 @@ mod typing;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
@@ -99,7 +100,7 @@ pub enum Effect {
         refresh: bool,
     },
     PasteImage(DraftOf),
-    LoadPaths(PathBuf),
+    LoadPaths(PathBuf),MatchPaths(Arc<Paths>, String),
     LoadSent,
     Remember(Sent),
     /// A command line, and the directory to run it in.
@@ -150,7 +151,7 @@ pub enum Update {
     Themes(ThemeFiles),
     Models(String, Catalogue),
     PastedImage(DraftOf, PathBuf),
-    Paths(Paths),
+    Paths(Paths), Offers(String, Vec<Offer>),
     Sent(Vec<Sent>),
     /// With more output.
     Shell(RunId, Vec<u8>, RunState),
@@ -220,7 +221,7 @@ pub struct App {
     has_focus: bool,
     pub(super) composers: HashMap<DraftOf, Composer>,
     pub(super) completion: Option<Completion>,
-    paths: Paths,
+    paths: Arc<Paths>,
     /// Oldest first. Read when it is first looked through.
     pub(super) sent: Vec<Sent>,
     runs: Vec<shell::ShellRun>,
@@ -274,7 +275,7 @@ impl App {
             has_focus: true,
             composers: HashMap::new(),
             completion: None,
-            paths: Paths::default(),
+            paths: Default::default(),
             sent: Vec::new(),
             runs: Vec::new(),
             last_run: RunId::default(),
@@ -386,7 +387,8 @@ impl App {
             Update::Returned(Ok(Some(edited))) if edited == self.composer().field.text() => {}
             Update::Returned(Ok(Some(edited))) => self.composer().field.set(&edited),
             Update::Paths(paths) => self.on_paths(paths),
-            Update::Sent(sent) => self.on_sent_loaded(sent),
+            Update::Offers(query, offers) => self.on_offers(query, offers),
+Update::Sent(sent) => self.on_sent_loaded(sent),
             Update::Shell(id, output, state) => self.on_shell(id, &output, state),
             Update::Hits(number, hits) => self.on_hits(number, hits),
             Update::Exported(markdown) => self.copy(&markdown),

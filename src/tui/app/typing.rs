@@ -18,9 +18,7 @@ impl App {
     }
 
     /// Whether the list of completions or Vim has taken a key that would otherwise do something else.
-    pub(super) fn intercepts(&mut self, key: KeyEvent, completion: Option<Completion>) -> bool {
-        if let (Some(open), Some(action)) = (completion, self.keymap.action(Scope::Completion, key))
-        {
+    pub(super) fn intercepts(&mut self, key: KeyEvent, completion: &mut Option<Completion>) -> bool { if let Some(action) = self.keymap.action(Scope::Completion, key) && let Some(open) = completion.take() {
             return self.on_completion_action(open, action);
         }
         let uses_vim = self.config.vim;
@@ -36,8 +34,7 @@ impl App {
         &mut self,
         key: KeyEvent,
         armed: Option<Armed>,
-        was_completing: bool,
-    ) -> Damage {
+        completion: Option<Completion>) -> Damage { 
         let key = self.composer().vim.as_arrow(key).unwrap_or(key);
         let action = self.keymap.action(Scope::Composer, key);
         if action.is_some_and(|action| self.on_composer_action(action, armed)) {
@@ -46,9 +43,9 @@ impl App {
         let revision = self.composer().field.revision();
         self.edit_draft(key);
         if self.composer().field.revision() != revision {
-            self.complete(was_completing);
+            self.complete(completion);
         }
-        match was_completing || self.completion.is_some() {
+        match  self.completion.is_some() {
             true => Damage::All,
             false => Damage::Composer,
         }

@@ -96,8 +96,8 @@ impl Window {
 
     pub fn on_update(&mut self, update: Update) {
         self.is_highlighting &= !matches!(update, Update::Highlighted(_));
-        // The reader is waiting for a transcript or a diff, which is worth a frame of its own.
-        if matches!(update, Update::Loaded(..) | Update::Review(..)) {
+        // The reader is waiting for a transcript, a diff or a list, which is worth a frame of its own.
+        if matches!(update, Update::Loaded(..) | Update::Offers(..) | Update::Review(..)) {
             self.damage = Damage::All;
         }
         self.app().on_update(update);

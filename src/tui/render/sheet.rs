@@ -4,20 +4,20 @@ use std::ops::Range;
 
 use ratatui::style::Style;
 use ratatui::text::Span;
-use regex::Regex;
 
 use super::code::{self, Layer};
 use super::highlight::Highlights;
 use super::{Breaks, Row, Styled, diff, fit, plural};
 use crate::model::text::reveal;
 use crate::model::{ChangedFile, FileStatus, Side};
+use crate::session::Needle;
 use crate::tui::sheet::{Content, File, Line, words};
 use crate::tui::theme::Theme;
 
 pub struct Pen<'a> {
     pub theme: &'a Theme,
     pub highlights: &'a mut Highlights,
-    pub sought: Option<&'a Regex>,
+    pub sought: Option<&'a Needle>,
     pub width: usize,
     pub is_split: bool,
 }
@@ -185,8 +185,8 @@ impl Pen<'_> {
         let hits = self
             .sought
             .into_iter()
-            .flat_map(|sought| sought.find_iter(text));
-        let hits: Vec<_> = hits.map(|hit| (hit.range(), self.theme.found)).collect();
+            .flat_map(|sought| sought.find_in(text));
+        let hits: Vec<_> = hits.map(|hit| (hit, self.theme.found)).collect();
         code::layered(text, ground, &[colours, &marks, &hits], reveal)
     }
 }

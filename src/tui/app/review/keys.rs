@@ -2,9 +2,10 @@
 
 use crossterm::event::KeyEvent;
 use ratatui::layout::Position;
-use regex::RegexBuilder;
+
 
 use super::{Review, Subject};
+use crate::session::Needle;
 use crate::tui::app::{App, Overlay, Purpose};
 use crate::tui::keymap::{Action, Scope};
 use crate::tui::sheet::Motion;
@@ -88,14 +89,11 @@ impl App {
         }
     }
 
-    /// Letter case counts only if there is a capital.
+    
     pub(in crate::tui::app) fn find_in_review(&mut self, text: &str) {
-        let mut pattern = RegexBuilder::new(&regex::escape(text));
-        let pattern = pattern
-            .case_insensitive(!text.contains(char::is_uppercase))
-            .build();
+        
         if let Some(review) = self.review_mut() {
-            review.sought = pattern.ok().filter(|_| !text.is_empty());
+            review.sought = Needle::new(text);
             review.seeking = review.sought.as_ref().map(|_| false);
         }
     }
@@ -105,7 +103,7 @@ impl App {
             && review.seeking.is_some()
             && review.sheet.wanted(true).is_empty()
             && let (Some(backwards), Some(sought)) = (review.seeking.take(), &review.sought)
-            && !review.sheet.find(backwards, |text| sought.is_match(text))
+            && !review.sheet.find(backwards, |text| sought.is_in(text))
         {
             review.sought = None;
             self.notices.push("Not found in these lines.".to_owned());

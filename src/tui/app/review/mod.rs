@@ -9,7 +9,6 @@ mod rewind;
 mod worktree;
 
 use jiff::Timestamp;
-use regex::Regex;
 
 use super::answering::UNSEEN_GUARD;
 use super::{App, Effect};
@@ -17,6 +16,7 @@ use crate::model::{
     ChangedFile, Changes, Command, Comment, Event, EventKind, FilePath, LandPreview, Mark, Refusal,
     ReviewCommand, RewindPreview, Scope, Task, TaskId,
 };
+use crate::session::Needle;
 use crate::tui::sheet::{Content, Listed, Sheet};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -55,7 +55,7 @@ pub struct Review {
     pub sheet: Sheet,
     pub tree_has_focus: bool,
     pub is_zoomed: bool,
-    pub sought: Option<Regex>,
+    pub sought: Option<Needle>,
     /// A search that waits for the files to be read, and whether it goes backwards.
     seeking: Option<bool>,
     /// What a preview shows cannot be agreed to before it could have been seen.
