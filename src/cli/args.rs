@@ -112,6 +112,8 @@ pub enum Subcommand {
     Project(Project),
     /// Print a script that completes commands in this shell
     Completions { shell: clap_complete::Shell },
+    /// Write the manual pages to a directory, such as ~/.local/share/man/man1
+    Man { dir: std::path::PathBuf },
     /// Ends what a killed agent-tui left running. Its guard calls this
     #[command(hide = true)]
     Sweep { token: String },
@@ -130,7 +132,6 @@ impl Args {
                     | Subcommand::Log(_)
                     | Subcommand::Wait(_)
                     | Subcommand::Show { .. }
-                    | Subcommand::Completions { .. }
                     | Subcommand::Sweep { .. }
             )
         )

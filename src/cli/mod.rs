@@ -17,13 +17,14 @@ mod requests;
 mod review;
 mod run;
 mod send;
+mod setup;
 mod trust;
 mod wait;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
+use clap::Parser;
 
 use crate::config::{Config, Places};
 use crate::model::{Command, Outcome, Project, Refusal, RefusalCode, Stage, Task, name};
@@ -54,14 +55,20 @@ impl From<&Outcome> for Exit {
 }
 
 pub fn main() -> ExitCode {
+    setup::answer_the_shell();
     ExitCode::from(conduct(Args::parse()).unwrap_or_else(explain) as u8)
 }
 
 fn conduct(args: Args) -> anyhow::Result<Exit> {
-    // A sweep must not depend on a config that loads.
-    if let Some(Subcommand::Sweep { token }) = &args.command {
-        Guard::sweep(token);
-        return Ok(Exit::Done);
+    // These must not depend on a config that loads.
+    match &args.command {
+        Some(Subcommand::Sweep { token }) => {
+            Guard::sweep(token);
+            return Ok(Exit::Done);
+        }
+        Some(Subcommand::Completions { shell }) => return setup::completions(*shell),
+        Some(Subcommand::Man { dir }) => return setup::man(dir),
+        _ => {}
     }
     let launcher = args
         .can_leave_work()
@@ -118,7 +125,7 @@ fn dispatch(context: &Context, args: Args) -> anyhow::Result<Exit> {
         Some(Subcommand::Queue { name, change }) => control::queue(context, &name, change),
         Some(Subcommand::Set { name, changes }) => control::set(context, &name, &changes),
         Some(Subcommand::Command { name, json }) => control::command(context, &name, &json),
-        Some(Subcommand::Completions { shell }) => completions(shell),
+
         Some(Subcommand::Ls(args)) => list::list(context, &args),
         Some(Subcommand::Log(args)) => log::log(context, &args),
         Some(Subcommand::Export { name }) => log::export(context, &name),
@@ -146,17 +153,14 @@ fn dispatch(context: &Context, args: Args) -> anyhow::Result<Exit> {
         Some(Subcommand::Rm { name, force }) => {
             life::send(context, &name, Command::Delete { force })
         }
-        Some(Subcommand::Demo | Subcommand::Sweep { .. }) => Ok(Exit::Done),
+        Some(
+            Subcommand::Demo
+            | Subcommand::Completions { .. }
+            | Subcommand::Man { .. }
+            | Subcommand::Sweep { .. },
+        ) => Ok(Exit::Done),
         Some(Subcommand::Project(command)) => project::run(context, command),
     }
-}
-
-fn completions(shell: clap_complete::Shell) -> anyhow::Result<Exit> {
-    // Straight to stdout, it would panic at a closed pipe.
-    let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Args::command(), "agent-tui", &mut script);
-    std::io::Write::write_all(&mut std::io::stdout(), &script)?;
-    Ok(Exit::Done)
 }
 
 struct Context {

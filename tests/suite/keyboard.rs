@@ -123,7 +123,7 @@ fn a_suspended_window_leaves_the_terminal_alone_until_it_is_in_the_foreground() 
         &sandbox.cwd,
         (160, 24),
     );
-    shell.send(&format!("'{}'", env!("CARGO_BIN_EXE_agent-tui")));
+    shell.send(&format!("'{}'", crate::support::binary().display()));
     shell
         .wait_for("New task")
         .press("draft\x1a")

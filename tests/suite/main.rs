@@ -20,6 +20,7 @@ mod real_agents;
 mod replay;
 mod scripted_model;
 mod scripting;
+mod setup;
 mod side_channel;
 mod support;
 mod terminal;

@@ -137,13 +137,15 @@ impl App {
             _ if field.is_folded(start) => Vec::new(),
             ("", Some(("/", name))) => self.command_offers(name),
             (_, Some(("@", query))) => {
-awaited = Some(query.to_owned());
+                awaited = Some(query.to_owned());
                 if open.is_none() && (query.is_empty() || self.is_listing_files()) {
                     self.effects.push(Effect::LoadPaths(self.dir().to_owned()));
                 }
                 if !self.is_listing_files() {
-                    self.effects.retain(|effect| !matches!(effect, Effect::MatchPaths(..)));
-                    self.effects.push(Effect::MatchPaths(self.paths.clone(), query.to_owned()));
+                    self.effects
+                        .retain(|effect| !matches!(effect, Effect::MatchPaths(..)));
+                    self.effects
+                        .push(Effect::MatchPaths(self.paths.clone(), query.to_owned()));
                 }
                 open.map(|open| open.offers).unwrap_or_default()
             }
@@ -154,8 +156,13 @@ awaited = Some(query.to_owned());
             ),
             _ => Vec::new(),
         };
-let is_open = awaited.is_some() || !offers.is_empty();
-        self.completion = is_open.then_some(Completion { start, awaited, offers, selected: 0 });
+        let is_open = awaited.is_some() || !offers.is_empty();
+        self.completion = is_open.then_some(Completion {
+            start,
+            awaited,
+            offers,
+            selected: 0,
+        });
     }
 
     pub fn is_listing_files(&self) -> bool {
@@ -171,8 +178,15 @@ let is_open = awaited.is_some() || !offers.is_empty();
     }
 
     pub(super) fn on_offers(&mut self, query: String, offers: Vec<Offer>) {
-        if let Some(open) = self.completion.take_if(|open| open.awaited.as_ref() == Some(&query)) {
-            self.completion = (!offers.is_empty()).then_some(Completion { awaited: None, offers, ..open });
+        if let Some(open) = self
+            .completion
+            .take_if(|open| open.awaited.as_ref() == Some(&query))
+        {
+            self.completion = (!offers.is_empty()).then_some(Completion {
+                awaited: None,
+                offers,
+                ..open
+            });
         }
     }
 
@@ -244,7 +258,9 @@ let is_open = awaited.is_some() || !offers.is_empty();
             start..field.cursor(),
             &if runs || goes_on { word } else { word + " " },
         );
-        if !runs { self.complete(Some(open)); }
+        if !runs {
+            self.complete(Some(open));
+        }
         !runs
     }
 }

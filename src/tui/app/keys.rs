@@ -32,7 +32,10 @@ impl App {
 
     fn on_key(&mut self, key: KeyEvent) -> Damage {
         let armed = self.armed.take();
-        let was_calm = self.mouse.selection.take().is_none() && self.completion.is_none() && armed.is_none() && self.notices.is_empty();
+        let was_calm = self.mouse.selection.take().is_none()
+            && self.completion.is_none()
+            && armed.is_none()
+            && self.notices.is_empty();
         let mut completion = self.completion.take();
         let is_composing = self.overlay.is_none() && self.review().is_none();
         self.notices.clear();

@@ -100,7 +100,8 @@ pub enum Effect {
         refresh: bool,
     },
     PasteImage(DraftOf),
-    LoadPaths(PathBuf),MatchPaths(Arc<Paths>, String),
+    LoadPaths(PathBuf),
+    MatchPaths(Arc<Paths>, String),
     LoadSent,
     Remember(Sent),
     /// A command line, and the directory to run it in.
@@ -151,7 +152,8 @@ pub enum Update {
     Themes(ThemeFiles),
     Models(String, Catalogue),
     PastedImage(DraftOf, PathBuf),
-    Paths(Paths), Offers(String, Vec<Offer>),
+    Paths(Paths),
+    Offers(String, Vec<Offer>),
     Sent(Vec<Sent>),
     /// With more output.
     Shell(RunId, Vec<u8>, RunState),
@@ -388,7 +390,7 @@ impl App {
             Update::Returned(Ok(Some(edited))) => self.composer().field.set(&edited),
             Update::Paths(paths) => self.on_paths(paths),
             Update::Offers(query, offers) => self.on_offers(query, offers),
-Update::Sent(sent) => self.on_sent_loaded(sent),
+            Update::Sent(sent) => self.on_sent_loaded(sent),
             Update::Shell(id, output, state) => self.on_shell(id, &output, state),
             Update::Hits(number, hits) => self.on_hits(number, hits),
             Update::Exported(markdown) => self.copy(&markdown),

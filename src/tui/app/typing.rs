@@ -18,7 +18,14 @@ impl App {
     }
 
     /// Whether the list of completions or Vim has taken a key that would otherwise do something else.
-    pub(super) fn intercepts(&mut self, key: KeyEvent, completion: &mut Option<Completion>) -> bool { if let Some(action) = self.keymap.action(Scope::Completion, key) && let Some(open) = completion.take() {
+    pub(super) fn intercepts(
+        &mut self,
+        key: KeyEvent,
+        completion: &mut Option<Completion>,
+    ) -> bool {
+        if let Some(action) = self.keymap.action(Scope::Completion, key)
+            && let Some(open) = completion.take()
+        {
             return self.on_completion_action(open, action);
         }
         let uses_vim = self.config.vim;
@@ -34,7 +41,8 @@ impl App {
         &mut self,
         key: KeyEvent,
         armed: Option<Armed>,
-        completion: Option<Completion>) -> Damage { 
+        completion: Option<Completion>,
+    ) -> Damage {
         let key = self.composer().vim.as_arrow(key).unwrap_or(key);
         let action = self.keymap.action(Scope::Composer, key);
         if action.is_some_and(|action| self.on_composer_action(action, armed)) {
@@ -45,7 +53,7 @@ impl App {
         if self.composer().field.revision() != revision {
             self.complete(completion);
         }
-        match  self.completion.is_some() {
+        match self.completion.is_some() {
             true => Damage::All,
             false => Damage::Composer,
         }

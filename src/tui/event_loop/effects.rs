@@ -89,8 +89,11 @@ impl Window {
                     let files = manager.project_files(&dir).unwrap_or_default();
                     Update::Paths(Paths::new(dir, &files))
                 }),
-                Effect::MatchPaths(paths, query) => self.read(move |_| { let offers = paths.offers(&query); Update::Offers(query, offers) }),
-Effect::LoadSent => {
+                Effect::MatchPaths(paths, query) => self.read(move |_| {
+                    let offers = paths.offers(&query);
+                    Update::Offers(query, offers)
+                }),
+                Effect::LoadSent => {
                     self.in_order(|manager| Some(or_failed(manager.sent().map(Update::Sent))))
                 }
                 Effect::Remember(sent) => {

@@ -97,7 +97,10 @@ impl Window {
     pub fn on_update(&mut self, update: Update) {
         self.is_highlighting &= !matches!(update, Update::Highlighted(_));
         // The reader is waiting for a transcript, a diff or a list, which is worth a frame of its own.
-        if matches!(update, Update::Loaded(..) | Update::Offers(..) | Update::Review(..)) {
+        if matches!(
+            update,
+            Update::Loaded(..) | Update::Offers(..) | Update::Review(..)
+        ) {
             self.damage = Damage::All;
         }
         self.app().on_update(update);

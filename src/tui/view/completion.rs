@@ -21,8 +21,10 @@ pub fn draw(
     mut area: Rect,
     cells: &mut Buffer,
 ) -> super::Targets {
-    if offers.is_empty() && !app.is_listing_files() { return Vec::new(); }
-let theme = &app.theme;
+    if offers.is_empty() && !app.is_listing_files() {
+        return Vec::new();
+    }
+    let theme = &app.theme;
     if offers.is_empty() {
         paint::remark(Styled::default(), "Listing files…", theme, area, cells);
         return Vec::new();

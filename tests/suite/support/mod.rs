@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 pub use pty::{Pty, keys};
 pub use puppet::Puppet;
 pub use replay::{Replay, recordings};
-pub use sandbox::{Finished, Sandbox};
+pub use sandbox::{Finished, Sandbox, binary};
 pub use simulation::{config, created, outline, seeded};
 
 /// Only a failing test waits this long.

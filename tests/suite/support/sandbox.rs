@@ -10,7 +10,11 @@ use tempfile::TempDir;
 
 use super::{Pty, Puppet, puppet};
 
-const BINARY: &str = env!("CARGO_BIN_EXE_agent-tui");
+/// The one that Cargo built, unless an installed one is to be tested.
+pub fn binary() -> PathBuf {
+    let installed = std::env::var_os("AGENT_TUI_BINARY");
+    installed.map_or(env!("CARGO_BIN_EXE_agent-tui").into(), PathBuf::from)
+}
 
 pub struct Sandbox {
     pub home: PathBuf,
@@ -126,11 +130,11 @@ impl Sandbox {
     }
 
     pub fn tui_sized(&self, size: (u16, u16), args: &[&str]) -> Pty {
-        Pty::spawn(Path::new(BINARY), args, &self.environment, &self.cwd, size)
+        Pty::spawn(&binary(), args, &self.environment, &self.cwd, size)
     }
 
     pub fn spawn(&self, args: &[&str], stdin: &[u8]) -> Child {
-        let mut command = Command::new(BINARY);
+        let mut command = Command::new(binary());
         command
             .args(args)
             .env_clear()

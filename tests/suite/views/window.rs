@@ -202,8 +202,11 @@ impl Window {
             for effect in effects {
                 match effect {
                     Effect::Send(id, command) => self.perform(id, command),
-                    Effect::MatchPaths(paths, query) => { let offers = paths.offers(&query); self.app.on_update(Update::Offers(query, offers)); }
-Effect::Alert(text) => self.alerts.push(text),
+                    Effect::MatchPaths(paths, query) => {
+                        let offers = paths.offers(&query);
+                        self.app.on_update(Update::Offers(query, offers));
+                    }
+                    Effect::Alert(text) => self.alerts.push(text),
                     Effect::PrepareToQuit => {
                         let tasks = self
                             .machines

@@ -3,7 +3,6 @@
 use crossterm::event::KeyEvent;
 use ratatui::layout::Position;
 
-
 use super::{Review, Subject};
 use crate::session::Needle;
 use crate::tui::app::{App, Overlay, Purpose};
@@ -89,9 +88,7 @@ impl App {
         }
     }
 
-    
     pub(in crate::tui::app) fn find_in_review(&mut self, text: &str) {
-        
         if let Some(review) = self.review_mut() {
             review.sought = Needle::new(text);
             review.seeking = review.sought.as_ref().map(|_| false);
