@@ -130,7 +130,12 @@ pub fn for_composer(app: &App, width: usize) -> Styled {
             (escape, "cancel"),
         ],
         (None, None) if let Some(review) = app.review() => super::review::hints(app, review),
-        (None, None) if app.completion.is_some() => {
+        (None, None)
+            if app
+                .completion
+                .as_ref()
+                .is_some_and(|open| !open.offers.is_empty()) =>
+        {
             let key = |action| app.keymap.key(Scope::Completion, action);
             vec![
                 (key(Action::Complete), "complete"),
