@@ -84,6 +84,20 @@ pub enum Subcommand {
     Fork(super::review::Fork),
     /// Commit a task's work and bring it into the base branch
     Land(super::review::Land),
+    /// Run the project's check on a task's files
+    Check(super::across::Check),
+    /// Give one prompt to several agents, in a worktree each, and compare them
+    Race(super::across::RaceArgs),
+    /// Go on with a task on another agent
+    Handoff(super::across::HandOffArgs),
+    /// Have another agent review a task's changes
+    Review(super::across::Review),
+    /// Ask about a task without adding to its conversation
+    Btw { name: String, question: String },
+    /// List the conversations that agents have had in this project, or make tasks of them
+    Import(super::import::Args),
+    /// Go on with a task in its agent's own TUI, and then take in what happened there
+    Open { name: String },
     /// Bring back a task's worktree that was deleted by hand
     Remake { name: String },
     /// Show the code that a repository brings for agents, and let it run
@@ -126,6 +140,8 @@ impl Args {
             self.command,
             Some(
                 Subcommand::Demo
+                    | Subcommand::Btw { .. }
+                    | Subcommand::Import(_)
                     | Subcommand::Diff(_)
                     | Subcommand::Export { .. }
                     | Subcommand::Ls(_)

@@ -1,12 +1,15 @@
 //! The command line: one file for each group of commands.
 
+mod across;
 mod args;
 mod asking;
+mod attend;
 mod console;
 mod control;
 mod demo;
 mod diff;
 mod following;
+mod import;
 mod life;
 mod list;
 mod log;
@@ -132,6 +135,13 @@ fn dispatch(context: &Context, args: Args) -> anyhow::Result<Exit> {
         Some(Subcommand::Diff(args)) => diff::diff(context, &args),
         Some(Subcommand::Rewind(args)) => review::rewind(context, &args),
         Some(Subcommand::Fork(args)) => review::fork(context, args),
+        Some(Subcommand::Check(args)) => across::check(context, &args),
+        Some(Subcommand::Race(args)) => across::race(context, &args),
+        Some(Subcommand::Handoff(args)) => across::hand_off(context, args),
+        Some(Subcommand::Review(args)) => across::review(context, args),
+        Some(Subcommand::Btw { name, question }) => across::side_question(context, &name, question),
+        Some(Subcommand::Import(args)) => import::import(context, args),
+        Some(Subcommand::Open { name }) => import::open(context, &name),
         Some(Subcommand::Land(args)) => review::land(context, args),
         Some(Subcommand::Remake { name }) => life::send(
             context,

@@ -201,6 +201,16 @@ pub fn land(context: &Context, args: Land) -> anyhow::Result<Exit> {
         }
         refusal
     })?;
+    for rival in context
+        .tasks()?
+        .iter()
+        .filter(|other| task.has_rival(other))
+    {
+        match context.send(&rival.id, Command::Review(ReviewCommand::Concede)) {
+            Ok(()) => console::note(&format!("Archived `{}`, with its work kept.", rival.name())),
+            Err(refusal) => console::warn(&refusal.message),
+        }
+    }
     let summary = latest(context, &task.id)?.work.landing;
     console::line(&mut io::stdout(), &summary.unwrap_or_default())?;
     Ok(Exit::Done)

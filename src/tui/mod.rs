@@ -20,4 +20,4 @@ pub use app::{
 pub use event_loop::{Ending, run};
 pub use render::{duration, width_of};
 pub use terminal::{Decoder, Frame, Modes};
-pub use view::draw;
+pub use view::{cost, draw};

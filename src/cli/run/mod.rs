@@ -11,6 +11,8 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 
 use super::control::Changes;
+pub(super) use asker::{Asker, Typed};
+
 use super::following::Follower;
 use super::{Context, Exit, args, console, send};
 use crate::model::{

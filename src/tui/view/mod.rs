@@ -27,6 +27,7 @@ mod welcome;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Rect};
 
+pub use header::cost;
 pub use selection::Selection;
 pub use transcript::Viewport;
 
