@@ -70,7 +70,10 @@ impl Visitor {
             .until("6/6")
             .until("res.redirect(next)")
             .linger(15);
-        self.picture("diff").press("L").until("y land · ").linger(10);
+        self.picture("diff")
+            .press("L")
+            .until("y land · ")
+            .linger(10);
         self.press("y").until("Landed, as a real commit").linger(15);
     }
 

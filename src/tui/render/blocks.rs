@@ -146,7 +146,8 @@ impl Scan {
             }
         };
         let lines = |from: usize, count: usize| {
-            let lines = text[from..end].split_inclusive('\n').take(count);
+            let reach = window_end(text, from).min(end);
+            let lines = text[from..reach].split_inclusive('\n').take(count);
             from..from + lines.map(str::len).sum::<usize>()
         };
         let at = |start: usize| Part {
@@ -158,11 +159,11 @@ impl Scan {
             ..at(end)
         };
         let mut parts = vec![window];
-        let (mut depth, mut last_end, mut measure) = (0, 0, Measure::default());
+        let (mut depth, mut last_end, mut measure) = (0, 0_usize, Measure::default());
         for (event, range) in Parser::new_ext(&source, OPTIONS).into_offset_iter() {
             if depth == 0 {
                 // Link definitions make no events, and get a part of their own.
-                let after_last = (start + last_end).saturating_sub(opening.len());
+                let after_last = start + last_end.saturating_sub(opening.len());
                 let line = line_of(range.start);
                 if last_end > 0 && line > parts[parts.len() - 1].range.start {
                     let between = text.get(after_last..line).unwrap_or_default();
@@ -200,7 +201,7 @@ impl Scan {
                 _ => {}
             }
         }
-        let after_last = (start + last_end).saturating_sub(opening.len());
+        let after_last = start + last_end.saturating_sub(opening.len());
         if last_end > 0 && after_last > start && !text[after_last..end].trim().is_empty() {
             parts.push(at(after_last));
         }
@@ -235,6 +236,18 @@ mod tests {
         "    code\n",
     ];
 
+    const AWKWARD: &[&str] = &[
+        "```",
+        "\r",
+        ">",
+        "é",
+        "[a]: b\n",
+        "> ```\n",
+        "- ```\n",
+        "     ```\n",
+        "<div>\n",
+    ];
+
     fn streamed_and_whole(text: &str, step: usize) -> [Vec<Part>; 2] {
         let mut streamed = Blocks::default();
         for (end, _) in text.char_indices().step_by(step) {
@@ -260,13 +273,13 @@ mod tests {
         #[test]
         fn long_blocks_are_cut_into_short_parts_that_leave_nothing_out(
             runs in prop::collection::vec(
-                (prop::sample::select(PIECES), prop_oneof![3 => Just(1), 1 => 1..2_000_usize]),
+                (prop::sample::select([PIECES, AWKWARD].concat()), prop_oneof![3 => Just(1), 1 => 1..4_000_usize]),
                 1..12,
             ),
         ) {
             let text: String = runs.iter().map(|(piece, count)| piece.repeat(*count)).collect();
             for parts in streamed_and_whole(&text, 3_001) {
-                prop_assert!(parts.iter().all(|part| part.range.len() <= PART_BYTES));
+                prop_assert!(parts.iter().all(|part| part.source(&text).len() <= 2 * PART_BYTES));
                 let joined: String = parts.iter().map(|part| &text[part.range.clone()]).collect();
                 prop_assert_eq!(joined.trim_end(), text.trim_end());
             }

@@ -80,6 +80,14 @@ fn close_spans(line: &str) -> String {
 mod tests {
     use super::*;
 
+    proptest::proptest! {
+        #![proptest_config(crate::seeded())]
+        #[test]
+        fn a_line_keeps_its_words_whatever_marks_are_among_them(line in r"é[é *_~`\[\]\\]{0,12}") {
+            proptest::prop_assert_eq!(complete(&line).matches('é').count(), line.matches('é').count());
+        }
+    }
+
     #[test]
     fn what_is_arriving_reads_as_it_will() {
         for (arrived, expected) in [
