@@ -223,7 +223,9 @@ impl Task {
 
     /// The files that both have changed and neither has landed, if both are live in one project.
     pub fn overlap<'a>(&'a self, other: &Task) -> Vec<&'a FilePath> {
+        // Racers are meant to change the same files.
         if self.id == other.id
+            || self.has_rival(other)
             || self.identity.project != other.identity.project
             || [self.stage, other.stage] != [Stage::Active; 2]
         {

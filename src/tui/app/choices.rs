@@ -4,7 +4,9 @@ use std::cmp::Reverse;
 
 use super::{App, Menu, Topic};
 use crate::model::export::CodeBlock;
-use crate::model::{MessageId, ModelInfo, Settings, Stage, SubagentId, TaskId};
+use crate::model::{
+    Conversation, Entrant, MessageId, ModelInfo, Settings, Stage, SubagentId, TaskId,
+};
 use crate::session::{self, Needle, ProjectStatus, SourcedRule};
 use crate::tui::keymap::{Action, Scope};
 
@@ -29,6 +31,9 @@ pub enum Choice {
     Hit(usize),
     Block(CodeBlock),
     Turn(u32),
+    Entrant(Entrant),
+    /// One that an agent keeps, and that is no task yet.
+    Conversation(Conversation),
     File(String),
 }
 
@@ -113,7 +118,11 @@ impl App {
                         Reverse((entry.task.pinned, entry.task.updated)),
                     )
                 });
-                entries.into_iter().map(of).collect()
+                entries
+                    .into_iter()
+                    .map(of)
+                    .chain(self.importable())
+                    .collect()
             }
             Topic::Subagents { .. } => {
                 let tree = task.into_iter().flat_map(|task| task.subagent_tree());
@@ -157,6 +166,7 @@ impl App {
                 .rev()
                 .map(|turn| Choice::Turn(turn.number))
                 .collect(),
+            Topic::Agents(role) => self.candidates(*role),
             Topic::Palette => self.palette(),
             Topic::History => self.distinct_sent().map(Choice::Sent).collect(),
             Topic::Find => (0..self.search.hits.len()).map(Choice::Hit).collect(),
@@ -223,6 +233,8 @@ impl App {
             Choice::Turn(turn) => {
                 task.and_then(|task| Some(task.find_turn(Some(*turn)).ok()?.prompt.clone()))
             }
+            Choice::Entrant(entrant) => Some(entrant.to_string()),
+            Choice::Conversation(it) => Some(format!("{} {}", it.title, it.agent)),
             Choice::Action(.., help) => Some((*help).to_owned()),
             Choice::Command(index) => {
                 let slash = &super::slash::COMMANDS[*index];

@@ -103,6 +103,10 @@ impl App {
         } else {
             self.take_shell_reports()
         };
+        if self.is_racing() {
+            self.start_race(&format!("{typed}{reports}"));
+            return self.remember(typed, None);
+        }
         let message = Message::new(format!("{typed}{reports}"), self.now);
         self.reopen();
         let known = self.current.clone().or_else(|| self.form.creating.clone());

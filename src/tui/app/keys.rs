@@ -175,6 +175,7 @@ impl App {
                         .then(|| "There is nothing to browse yet.".to_owned()),
                 );
             }
+            (Action::Check | Action::Race | Action::HandOff, _) => self.on_across_action(action),
             (Action::QueuePane, _) => self.overlay = self.open_menu(Topic::Queue),
             (Action::Theme, _) => self.overlay = self.open_menu(Topic::Themes),
             (Action::Rules, _) => self.overlay = self.open_menu(Topic::Rules),
@@ -229,6 +230,7 @@ impl App {
         } else if let Some(
             overlay @ (Overlay::Request(_)
             | Overlay::Menu(_)
+            | Overlay::Race(_)
             | Overlay::Page { .. }
             | Overlay::Reader(_)),
         ) = &mut self.overlay

@@ -27,6 +27,7 @@ pub enum Topic {
     Projects,
     Themes,
     Turns(TurnFor),
+    Agents(super::Role),
     Files,
     Palette,
     History,
@@ -61,7 +62,7 @@ impl App {
             }
             Topic::History => self.effects.push(Effect::LoadSent),
             Topic::Files => self.effects.push(Effect::LoadPaths(self.dir().to_owned())),
-            Topic::Copy(_) => {}
+            Topic::Copy(_) | Topic::Agents(_) => {}
             Topic::Themes => self.effects.push(Effect::LoadThemes),
             Topic::Rules => self.effects.push(Effect::LoadRules(self.dir().to_owned())),
             Topic::Models => self.effects.push(Effect::LoadModels {
@@ -69,6 +70,9 @@ impl App {
                 refresh: false,
             }),
             Topic::Subagents { .. } | Topic::Queue | Topic::Efforts(_) | Topic::Turns(_) => {}
+        }
+        if topic == Topic::AllTasks {
+            self.look_for_conversations(false);
         }
         let is_searched = matches!(
             topic,
@@ -251,6 +255,14 @@ impl App {
                     TurnFor::Diff => self.show_changes(crate::model::Scope::Turn(Some(turn))),
                     TurnFor::Rewind => self.open_review(super::Subject::Rewind(turn)),
                 }
+                return None;
+            }
+            (Choice::Entrant(entrant), Action::Open, &mut Topic::Agents(role)) => {
+                let stays_open = self.on_candidate(role, entrant);
+                return stays_open.then_some(Overlay::Menu(menu));
+            }
+            (Choice::Conversation(conversation), Action::Open, _) => {
+                self.import(conversation);
                 return None;
             }
             (Choice::Project(status), Action::Open, _) => {

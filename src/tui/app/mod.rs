@@ -1,5 +1,6 @@
 //! The state of one window.
 
+mod across;
 mod answering;
 mod attention;
 mod board;
@@ -33,6 +34,7 @@ use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 
+pub use across::{Comparison, Errand, Finding, RacerFile, Role};
 pub use answering::{OpenRequest, Progress, applies};
 pub use board::{Board, Entry};
 pub use choices::{Choice, fuzzy};
@@ -113,6 +115,7 @@ pub enum Effect {
     /// With no file, the Markdown comes back.
     Export(TaskId, Option<PathBuf>),
     Review(Box<Task>, Subject, Fetch),
+    Across(Errand),
     Alert(String),
     /// The first step of quitting: asks which tasks this process runs.
     PrepareToQuit,
@@ -134,6 +137,8 @@ pub enum Borrower {
         line: Option<usize>,
     },
     DraftEditor(String),
+    /// The own TUI of this task's agent.
+    Agent(TaskId),
 }
 
 #[derive(Debug)]
@@ -162,6 +167,7 @@ pub enum Update {
     Exported(String),
     Told(String),
     Review(TaskId, Subject, Fetched),
+    Across(Finding),
     /// The terminal is ours again, with the new text if the draft was edited.
     Returned(Result<Option<String>, String>),
     Failed(Refusal),
@@ -214,6 +220,7 @@ pub struct App {
     /// A task to go to, of which no event has come yet.
     awaited: Option<TaskId>,
     pub(super) form: Form,
+    pub(super) across: across::Across,
     pub(super) projects: Vec<ProjectStatus>,
     pub(super) rules: Vec<SourcedRule>,
     /// By agent.
@@ -262,6 +269,7 @@ impl App {
             now,
             current: None,
             awaited: None,
+            across: across::Across::default(),
             form: Form {
                 agents: setup.agents,
                 dir: setup.project_root,
@@ -376,6 +384,7 @@ impl App {
             }
             Update::Done(task, command, result) => {
                 self.on_review_done(&task, &command, &result);
+                self.on_across_done(&task, &command, &result);
                 self.on_done(task, command, result);
             }
             Update::Listed(Ok(listing)) => {
@@ -383,6 +392,7 @@ impl App {
                 let stale = self.board.merge(listing.tasks);
                 self.reload_where(|entry| stale.contains(&entry.task.id));
             }
+            Update::Across(finding) => self.on_finding(finding),
             Update::Projects(projects) => self.projects = projects,
             Update::Rules(rules) => self.rules = rules,
             Update::Themes(own) => self.on_themes(own),
@@ -461,6 +471,7 @@ impl App {
             batch.iter().for_each(|event| tour.observe(event));
         }
         self.on_review_events(id, batch);
+        self.on_racer_events(id, batch);
         // A new task can add a project, and a turn can change its branch.
         if batch.iter().any(|event| {
             matches!(

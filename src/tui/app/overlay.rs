@@ -14,6 +14,7 @@ pub enum Overlay {
     /// Its cursor is in the viewport.
     Browse,
     Reader(Reader),
+    Race(super::Comparison),
     Page {
         page: Page,
         scroll: usize,
@@ -39,11 +40,15 @@ pub enum Overlay {
 pub enum Page {
     Help,
     Status,
+    /// A side question and its answer.
+    Aside,
 }
 
 /// What the text in a field is for.
 pub enum Purpose {
     Rename(TaskId),
+    /// What the agent that takes the task over is told.
+    Brief(TaskId, crate::model::Entrant),
     /// The argument of the command at this index.
     Command(usize),
     EditQueued(TaskId, Message),
@@ -81,7 +86,11 @@ impl Overlay {
                     _ => "",
                 },
             )),
-            Self::Browse | Self::Page { .. } | Self::Confirm { .. } | Self::Quitting { .. } => None,
+            Self::Browse
+            | Self::Race(_)
+            | Self::Page { .. }
+            | Self::Confirm { .. }
+            | Self::Quitting { .. } => None,
         }
     }
 
@@ -105,6 +114,7 @@ impl Overlay {
             | Self::Menu(Menu {
                 selected: place, ..
             })
+            | Self::Race(super::Comparison { scroll: place, .. })
             | Self::Page { scroll: place, .. } => *place = place.saturating_add_signed(by),
             Self::Reader(reader) => reader.pending.1 += by,
             Self::Browse | Self::Field { .. } | Self::Confirm { .. } | Self::Quitting { .. } => {}
@@ -135,7 +145,11 @@ impl App {
                     words: Some(text), ..
                 })
                 | Overlay::Field {
-                    purpose: Purpose::TooLate | Purpose::Comment(_) | Purpose::CommitMessage,
+                    purpose:
+                        Purpose::TooLate
+                        | Purpose::Comment(_)
+                        | Purpose::CommitMessage
+                        | Purpose::Brief(..),
                     text,
                 },
             ) => self.composer().set_aside(text.text()),
@@ -153,6 +167,7 @@ impl App {
         let action = self.keymap.action(Scope::List, key);
         self.overlay = match self.overlay.take() {
             Some(Overlay::Request(open)) => self.on_request_key(open, key).map(Overlay::Request),
+            Some(Overlay::Race(shown)) => self.on_race_key(shown, key),
             Some(Overlay::Menu(menu)) => self.on_menu_key(menu, key),
             Some(Overlay::Browse) => self.on_browse_key(key),
             Some(Overlay::Reader(reader)) => self.on_reader_key(reader, key),
@@ -192,6 +207,7 @@ impl App {
                         text: text.text(),
                         ..comment
                     }),
+                    Purpose::Brief(task, to) => self.hand_off(task, to, text.text()),
                     Purpose::CommitMessage => self.set_commit_message(text.text()),
                     Purpose::FindInReview => self.find_in_review(&text.text()),
                     Purpose::TooLate => self.composer().set_aside(text.text()),

@@ -1,7 +1,7 @@
 //! Commands typed in the composer.
 
-use super::{App, Borrower, Effect, Overlay, Page, Subject, Topic, TurnFor};
-use crate::model::{Command, ReviewCommand, Scope, Settings, SlashCommand, Stage, name};
+use super::{App, Borrower, Effect, Overlay, Page, Role, Subject, Topic, TurnFor};
+use crate::model::{Command, Retries, ReviewCommand, Scope, Settings, SlashCommand, Stage, name};
 use crate::tui::keymap::Action;
 
 pub(super) const NOT_STARTED: &str = "This task has not started yet.";
@@ -117,6 +117,48 @@ pub const COMMANDS: &[Slash] = &[
     slash("resume", "", "Resume by name", |app, _| {
         act(app, Action::ResumeByName)
     }),
+    slash(
+        "until-green",
+        "TRIES",
+        "Send each failed check to the agent",
+        until_green,
+    ),
+    slash(
+        "race",
+        "AGENTS",
+        "Give one prompt to several agents",
+        App::race,
+    ),
+    slash(
+        "handoff",
+        "AGENT",
+        "Go on with another agent",
+        |app, agent| app.cast(Role::Successor, agent),
+    ),
+    slash(
+        "review",
+        "AGENT",
+        "Have another agent review the changes",
+        |app, agent| app.cast(Role::Reviewer, agent),
+    ),
+    slash(
+        "btw",
+        "QUESTION",
+        "Ask without adding to the conversation",
+        App::ask_aside,
+    ),
+    slash(
+        "import",
+        "",
+        "Take over an agent's own conversation",
+        |app, _| {
+            app.look_for_conversations(true);
+            act(app, Action::ResumeByName)
+        },
+    ),
+    slash("open", "", "Go on in the agent's own TUI", |app, _| {
+        app.open_in_agent()
+    }),
     slash("theme", "NAME", "Set the theme, or pick one", set_theme),
     slash("new", "", "New task", |app, _| act(app, Action::NewTask)),
     slash("demo", "", "Take the tour", |app, _| {
@@ -205,6 +247,16 @@ fn show_changes(app: &mut App, scope: &str) -> Result<(), String> {
     review(app, Subject::Changes(scope))
 }
 
+fn until_green(app: &mut App, tries: &str) -> Result<(), String> {
+    let limit = match tries {
+        "" => Retries::USUAL,
+        tries => tries
+            .parse()
+            .map_err(|_| "Put a number after /until-green, or nothing.")?,
+    };
+    to_task(app, Command::Review(ReviewCommand::UntilGreen { limit }))
+}
+
 fn set_mode(app: &mut App, name: &str) -> Result<(), String> {
     app.choose_mode(name.parse()?)
 }
@@ -244,7 +296,7 @@ fn show_status(app: &mut App, _: &str) -> Result<(), String> {
 
 fn set_agent(app: &mut App, name: &str) -> Result<(), String> {
     if app.current.is_some() {
-        return Err("A task keeps its agent. Start another with /new.".to_owned());
+        return Err("This task has started. /handoff gives it to another agent.".to_owned());
     }
     let agent = app
         .config

@@ -78,6 +78,7 @@ impl Window {
                     let fetched = super::fetching::fetch(manager, &task, &subject, fetch);
                     Update::Review(task.id, subject, fetched)
                 }),
+                Effect::Across(errand) => self.run_across(errand),
                 Effect::PasteImage(owner) => {
                     let image = self.manager.paste_image();
                     self.spawn(async move {

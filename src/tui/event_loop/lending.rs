@@ -6,7 +6,7 @@ use std::time::Duration;
 use rustix::process::{Signal, getpgrp, kill_current_process_group};
 use tokio::signal::unix::SignalKind;
 
-use crate::session::{StopSignals, edit_file, edit_text, run_demo};
+use crate::session::{Manager, StopSignals, edit_file, edit_text, run_demo};
 use crate::tui::app::{Borrower, Update};
 
 /// A shell sends no signal when it brings a running job to the foreground.
@@ -15,6 +15,7 @@ const FOREGROUND_POLL: Duration = Duration::from_millis(100);
 /// Returns once the terminal can be taken again, or with the signal that tells us to stop.
 pub async fn lend(
     borrower: Borrower,
+    manager: &Manager,
     stop_signals: &mut StopSignals,
 ) -> Result<Update, SignalKind> {
     let use_and_return = async {
@@ -24,6 +25,11 @@ pub async fn lend(
                 .map_err(io::Error::from),
             Borrower::Editor { file, line } => edit_file(&file, line).await.map(|()| None),
             Borrower::Demo => run_demo().await.map(|()| None),
+            Borrower::Agent(task) => manager
+                .open_in_agent(&task)
+                .await
+                .map(|()| None)
+                .map_err(|refusal| io::Error::other(refusal.message.trim_end_matches('.'))),
             Borrower::DraftEditor(text) => edit_text(&text).await.map(Some),
         };
         while rustix::termios::tcgetpgrp(io::stdin()).is_ok_and(|group| group != getpgrp()) {

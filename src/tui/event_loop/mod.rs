@@ -1,5 +1,6 @@
 //! The one loop. Keys come first and are drawn at once; all else is drawn at the frame rate.
 
+mod across;
 mod effects;
 mod errands;
 mod fetching;
@@ -95,7 +96,8 @@ async fn show(manager: &Manager, mut setup: Setup) -> io::Result<Ending> {
             Some(Leave::For(borrower)) => {
                 window.save_drafts();
                 modes.give_back();
-                let update = match lending::lend(borrower, &mut stop_signals).await {
+                let update = match lending::lend(borrower, &window.manager, &mut stop_signals).await
+                {
                     Ok(update) if modes.take().is_ok() => update,
                     Ok(_) => return Ok(window.hung_up()),
                     Err(signal) => return Ok(window.ended_by(signal)),

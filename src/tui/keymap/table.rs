@@ -121,6 +121,11 @@ pub enum Action {
     RewindConversation,
     Fork,
     ForkInWorktree,
+    Check,
+    Race,
+    HandOff,
+    NextRacer,
+    PreviousRacer,
     SendNow,
     Resume,
     Clear,
@@ -228,6 +233,9 @@ table! {
         Model ["m"] "Model and effort",
         Project ["p"] "Choose a project",
         Worktree ["w"] "Worktree on or off",
+        Check ["c"] "Send the failed check to the agent, else run it",
+        Race ["R"] "Race several agents, or compare the racers",
+        HandOff ["h"] "Hand the task to another agent",
         Rules ["g"] "Rules and grants",
         Theme ["T"] "Choose a theme",
         Help ["?"] "Help",
@@ -327,6 +335,11 @@ table! {
         Land ["y"] "Land",
         Edit ["e"] "Edit the commit message",
         NextWay ["w"] "Squash, merge, rebase or pull request",
+    }
+    Race "Race" over List {
+        NextRacer ["tab", "right", "l"] "Next racer",
+        PreviousRacer ["shift+tab", "left", "h"] "Previous racer",
+        Land ["L"] "Land this one, and archive the others",
     }
     Models "Models" over List {
         Refresh ["ctrl+r"] "Ask the agent again",

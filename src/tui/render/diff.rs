@@ -41,7 +41,7 @@ pub(super) fn looks(side: Option<Side>, theme: &Theme) -> (char, Style, Style, S
 }
 
 /// At most `limit`, so that a preview of a huge edit is cheap.
-pub(super) fn rows(edit: &FileEdit, width: usize, limit: usize, palette: &mut Palette) -> Vec<Row> {
+pub fn rows(edit: &FileEdit, width: usize, limit: usize, palette: &mut Palette) -> Vec<Row> {
     let theme = palette.theme;
     let lines: Vec<_> = parse(&edit.patch).take(limit).collect();
     let highest = lines.iter().filter_map(|line| line.number).max();

@@ -21,7 +21,7 @@ use std::path::Path;
 use ratatui::text::Line;
 
 pub use blocks::{Blocks, Part};
-pub use diff::counted;
+pub use diff::{counted, rows as diff_rows};
 pub use item::{is_compact, item_rows};
 pub use links::Links;
 pub use markdown::{part_rows, rows as markdown_rows};

@@ -2,7 +2,7 @@
 
 use crate::model::{Phase, Stage, Submit};
 use crate::tui::app::slash::COMMANDS;
-use crate::tui::app::{App, Armed, Choice, Menu, OpenRequest, Overlay, Purpose, Topic};
+use crate::tui::app::{App, Armed, Choice, Menu, OpenRequest, Overlay, Purpose, Role, Topic};
 use crate::tui::keymap::{Action, Scope};
 use crate::tui::render::Styled;
 use crate::tui::theme::Theme;
@@ -71,6 +71,27 @@ pub fn for_composer(app: &App, width: usize) -> Styled {
                 ..
             }),
         ) => vec![(send, COMMANDS[*index].help), (escape, "cancel")],
+        (None, Some(Overlay::Race(_))) => {
+            let key = |action, meaning| (app.keymap.key(Scope::Race, action), meaning);
+            vec![
+                key(Action::NextRacer, "next racer"),
+                list(Action::Open, "whole diff"),
+                key(Action::Land, "land it"),
+                list(Action::Back, "back"),
+                ("↑ ↓".to_owned(), "scroll"),
+            ]
+        }
+        (
+            None,
+            Some(Overlay::Field {
+                purpose: Purpose::Brief(..),
+                ..
+            }),
+        ) => vec![
+            (send, "hand off with this brief"),
+            (app.keymap.key(Scope::Composer, Action::NewLine), "new line"),
+            (escape, "cancel"),
+        ],
         (None, Some(Overlay::Page { .. })) => {
             vec![list(Action::Back, "back"), ("↑ ↓".to_owned(), "scroll")]
         }
@@ -158,6 +179,8 @@ fn in_menu(app: &App, menu: &Menu) -> Vec<Hint> {
         Topic::Models => &[(Open, "choose"), (Refresh, "refresh")],
         Topic::Queue | Topic::Rules if menu.query.is_some() => &[],
         Topic::AllTasks => &[(Open, "open")],
+        Topic::Agents(Role::Racer) => &[(Open, "tick or untick")],
+        Topic::Agents(_) => &[(Open, "choose")],
         Topic::Palette => &[(Open, "choose")],
         Topic::History => &[(Open, "put in the draft")],
         Topic::Copy(_) => &[(Open, "copy")],
@@ -266,6 +289,7 @@ fn while_composing(app: &App) -> Vec<Hint> {
     let mut hints = vec![key(
         Action::Send,
         match task {
+            None if app.is_racing() => "start the race",
             None => "start",
             Some(task) if task.stage == Stage::Settled && is_empty => "reopen",
             Some(task) if task.stage == Stage::Settled => "reopen and send",

@@ -11,7 +11,7 @@ use crate::model::text::{headline, reveal};
 use crate::model::{RuleList, Settings};
 use crate::session::Origin;
 use crate::tui::app::slash::COMMANDS;
-use crate::tui::app::{App, Choice, Menu, Topic, TurnFor};
+use crate::tui::app::{App, Choice, Menu, Role, Topic, TurnFor};
 use crate::tui::app::{Search, Target};
 use crate::tui::render::{Styled, duration, plural};
 
@@ -121,6 +121,21 @@ fn words(app: &App, topic: &Topic) -> (&'static str, String, &'static str) {
                 count => (title, plural(count, "hit"), ""),
             }
         }
+        Topic::Agents(Role::Racer) => (
+            "Race",
+            "tick two or more, then go back and type the prompt".to_owned(),
+            "No agent is installed.",
+        ),
+        Topic::Agents(Role::Successor) => (
+            "Hand off",
+            "to which agent? You see its brief first".to_owned(),
+            "No other agent is installed.",
+        ),
+        Topic::Agents(Role::Reviewer) => (
+            "Second opinion",
+            "from which agent? It can only read".to_owned(),
+            "No agent is installed.",
+        ),
         Topic::Themes => ("Theme", none(), "No theme matches."),
         Topic::Projects => (
             "Project",
@@ -255,6 +270,26 @@ fn describe(app: &App, choice: &Choice) -> Option<(Styled, String)> {
                 plural(block.code.lines().count(), "line")
             ),
         ),
+        Choice::Entrant(entrant) => {
+            let tick = match app.menu()?.topic {
+                Topic::Agents(Role::Racer) if app.across.racers.contains(entrant) => "[x] ",
+                Topic::Agents(Role::Racer) => "[ ] ",
+                _ => "",
+            };
+            (
+                Styled::of(tick, theme.accent).and(&headline(&entrant.to_string()), Style::new()),
+                String::new(),
+            )
+        }
+        Choice::Conversation(it) => {
+            let age = it
+                .updated
+                .map(|then| format!(" · {} ago", duration(app.now.duration_since(then))));
+            (
+                Styled::of("+ ", theme.muted).and(&it.title, Style::new()),
+                format!("import from {}{}", it.agent, age.unwrap_or_default()),
+            )
+        }
         Choice::Theme(name) => (plain(name), current_if(*name == app.config.looks.theme)),
         Choice::Project(status) => (
             plain(&status.project.name),

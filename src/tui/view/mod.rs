@@ -1,5 +1,6 @@
 //! State and an area in, cells out. One file for each pane; this one lays them out.
 
+mod across;
 mod completion;
 mod composer;
 mod header;
@@ -8,6 +9,7 @@ mod hints;
 mod menu;
 mod paging;
 mod paint;
+mod race;
 mod reader;
 mod request;
 mod review;
@@ -71,7 +73,9 @@ pub fn draw(app: &mut App, mut area: Rect) -> Frame {
     app.keep_theme_current();
     app.annotate_review();
     // A diff needs the width more than the list does.
-    let is_wide = area.width >= WIDE && app.review().is_none();
+    let is_wide = area.width >= WIDE
+        && app.review().is_none()
+        && !matches!(app.overlay, Some(Overlay::Race(_)));
     let mut frame = Frame {
         cells: Buffer::empty(area),
         cursor: None,
@@ -174,11 +178,13 @@ fn draw_body(app: &mut App, is_wide: bool, mut area: Rect, cells: &mut Buffer) -
     }
     let mut choices = Vec::new();
     match (&app.overlay, side::selected(app)) {
+        (Some(Overlay::Race(_)), _) => race::draw(app, inset(area), cells),
         (Some(Overlay::Page { page, .. }), _) => {
             let width = inset(area).width.into();
             let rows = match page {
                 Page::Help => help::rows(app, width),
                 Page::Status => status::rows(app, width),
+                Page::Aside => across::aside_rows(app, width),
             };
             if let Some(Overlay::Page { scroll, .. }) = &mut app.overlay {
                 *scroll = (*scroll).min(rows.len().saturating_sub(area.height.into()));

@@ -161,6 +161,10 @@ impl Line<'_> {
                 if task.is_at_rest() && tally.files > 0 && task.detail().is_none() {
                     let mut row = mark(entry).and(&format!("    {state} ·"), theme.muted);
                     row.append(counted(tally.additions, tally.deletions, theme));
+                    let check = super::across::check_mark(task, theme);
+                    if !check.is_empty() {
+                        return fit(&row, &check, width);
+                    }
                     return row
                         .and(&format!(" {}", plural(tally.files, "file")), theme.muted)
                         .cut(width);

@@ -45,6 +45,7 @@ pub fn draw(app: &App, is_wide: bool, area: &mut Rect, cells: &mut Buffer) {
             let warning = format!("! {} has also changed {}", overlap.task, overlap.paths);
             rows.push(Styled::of(&warning, app.theme.attention).cut(width));
         }
+        rows.extend(super::across::reminders(app, &entry.task, width));
         if topic != Some(&Topic::Queue) {
             rows.extend(waiting(entry, width, &app.theme));
         }

@@ -112,7 +112,14 @@ pub fn choices(app: &App, mut area: Rect, cells: &mut Buffer) {
         .reduce(|model, effort| format!("{model} {effort}"));
     let choices = [
         (
-            form.agent.clone(),
+            match app.is_racing() {
+                true => {
+                    let racers: Vec<_> =
+                        app.across.racers.iter().map(ToString::to_string).collect();
+                    format!("race: {}", racers.join(", "))
+                }
+                false => form.agent.clone(),
+            },
             Style::new(),
             app.keymap.key(Scope::Composer, Action::Queue),
         ),
@@ -127,7 +134,7 @@ pub fn choices(app: &App, mut area: Rect, cells: &mut Buffer) {
             app.keymap.key(Scope::Composer, Action::NextMode),
         ),
         (
-            if app.wants_worktree() {
+            if app.wants_worktree() || app.is_racing() {
                 "worktree"
             } else {
                 "in place"
