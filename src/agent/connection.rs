@@ -1,6 +1,7 @@
 //! Runs a driver against a real process, one JSON object to a line in both directions.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
@@ -11,7 +12,9 @@ use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
 
 use super::side_channel::SideChannel;
-use super::{Body, Driver, Instruction, Launch, Outbox, Report, acp, json, resident, retry};
+use super::{
+    Body, Driver, Instruction, Launch, Outbox, Outfit, Report, acp, json, resident, retry, secrets,
+};
 use crate::model::{EventKind, Failure, FailureCode, Level, text};
 use crate::runner::{Invocation, Line, LineReader, Process};
 
@@ -30,22 +33,45 @@ pub struct Connection {
 }
 
 pub fn connect(launch: Launch) -> Connection {
-    let body = Body::of(&launch);
-    open(launch, body)
+    open(std::future::ready(Ok((launch, Vec::new()))), Body::of)
 }
 
 /// With a driver other than the agent's usual one.
 pub(super) fn drive(launch: Launch, driver: Box<dyn Driver>) -> Connection {
-    open(launch, Body::Process(driver))
+    open(std::future::ready(Ok((launch, Vec::new()))), |_| {
+        Body::Process(driver)
+    })
 }
 
-fn open(launch: Launch, body: Body) -> Connection {
-    let (instructions, inbox) = mpsc::unbounded_channel();
+/// Equips the launch first, which may have to wait for a secret.
+pub fn connect_with(outfit: Arc<Outfit>, launch: Launch) -> Connection {
+    open(async move { outfit.equip(launch).await }, Body::of)
+}
+
+fn open(
+    launch: impl Future<Output = Result<(Launch, Vec<Report>), Failure>> + Send + 'static,
+    body: impl FnOnce(&Launch) -> Body + Send + 'static,
+) -> Connection {
+    let (instructions, mut inbox) = mpsc::unbounded_channel();
     let (outlet, reports) = mpsc::channel(REPORT_BATCHES);
-    match body {
-        Body::Process(driver) => tokio::spawn(run(launch, driver, inbox, outlet)),
-        Body::Resident(resident) => tokio::spawn(resident::serve(resident, inbox, outlet)),
-    };
+    tokio::spawn(async move {
+        let equipped = tokio::select! {
+            biased;
+            equipped = launch => equipped,
+            None = inbox.recv() => return,
+        };
+        let (launch, news) = match equipped {
+            Ok(equipped) => equipped,
+            Err(failure) => return drop(outlet.send(vec![Report::Lost(failure)]).await),
+        };
+        if !news.is_empty() {
+            outlet.send(news).await.ok();
+        }
+        match body(&launch) {
+            Body::Process(driver) => run(launch, driver, inbox, outlet).await,
+            Body::Resident(resident) => resident::serve(resident, inbox, outlet).await,
+        }
+    });
     Connection {
         instructions: Some(instructions),
         reports,
@@ -67,7 +93,9 @@ impl Connection {
 
     /// `None` once the agent and all its children are gone.
     pub async fn reports(&mut self) -> Option<Vec<Report>> {
-        self.reports.recv().await
+        let mut reports = self.reports.recv().await?;
+        reports.iter_mut().for_each(secrets::mask_report);
+        Some(reports)
     }
 }
 

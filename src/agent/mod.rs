@@ -28,9 +28,10 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-pub use connection::{Connection, connect};
+pub use builtin::remote;
+pub use connection::{Connection, connect, connect_with};
 pub use json::parse as parse_line;
-pub use kit::{Kit, McpServer, Role, Skill, Transport};
+pub use kit::{Kit, McpServer, Outfit};
 pub use outbox::Outbox;
 pub use resident::{Orders, Reporter, Resident};
 pub use side_channel::{SideCall, SideServer};
@@ -117,6 +118,8 @@ pub enum Report {
     ModeChanged(Mode),
     /// Reported before `Ready`, by an agent that has one.
     Catalogue(Vec<ModelInfo>),
+    /// Whether an MCP server has connected, and with how many tools if the agent says.
+    Server(String, Result<Option<usize>, String>),
     /// Goes into the log as it is.
     Event(Option<SubagentId>, EventKind),
     /// The end of stderr, and whatever on stdout was not understood.

@@ -1,18 +1,110 @@
 //! Looks up what a [`Reference`] names. A failure names the reference, and nothing that it gave.
+//!
+//! Each secret is remembered, so that it can be masked in whatever an agent or a tool prints.
 
-use std::collections::BTreeMap;
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::sync::{PoisonError, RwLock};
 use std::time::Duration;
 
 use tokio::io::AsyncReadExt;
 use tokio::time::timeout;
 
-use crate::config::Reference;
+use super::Report;
+use crate::config::{Placeholder, Reference, Setting, Variables, names_a_secret};
+use crate::model::{EventKind, Outcome};
 use crate::runner::{self, Invocation};
 
 /// Long enough for a password manager to ask for a fingerprint.
 const PATIENCE: Duration = Duration::from_secs(30);
 const SECRET_BYTES: u64 = 64 * 1024;
+/// A shorter one is a placeholder, and masking it would garble the words around it.
+const REAL_SECRET_BYTES: usize = 8;
+
+static KNOWN: RwLock<BTreeSet<String>> = RwLock::new(BTreeSet::new());
+
+fn remember(secret: &str) -> String {
+    // Output is masked a line at a time.
+    let lines = secret
+        .lines()
+        .filter(|line| line.len() >= REAL_SECRET_BYTES);
+    KNOWN
+        .write()
+        .unwrap_or_else(PoisonError::into_inner)
+        .extend(lines.map(str::to_owned));
+    secret.to_owned()
+}
+
+pub fn mask(text: &str) -> Cow<'_, str> {
+    let known = KNOWN.read().unwrap_or_else(PoisonError::into_inner);
+    let held = known.iter().rev().filter(|secret| text.contains(*secret));
+    held.fold(text.into(), |text, secret| {
+        text.replace(secret, "[secret]").into()
+    })
+}
+
+/// Only what was printed: a call's own words stay exact, since rules are about to judge them.
+pub(super) fn mask_report(report: &mut Report) {
+    let text = match report {
+        Report::Diagnostics(text)
+        | Report::Server(_, Err(text))
+        | Report::Event(
+            _,
+            EventKind::TextDelta { text, .. }
+            | EventKind::TextReplaced { text, .. }
+            | EventKind::Notice { text, .. }
+            | EventKind::SubagentEnded {
+                result: Some(text), ..
+            },
+        ) => Some(text),
+        Report::Lost(failure) | Report::TurnEnded(Outcome::Failed { failure }) => {
+            failure.cause.as_mut()
+        }
+        _ => None,
+    };
+    if let Some(text) = text
+        && let Cow::Owned(masked) = mask(text)
+    {
+        *text = masked;
+    }
+}
+
+/// Fills in each `${NAME}`.
+pub fn fill(text: &str, env: &BTreeMap<String, String>) -> Result<String, String> {
+    Placeholder::all(text).try_fold(text.to_owned(), |text, it| {
+        let value = match variable(it.name, env).filter(|value| !value.is_empty()) {
+            Some(value) if names_a_secret(it.name) => remember(&value),
+            Some(value) => value,
+            None => it
+                .default
+                .ok_or_else(|| format!("the variable {} is not set", it.name))?
+                .to_owned(),
+        };
+        Ok(text.replace(it.whole, &value))
+    })
+}
+
+pub async fn resolve_all(
+    variables: &Variables,
+    env: &BTreeMap<String, String>,
+) -> Result<BTreeMap<String, String>, String> {
+    let mut resolved = BTreeMap::new();
+    for (name, setting) in variables {
+        let value = match setting {
+            Setting::Text(text) if names_a_secret(name) => {
+                fill(text, env).map(|value| remember(&value))
+            }
+            Setting::Text(text) => fill(text, env),
+            Setting::Secret(reference) => resolve(reference, env).await,
+        };
+        resolved.insert(
+            name.clone(),
+            value.map_err(|fault| format!("for {name}, {fault}"))?,
+        );
+    }
+    Ok(resolved)
+}
 
 /// As a program would see it that was started with `env` added to our environment.
 pub fn variable(name: &str, env: &BTreeMap<String, String>) -> Option<String> {
@@ -26,7 +118,7 @@ pub async fn resolve(
     let found = timeout(PATIENCE, look_up(reference, env)).await;
     match found.unwrap_or_else(|_| Err("gave nothing in 30 s".to_owned())) {
         Ok(secret) if secret.trim().is_empty() => Err(format!("{reference} is empty")),
-        Ok(secret) => Ok(secret.trim_start_matches('\u{feff}').trim().to_owned()),
+        Ok(secret) => Ok(remember(secret.trim_start_matches('\u{feff}').trim())),
         Err(fault) => Err(format!("{reference} {fault}")),
     }
 }
@@ -62,7 +154,7 @@ async fn look_up(reference: &Reference, env: &BTreeMap<String, String>) -> Resul
 }
 
 /// Resolves a leading `~`.
-pub(super) fn expand(path: &Path) -> PathBuf {
+pub fn expand(path: &Path) -> PathBuf {
     match (path.strip_prefix("~"), std::env::home_dir()) {
         (Ok(rest), Some(home)) => home.join(rest),
         _ => path.to_owned(),

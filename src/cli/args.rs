@@ -128,6 +128,15 @@ pub enum Subcommand {
     Completions { shell: clap_complete::Shell },
     /// Write the manual pages to a directory, such as ~/.local/share/man/man1
     Man { dir: std::path::PathBuf },
+    /// Check the config, the terminal, and each agent and profile
+    Doctor(super::doctor::Args),
+    /// List the instructions, skills, MCP servers, subagents and hooks that a task gets
+    Resources(super::resources::Args),
+    /// Install and manage plugins
+    #[command(subcommand)]
+    Plugin(super::plugin::Command),
+    /// Print the JSON Schema of config.toml
+    Schema,
     /// Ends what a killed agent-tui left running. Its guard calls this
     #[command(hide = true)]
     Sweep { token: String },
@@ -145,6 +154,10 @@ impl Args {
                     | Subcommand::Diff(_)
                     | Subcommand::Export { .. }
                     | Subcommand::Ls(_)
+                    | Subcommand::Doctor(_)
+                    | Subcommand::Resources(_)
+                    | Subcommand::Plugin(_)
+                    | Subcommand::Schema
                     | Subcommand::Log(_)
                     | Subcommand::Wait(_)
                     | Subcommand::Show { .. }
@@ -224,6 +237,9 @@ pub struct Choices {
     /// A preset such as claude, codex or opencode, or an [agents.NAME] of config.toml
     #[arg(long)]
     pub agent: Option<String>,
+    /// A [profiles.NAME] of config.toml, or `default` for none
+    #[arg(long)]
+    pub profile: Option<String>,
     /// As the agent names it
     #[arg(long)]
     pub model: Option<String>,
@@ -256,23 +272,31 @@ impl Choices {
         topic: &str,
     ) -> Result<NewTask, Refusal> {
         let dir = context.project_root()?;
-        let (usual, mut last) = context.manager.defaults(&dir);
-        if self.model.is_some() || self.agent.as_ref().is_some_and(|agent| *agent != usual) {
-            last = Settings::default();
-        }
+        let (agent, usual) =
+            (context.manager).start_from(&dir, self.agent.as_deref(), self.profile.as_deref())?;
+        let profile = context.manager.config().profiles.of(&usual)?;
+        // Only a profile's mode and effort go without saying.
+        let last = Settings {
+            mode: profile.map(|_| usual.mode).unwrap_or_default(),
+            effort: usual
+                .effort
+                .filter(|_| profile.is_some() || self.model.is_none()),
+            ..usual
+        };
         Ok(NewTask {
-            agent: self.agent.clone().unwrap_or(usual),
+            agent,
             dir,
             name,
             topic: topic.to_owned(),
-            workspace: match self.worktree {
+            workspace: match self.worktree || profile.is_some_and(|it| it.worktree == Some(true)) {
                 true => WorkspaceChoice::Worktree {
                     base: self.base.clone(),
                 },
                 false => WorkspaceChoice::Shared,
             },
             settings: Settings {
-                mode: self.mode().unwrap_or_default(),
+                profile: last.profile,
+                mode: self.mode().unwrap_or(last.mode),
                 model: self
                     .model
                     .clone()

@@ -8,6 +8,7 @@ mod console;
 mod control;
 mod demo;
 mod diff;
+mod doctor;
 mod following;
 mod import;
 mod life;
@@ -15,8 +16,10 @@ mod list;
 mod log;
 mod open;
 mod parting;
+mod plugin;
 mod project;
 mod requests;
+mod resources;
 mod review;
 mod run;
 mod send;
@@ -78,7 +81,11 @@ fn conduct(args: Args) -> anyhow::Result<Exit> {
         .then(|| Launcher::split(Modes::undo))
         .transpose()?;
     let _guard = Guard::post("sweep")?;
-    let config = Config::load(Places::of_user()?)?;
+    let config = match (Config::load(Places::of_user()?), &args.command) {
+        (_, Some(Subcommand::Schema)) => return resources::schema(),
+        (Err(fault), Some(Subcommand::Doctor(args))) => return doctor::doctor(Err(fault), args),
+        (config, _) => config?,
+    };
     if let Some(Subcommand::Demo) = args.command {
         return demo::run(config);
     }
@@ -149,6 +156,10 @@ fn dispatch(context: &Context, args: Args) -> anyhow::Result<Exit> {
             Command::Review(crate::model::ReviewCommand::RemakeWorktree),
         ),
         Some(Subcommand::Rm { name, force: true }) => life::send(context, &name, Command::Discard),
+        Some(Subcommand::Doctor(args)) => doctor::doctor(Ok(context), &args),
+        Some(Subcommand::Resources(args)) => resources::resources(context, &args),
+        Some(Subcommand::Plugin(command)) => plugin::run(context, command),
+        Some(Subcommand::Schema) => resources::schema(),
         Some(Subcommand::Trust(args)) => trust::trust(context, &args),
         Some(Subcommand::Rename { name, new_name }) => {
             life::send(context, &name, Command::Rename { name: new_name })

@@ -137,7 +137,7 @@ pub fn rewind(context: &Context, args: &Rewind) -> anyhow::Result<Exit> {
 }
 
 /// A script is not asked, since what it does can be taken back.
-fn is_confirmed() -> io::Result<bool> {
+pub(super) fn is_confirmed() -> io::Result<bool> {
     if !io::stdin().is_terminal() {
         return Ok(true);
     }

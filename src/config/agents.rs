@@ -99,16 +99,23 @@ const PRESETS: &[Preset] = &[
     },
 ];
 
-/// An `[agents.NAME]` table.
-#[derive(Default, Deserialize)]
+/// An agent of your own, or changes to the preset of that name.
+#[derive(Default, Deserialize, schemars::JsonSchema)]
 #[serde(default)]
 pub(super) struct Entry {
+    /// The agent that it builds on. By default its name up to the first `_`, if that is one.
     preset: Option<String>,
+    /// `acp`, `claude` or `codex`. With no preset it is required, and so is `command`.
     protocol: Option<String>,
+    /// The program and its first arguments. No shell is involved.
     command: Option<Vec<String>>,
+    /// More arguments, after those that the protocol needs.
     args: Vec<String>,
+    /// Added to its environment. Secrets go in a profile's `env`.
     env: BTreeMap<String, String>,
+    /// The model of new tasks that name none.
     model: Option<String>,
+    /// How long it may take to start. 60 by default.
     handshake_seconds: Option<u32>,
     /// How often a start is tried when the connection is refused or cut.
     connect_attempts: Option<u32>,
@@ -210,6 +217,16 @@ impl Agent {
                 .handshake_seconds
                 .map_or(HANDSHAKE, |seconds| Duration::from_secs(seconds.into())),
         })
+    }
+
+    /// The preset whose habits it has, if any.
+    pub fn vendor(&self) -> Option<&'static str> {
+        match self.protocol {
+            Protocol::Claude => Some("claude"),
+            Protocol::Codex => Some("codex"),
+            Protocol::Builtin | Protocol::Demo => Some("builtin"),
+            Protocol::Acp => self.preset.map(|preset| preset.name),
+        }
     }
 
     /// Its name in a sentence.

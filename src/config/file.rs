@@ -5,47 +5,19 @@ use std::path::Path;
 use std::time::Duration;
 use std::{fs, io};
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use toml::Spanned;
 
 use super::agents::Entry;
+use super::checked::{Checked, line_of};
 use super::models::ModelEntry;
+use super::plugins::PluginPolicy;
 use super::{Agents, Colors, Glyphs, Looks, Permissions, Places, Rebindings, WorktreeConfig};
+use super::{Declarations, Profile, Profiles, schema};
 use crate::model::{Refusal, RefusalCode, Submit, Tokens, ToolKind, name};
 
 const IDLE_MINUTES: f64 = 30.0;
-const TOP_KEYS: &[&str] = &[
-    "default_agent",
-    "theme",
-    "colors",
-    "glyphs",
-    "reduced_motion",
-    "fold",
-    "enter_while_working",
-    "notify",
-    "mouse",
-    "vim",
-    "keys",
-    "idle_minutes",
-    "agents",
-    "models",
-    "permissions",
-    "prices",
-    "worktree",
-];
-const AGENT_KEYS: &[&str] = &[
-    "preset",
-    "protocol",
-    "command",
-    "args",
-    "env",
-    "model",
-    "handshake_seconds",
-    "connect_attempts",
-    "silence_minutes",
-    "turn_minutes",
-    "max_steps",
-];
 
 #[derive(Clone, Debug)]
 pub struct Config {
@@ -64,16 +36,22 @@ pub struct Config {
     /// By model, for agents that report tokens and no cost.
     pub prices: BTreeMap<String, Price>,
     pub worktree: WorktreeConfig,
+    pub profiles: Profiles,
+    pub declarations: Declarations,
+    pub plugins: PluginPolicy,
     /// Mistakes that did not stop it from loading.
     pub warnings: Vec<String>,
 }
 
 /// Dollars for a million tokens.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, schemars::JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Price {
+    /// For tokens sent.
     input: f64,
+    /// For those that the server had cached. By default the same.
     cached: Option<f64>,
+    /// For tokens received.
     output: f64,
 }
 
@@ -87,29 +65,57 @@ impl Price {
     }
 }
 
-#[derive(Default, Deserialize)]
+/// The settings of agent-tui. None is needed.
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
-struct File {
+#[schemars(title = "config.toml")]
+pub(super) struct File {
+    /// The agent of a new task. By default the one last used, else the first installed, else `builtin`.
     default_agent: Option<String>,
+    /// A theme's name. `auto`, the default, follows the terminal's background.
     theme: Option<String>,
+    /// How many colours the terminal has, if it is not detected rightly.
     colors: Option<Colors>,
+    /// Whether to draw with Unicode. By default the locale decides.
     glyphs: Option<Glyphs>,
+    /// No spinner, and streamed text is drawn twice a second.
     reduced_motion: bool,
+    /// The kinds of call of which a run folds into one line. By default `read` and `search`.
     fold: Option<Vec<ToolKind>>,
+    /// What Enter does with a message while a turn runs.
     enter_while_working: WhileWorking,
+    /// Agents of your own, and changes to the presets.
+    #[schemars(with = "BTreeMap<String, Entry>")]
     agents: BTreeMap<String, Spanned<Entry>>,
-    models: BTreeMap<String, ModelEntry>,
+    /// Models and gateways for the built-in agent.
+    models: BTreeMap<String, Checked<ModelEntry>>,
+    /// The profile of a task that names none. By default the only one; `default` is none.
+    default_profile: Option<String>,
+    /// Named bundles of settings for tasks.
+    profiles: BTreeMap<String, Checked<Profile>>,
+    #[serde(flatten)]
+    declarations: Declarations,
+    /// Limits on plugins.
+    plugins: PluginPolicy,
+    /// Rules for every agent.
     permissions: Permissions,
+    /// A bell and a desktop notification for tasks out of sight. On by default.
     notify: Option<bool>,
+    /// Whether clicks, drags and the wheel go to agent-tui. On by default.
     mouse: Option<bool>,
+    /// Vim keys in the composer.
     vim: bool,
+    /// By scope and action, a key or a list of keys.
     keys: Rebindings,
+    /// How long an idle agent's process lives. 30 by default; 0 is for ever.
     idle_minutes: Option<f64>,
+    /// How a task's worktree is made and filled.
     worktree: WorktreeConfig,
+    /// By model, for agents that report tokens and no cost.
     prices: BTreeMap<String, Price>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 enum WhileWorking {
     #[default]
@@ -124,27 +130,37 @@ impl Config {
 
     pub fn parse(text: &str, places: Places) -> Result<Self, Refusal> {
         let path = places.config_file().display().to_string();
+        let place = |key: &[String]| format!("{path}:{}", line_of(text, key));
+        let refuse = |error| invalid(&places.config_file(), &error);
+        let file: File = toml::from_str(text).map_err(refuse)?;
         let mut warnings = Vec::new();
-        let mut misplaced_rules = None;
-        let file: File = toml::Deserializer::parse(text)
-            .and_then(|document| {
-                serde_ignored::deserialize(document, |key| {
-                    let key = key.to_string();
-                    let warning = format!("{path}: {}", unknown_key(&key));
-                    if is_about_permissions(&key) {
-                        misplaced_rules = Some(warning.clone());
-                    }
-                    warnings.push(warning);
-                })
-            })
-            .map_err(|mut error| {
-                error.set_input(Some(text));
-                invalid(&places.config_file(), &error)
-            })?;
-        if let Some(mistake) = misplaced_rules {
-            let message =
-                format!("{mistake} Rules go in `allow`, `ask` and `deny` under [permissions].");
-            return Err(RefusalCode::InvalidConfiguration.because(message));
+        for (key, advice) in schema::strays(&toml::from_str(text).map_err(refuse)?) {
+            let mistake = format!(
+                "{}: `{}` is not a setting. {advice}",
+                place(&key),
+                key.join(".")
+            );
+            if is_about_protection(&key) {
+                return Err(RefusalCode::InvalidConfiguration.because(mistake));
+            }
+            warnings.push(mistake);
+        }
+        let mut disable = |key: &[String], fault: &str| {
+            let warning = format!("{}: [{}] is disabled: {fault}.", place(key), key.join("."));
+            warnings.push(warning.clone());
+            warning
+        };
+        let named = |table: &str, name: &str| vec![table.to_owned(), name.to_owned()];
+        let profiles = Profiles::new(file.default_profile, file.profiles, |name, fault| {
+            disable(&named("profiles", name), &fault)
+        });
+        let layers = profiles
+            .usable()
+            .map(|it| (named("profiles", &it.name), &it.declarations));
+        for (table, declarations) in layers.chain([(Vec::new(), &file.declarations)]) {
+            for (key, fault) in declarations.faults() {
+                disable(&[table.clone(), key].concat(), fault);
+            }
         }
 
         let placed = file.agents.into_iter().map(|(name, entry)| {
@@ -152,9 +168,8 @@ impl Config {
             (name, (format!("{path}:{line}"), entry.into_inner()))
         });
         let models = file.models.into_iter().map(|(name, entry)| {
-            let fault = |fault| format!("{path}: [models.{name}] is disabled: {fault}.");
-            let source = entry.resolve(&name).map_err(fault);
-            warnings.extend(source.clone().err());
+            let source = entry.0.and_then(|entry| entry.resolve(&name));
+            let source = source.map_err(|fault| disable(&named("models", &name), &fault));
             (name, source)
         });
         let agents = Agents::resolve(placed.collect(), &models.collect(), &places);
@@ -186,6 +201,9 @@ impl Config {
                 WhileWorking::Queue => Submit::Queue,
             },
             agents,
+            profiles,
+            declarations: file.declarations,
+            plugins: file.plugins,
             warnings,
         })
     }
@@ -215,26 +233,18 @@ pub(super) fn invalid(path: &Path, error: &toml::de::Error) -> Refusal {
     ))
 }
 
-/// Ignoring a misspelt or misplaced list of rules would leave the user unprotected.
-fn is_about_permissions(path: &str) -> bool {
-    let key = path.rsplit('.').next().unwrap_or(path);
-    name::likely_meant(key, ["permissions", "deny", "ask"]).is_some()
-}
-
-fn unknown_key(path: &str) -> String {
-    let key = path.rsplit('.').next().unwrap_or(path);
-    let (here, elsewhere, where_else) = match path.starts_with("agents.") {
-        true => (AGENT_KEYS, TOP_KEYS, "above the first table"),
-        false => (TOP_KEYS, AGENT_KEYS, "under [agents.NAME]"),
-    };
-    let advice = if elsewhere.contains(&key) {
-        format!("It belongs {where_else}.")
-    } else if let Some(meant) = name::likely_meant(key, here.iter().copied()) {
-        format!("Did you mean `{meant}`?")
-    } else {
-        format!("The keys there are {}.", here.join(", "))
-    };
-    format!("`{path}` is not a setting. {advice}")
+/// Ignoring a misspelt or misplaced rule or limit would leave the user unprotected.
+fn is_about_protection(path: &[String]) -> bool {
+    let guards = [
+        "permissions",
+        "deny",
+        "ask",
+        "isolation",
+        "fail_closed",
+        "allowed_sources",
+    ];
+    path.last()
+        .is_some_and(|key| name::likely_meant(key, guards).is_some())
 }
 
 #[cfg(test)]
@@ -265,9 +275,28 @@ mod tests {
     fn a_stray_key_is_reported_with_the_likely_intent() {
         let config = parse("defualt_agent = 'x'\n[agents.codex]\ntheme = 'dark'").unwrap();
         let warnings = config.warnings.join("\n");
-        assert!(warnings.contains("/c/config.toml: `defualt_agent`"));
+        assert!(warnings.contains("/c/config.toml:1: `defualt_agent`"));
         assert!(warnings.contains("Did you mean `default_agent`?"));
         assert!(warnings.contains("It belongs above the first table."));
+    }
+
+    #[test]
+    fn a_key_outside_its_table_is_told_where_it_belongs() {
+        let warnings = parse("url = 'x'\n[[hooks]]\non = 'turn_end'\ncomand = ['a']")
+            .unwrap()
+            .warnings;
+        assert!(
+            warnings[0].contains("`url` is not a setting. It belongs under")
+                && warnings[0].contains("[models.NAME]")
+        );
+        assert!(
+            warnings[1].starts_with("/c/config.toml:4:")
+                && warnings[1].ends_with("Did you mean `command`?")
+        );
+        assert!(
+            warnings[2].starts_with("/c/config.toml:2: [hooks.0] is disabled: it needs one of"),
+            "{warnings:?}"
+        );
     }
 
     #[test]

@@ -22,7 +22,7 @@ pub struct Looks {
     pub fold: Vec<ToolKind>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, schemars::JsonSchema)]
 pub enum Colors {
     #[default]
     #[serde(rename = "truecolor")]
@@ -35,7 +35,7 @@ pub enum Colors {
     None,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Glyphs {
     #[default]

@@ -1,6 +1,7 @@
 //! The user's settings and the agents that they can run.
 
 mod agents;
+mod checked;
 mod editing;
 mod file;
 mod keys;
@@ -8,8 +9,12 @@ mod looks;
 mod models;
 mod permissions;
 mod places;
+pub mod plugins;
+mod profiles;
 mod project;
 mod reference;
+mod resources;
+mod schema;
 mod worktree;
 
 pub use agents::{Agent, Agents, Limits, Preset};
@@ -19,6 +24,12 @@ pub use looks::{Colors, Glyphs, Looks, ThemeFiles, read_themes, save_theme};
 pub use models::{Api, ModelSource};
 pub use permissions::{Permissions, remove_rule, save_rules};
 pub use places::Places;
+pub use profiles::{Access, Aftermath, Conduct, Home, Isolation, Profile, Profiles, Stance};
 pub use project::ProjectConfig;
-pub use reference::Reference;
+pub use reference::{Placeholder, Reference, Setting, Variables, names_a_secret};
+pub use resources::{
+    Declarations, Field, Handler, Hook, Item, Matcher, Moment, ProjectLayer, Resource, Role,
+    SHARED_DIR, Server, ServerKind, Skill, resolve,
+};
+pub use schema::{reference, schema};
 pub use worktree::WorktreeConfig;

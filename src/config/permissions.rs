@@ -10,12 +10,19 @@ use crate::model::{Refusal, Rule, RuleList};
 
 const TABLE: &str = "permissions";
 
-/// An unknown key is an error here, because a misspelt `deny` would fail open.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+/// Rules, such as `shell(cargo test *)`. An unknown key is an error here, because a misspelt `deny`
+/// would fail open.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Permissions {
+    /// Calls that run unasked.
+    #[schemars(with = "Vec<String>")]
     pub allow: Vec<Rule>,
+    /// Calls that are asked about in every mode.
+    #[schemars(with = "Vec<String>")]
     pub ask: Vec<Rule>,
+    /// Calls that never run.
+    #[schemars(with = "Vec<String>")]
     pub deny: Vec<Rule>,
 }
 

@@ -16,6 +16,8 @@ pub struct ProjectConfig {
     /// A shell command that says whether the files are sound.
     pub check: Option<String>,
     pub check_seconds: Option<u32>,
+    #[serde(flatten)]
+    pub declarations: super::Declarations,
     /// What was read, since trust is given to a content and not to a path.
     #[serde(skip)]
     pub text: String,

@@ -27,3 +27,55 @@ impl fmt::Display for Reference {
         }
     }
 }
+
+/// A text, in which `${NAME}` stands for a variable, or where to find a secret.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(
+    untagged,
+    expecting = r#"expected a text, { env = "…" }, { file = "…" } or { command = ["…"] }"#
+)]
+pub enum Setting {
+    Text(String),
+    Secret(Reference),
+}
+
+pub type Variables = std::collections::BTreeMap<String, Setting>;
+
+/// A `${NAME}` or `${NAME:-default}` in a text.
+pub struct Placeholder<'a> {
+    pub whole: &'a str,
+    pub name: &'a str,
+    pub default: Option<&'a str>,
+}
+
+impl<'a> Placeholder<'a> {
+    pub fn all(text: &'a str) -> impl Iterator<Item = Self> {
+        text.match_indices("${").filter_map(|(start, _)| {
+            let whole = &text[start..=start + text[start..].find('}')?];
+            let inside = &whole[2..whole.len() - 1];
+            let (name, default) = match inside.split_once(":-") {
+                Some((name, default)) => (name, Some(default)),
+                None => (inside, None),
+            };
+            Some(Self {
+                whole,
+                name,
+                default,
+            })
+        })
+    }
+}
+
+pub fn names_a_secret(name: &str) -> bool {
+    const ENDINGS: &[&str] = &[
+        "_key",
+        "apikey",
+        "token",
+        "secret",
+        "password",
+        "authorization",
+        "_pat",
+    ];
+    let name = name.to_lowercase().replace('-', "_");
+    ENDINGS.iter().any(|ending| name.ends_with(ending))
+}

@@ -19,6 +19,8 @@ pub struct Capabilities {
     pub plan_mode: bool,
     /// It has a judgement of its own about what to ask.
     pub auto_mode: bool,
+    /// In auto mode it writes only inside the workspace, and asks only in order to leave that.
+    pub sandbox: bool,
     pub oversight: Oversight,
     pub subagent_transcripts: bool,
     /// One subagent or background command can be stopped without the rest.

@@ -84,6 +84,10 @@ pub enum EventKind {
         pid: u32,
     },
     AgentReady,
+    /// All that the agent has been given, and what became of each.
+    Equipped {
+        supplies: Vec<super::Supply>,
+    },
     CapabilitiesKnown {
         capabilities: Capabilities,
     },
@@ -118,6 +122,11 @@ pub enum EventKind {
         id: MessageId,
         #[serde(flatten)]
         delivery: Delivery,
+    },
+    /// What was really sent, where that is not what was typed.
+    MessageExpanded {
+        id: MessageId,
+        text: String,
     },
     QueuePaused,
     /// Paused, but only until then.
@@ -201,6 +210,8 @@ pub enum EventKind {
     TokensUsed {
         tokens: Tokens,
     },
+    CompactionStarted,
+    CompactionFinished,
     QuotaKnown {
         windows: Vec<QuotaWindow>,
     },

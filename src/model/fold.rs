@@ -204,6 +204,8 @@ impl Task {
             Kind::SubagentEnded { id, status, .. } => {
                 self.change_subagent(id, |subagent| subagent.end(*status, event.at))
             }
+            Kind::Equipped { supplies } => self.supplies.clone_from(supplies),
+            Kind::MessageExpanded { .. } | Kind::CompactionStarted | Kind::CompactionFinished => {}
             Kind::ModelUsed { model } => self.model_used = Some(model.clone()),
 
             Kind::Created { .. }

@@ -26,6 +26,7 @@ mod review;
 mod rule;
 mod settings;
 mod subagent;
+mod supply;
 mod task;
 pub mod text;
 mod tool;
@@ -61,6 +62,7 @@ pub use review::{
 pub use rule::{Pattern, Rule, RuleError, RuleKind, RuleList};
 pub use settings::{Mode, Settings};
 pub use subagent::{Spawn, Step, StepStatus, Subagent, SubagentKind, SubagentStatus};
+pub use supply::{Standing, Supply, SupplyKind};
 pub use task::{Checkpoint, Identity, Phase, Process, Progress, Protocol, Stage, State, Task};
 pub use tool::{Change, FileEdit, Tool, ToolKind, ToolStatus};
 pub use transcript::{Body, History, Item, ToolCall, Transcript};

@@ -73,6 +73,7 @@ impl Race {
                     mode: template.settings.mode,
                     model: model.clone(),
                     effort: None,
+                    profile: template.settings.profile.clone(),
                 },
                 workspace: match &template.workspace {
                     WorkspaceChoice::Shared => WorkspaceChoice::Worktree { base: None },

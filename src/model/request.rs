@@ -199,7 +199,7 @@ pub enum Decider {
     /// A rule, a grant or the read-only list.
     Rule,
     Mode,
-    /// A run with nobody to ask.
+    /// A hook, a profile, or a run with nobody to ask.
     Policy,
 }
 

@@ -56,6 +56,9 @@ pub struct Task {
     /// Digests of the repository's code that the user has declined to trust.
     #[serde(default)]
     pub declined_code: Vec<String>,
+    /// Those of its latest launch.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub supplies: Vec<super::Supply>,
     pub plan: Vec<Step>,
     /// Those since the latest prompt, and any that still run. A parent comes before its children.
     pub subagents: Vec<Subagent>,
@@ -239,6 +242,7 @@ impl Task {
             in_flight: Vec::new(),
             requests: Vec::new(),
             declined_code: Vec::new(),
+            supplies: Vec::new(),
             plan: Vec::new(),
             subagents: Vec::new(),
             work: Work::default(),

@@ -363,6 +363,10 @@ impl Transcript {
             | Kind::TokensUsed { .. }
             | Kind::QuotaKnown { .. }
             | Kind::Usage { .. }
+            | Kind::Equipped { .. }
+            | Kind::MessageExpanded { .. }
+            | Kind::CompactionStarted
+            | Kind::CompactionFinished
             | Kind::ModelUsed { .. } => {}
         }
     }

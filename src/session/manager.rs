@@ -213,7 +213,10 @@ impl Manager {
 
     /// The agent and settings that a new task in this project starts from.
     pub fn defaults(&self, project_root: &Path) -> (String, Settings) {
-        registry::defaults(&self.shared.store, self.config(), project_root)
+        // With several profiles to choose from, the one last used here.
+        let last = |_| registry::defaults(&self.shared.store, self.config(), project_root);
+        self.start_from(project_root, None, None)
+            .unwrap_or_else(last)
     }
 
     pub fn agents(&self, project_root: &Path) -> Vec<AgentChoice> {

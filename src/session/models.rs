@@ -2,7 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use crate::agent::{self, Launch, Report};
+use crate::agent::{self, Launch};
 use crate::config::Agent;
 use crate::model::{ModelInfo, Refusal, RefusalCode};
 use crate::store::Store;
@@ -39,19 +39,10 @@ pub(super) async fn refresh(store: &Store, agent: &Agent) -> Result<Vec<ModelInf
 /// In an empty directory, so that no repository's code runs for a mere list.
 async fn ask(agent: &Agent) -> Result<Vec<ModelInfo>, String> {
     let dir = tempfile::tempdir().map_err(|error| error.to_string())?;
-    let mut connection = agent::connect(Launch::bare(agent, dir.path().to_owned()));
-    let mut result = Ok(Vec::new());
-    while let Some(reports) = connection.reports().await {
-        for report in reports {
-            match report {
-                Report::Catalogue(models) => result = Ok(models),
-                Report::Lost(failure) if result.as_ref().is_ok_and(Vec::is_empty) => {
-                    result = Err(failure.to_string())
-                }
-                Report::Ready => connection.stop(),
-                _ => {}
-            }
-        }
+    let connection = agent::connect(Launch::bare(agent, dir.path().to_owned()));
+    let heard = super::probe::probe(connection, None, |_| false).await;
+    match heard.failure {
+        Some(failure) if heard.models.is_empty() => Err(failure.to_string()),
+        _ => Ok(heard.models),
     }
-    result
 }

@@ -71,7 +71,7 @@ impl Names {
 }
 
 /// Checks a new task and writes its first event and record. Does nothing if it exists.
-pub(super) fn create(shared: &Shared, id: &TaskId, new: NewTask) -> Result<(), Refusal> {
+pub(super) fn create(shared: &Shared, id: &TaskId, mut new: NewTask) -> Result<(), Refusal> {
     let Shared { store, config, .. } = shared;
     let files = store.task(id);
     if files.read_record()?.is_some() {
@@ -79,9 +79,21 @@ pub(super) fn create(shared: &Shared, id: &TaskId, new: NewTask) -> Result<(), R
     }
     let dir = workspace::project_root(&config.places.expand(&new.dir))?;
     let agent = config.agents.get(&new.agent)?;
-    agent::confirm(agent, dir.clone())
-        .map_err(|failure| RefusalCode::AgentUnavailable.because(failure.to_string()))?;
+    let profile = config.profiles.choose(new.settings.profile.as_deref())?;
+    new.settings.profile = profile.map(|profile| profile.name.clone());
+    // A profile's environment may hold what the agent lacks, and is resolved only at launch.
+    if profile.is_none_or(|profile| profile.env.is_empty()) {
+        agent::confirm(agent, dir.clone())
+            .map_err(|failure| RefusalCode::AgentUnavailable.because(failure.to_string()))?;
+    }
     let capabilities = agent::capabilities(agent);
+    profile
+        .map(|profile| {
+            profile
+                .conduct
+                .check(&capabilities, new.settings.mode, &new.agent)
+        })
+        .transpose()?;
     let rules = rulebook::in_force(&rulebook::read(config, store, &dir)?);
     capabilities.check(new.settings.mode, !rules.deny.is_empty(), &new.agent)?;
 

@@ -46,7 +46,7 @@ pub(super) fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     }
 }
 
-pub(super) fn create_dir(path: &Path) -> Result<()> {
+pub fn create_dir(path: &Path) -> Result<()> {
     let mut builder = DirBuilder::new();
     builder.recursive(true).mode(0o700).create(path).at(path)
 }
@@ -58,7 +58,7 @@ pub(super) fn open_to_append(path: &Path) -> Result<File> {
 }
 
 /// A reader, or a crash, sees the old content or the new and never a mix.
-pub(super) fn replace(path: &Path, content: &[u8]) -> Result<()> {
+pub fn replace(path: &Path, content: &[u8]) -> Result<()> {
     let attempt = || {
         let mut file = NamedTempFile::new_in(path.parent().unwrap_or(path))?;
         file.write_all(content)?;

@@ -22,7 +22,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-pub use files::StoreError;
+pub use files::{StoreError, create_dir, replace};
 pub use history::Sent;
 pub use index::Listing;
 pub use journal::Journal;

@@ -21,3 +21,15 @@ pub use event_loop::{Ending, run};
 pub use render::{duration, width_of};
 pub use terminal::{Decoder, Frame, Modes};
 pub use view::{cost, draw};
+
+/// What is wrong with the settings that only the TUI understands.
+pub fn config_problems(config: &crate::config::Config) -> Vec<String> {
+    let themes = theme::Themes {
+        own: crate::config::read_themes(&config.places),
+        ..Default::default()
+    };
+    let names = themes.own.keys().chain([&config.looks.theme]);
+    let mut problems: Vec<_> = names.filter_map(|name| themes.load(name).err()).collect();
+    problems.dedup();
+    [problems, keymap::Keymap::new(&config.keys).1].concat()
+}

@@ -14,6 +14,7 @@ mod layers;
 mod life;
 mod looks;
 mod machine;
+mod outfit;
 mod pinned;
 mod processes;
 mod real_agents;

@@ -29,6 +29,7 @@ impl Dialect for Copilot {
             asking_options: &[("allow_all", "off")],
             unasking_commands: &["allow-all", "autopilot", "permissions", "yolo"],
             counting: Counting::Process,
+            drops_servers: true,
             ..Habits::default()
         }
     }
@@ -43,9 +44,14 @@ impl Dialect for Copilot {
         }
     }
 
-    fn prepare(&self, _: &Launch, invocation: &mut Invocation) {
+    fn prepare(&self, launch: &Launch, invocation: &mut Invocation) {
         let (name, off) = ("COPILOT_ALLOW_ALL".to_owned(), "false".to_owned());
         invocation.env.insert(name, off);
+        if let Some(config) = launch.kit.mcp_config(&mut invocation.env) {
+            invocation
+                .args
+                .push(format!("--additional-mcp-config={config}"));
+        }
     }
 
     /// Goes by elimination, and never guesses between subagents that run side by side.

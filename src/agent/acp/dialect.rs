@@ -103,6 +103,8 @@ pub(super) struct Habits {
     pub login_method: Option<&'static str>,
     /// It loads a session that it has lost as an empty one.
     pub loads_any_session: bool,
+    /// It ignores the MCP servers of a session, and is given them another way.
+    pub drops_servers: bool,
     pub steering: Steering,
     pub counting: Counting,
     /// For this long after a cancel, it cancels the next prompt too.

@@ -18,6 +18,7 @@ mod codebuddy;
 mod copilot;
 mod cursor;
 mod gemini;
+mod kit;
 mod opencode;
 mod pi;
 

@@ -24,6 +24,7 @@ pub(super) struct Opening {
     /// It can resume a session without replaying it.
     can_resume: bool,
     has_authenticated: bool,
+    servers: Vec<Value>,
     pub saw_history: bool,
     effort_option: Option<Value>,
 }
@@ -64,6 +65,11 @@ impl Acp {
         match done {
             Step::Initialize => {
                 self.on_initialized(&answer)?;
+                if !self.habits.drops_servers {
+                    let servers =
+                        super::kit::servers(&self.launch.kit, &answer["agentCapabilities"], out);
+                    self.opening.get_or_insert_default().servers = servers;
+                }
                 self.open_session(out)?;
             }
             Step::Authenticate => self.open_session(out)?,
@@ -118,7 +124,8 @@ impl Acp {
     }
 
     fn open_session(&mut self, out: &mut Outbox) -> Result<(), Failure> {
-        let mut params = json!({"cwd": self.launch.dir.to_string_lossy(), "mcpServers": []});
+        let servers = &self.opening.get_or_insert_default().servers;
+        let mut params = json!({"cwd": self.launch.dir.to_string_lossy(), "mcpServers": servers});
         let method = match (&self.launch.conversation, &self.opening) {
             (None, _) => "session/new",
             (_, Some(opening)) if opening.can_resume => "session/resume",

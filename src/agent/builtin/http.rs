@@ -1,8 +1,10 @@
 //! HTTP clients that never leave the server that they were made for.
 
+use std::collections::{BTreeMap, HashMap};
 use std::error::Error;
 use std::time::Duration;
 
+use reqwest::header::{HeaderName, HeaderValue};
 use reqwest::redirect::Policy;
 use reqwest::{Client, Url};
 
@@ -49,6 +51,18 @@ pub(super) fn client(url: &Url) -> Result<Client, String> {
         }
     }
     builder.build().map_err(|error| root_cause(&error))
+}
+
+pub(super) fn headers(
+    given: &BTreeMap<String, String>,
+) -> Result<HashMap<HeaderName, HeaderValue>, String> {
+    let header = |(name, value): (&String, &String)| {
+        let parsed = HeaderName::try_from(name)
+            .ok()
+            .zip(HeaderValue::try_from(value).ok());
+        parsed.ok_or_else(|| format!("its header `{name}` is not valid in HTTP"))
+    };
+    given.iter().map(header).collect()
 }
 
 fn is_local(url: &Url) -> bool {

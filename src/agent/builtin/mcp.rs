@@ -1,12 +1,12 @@
 //! The tools of MCP servers, over stdio and HTTP.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::time::Duration;
 
 use futures_util::future::join_all;
 use genai::chat::{Binary, Tool};
-use reqwest::header::{HeaderName, HeaderValue};
+
 use rmcp::model::{CallToolRequestParams, JsonObject};
 use rmcp::service::{Peer, RunningService};
 use rmcp::transport::StreamableHttpClientTransport;
@@ -18,8 +18,9 @@ use tokio::time::timeout;
 use super::tools::Output;
 use super::{http, lock};
 use crate::agent::json::Lenient;
-use crate::agent::{Launch, McpServer, Reporter, Transport};
-use crate::model::{Failure, FailureCode, Level};
+use crate::agent::{Launch, McpServer, Report, Reporter};
+use crate::config::ServerKind;
+
 use crate::runner::{Invocation, Process};
 
 const START_PATIENCE: Duration = Duration::from_secs(30);
@@ -43,72 +44,68 @@ pub(super) struct Remote {
     peer: Peer<RoleClient>,
 }
 
-struct Link {
+pub(super) struct Link {
     service: RunningService<RoleClient, ()>,
     process: Option<Process>,
 }
 
 impl Servers {
-    /// One that fails is left out, unless it is required.
-    pub async fn connect(launch: &Launch, reporter: &Reporter) -> Result<Self, Failure> {
-        let connect = async |server| {
-            let connected = timeout(START_PATIENCE, Link::open(server, launch)).await;
-            connected.unwrap_or_else(|_| Err("it did not answer in 30 s".to_owned()))
-        };
-        let results = join_all(launch.kit.servers.iter().map(connect)).await;
+    /// One that fails is reported and left out.
+    pub async fn connect(launch: &Launch, reporter: &Reporter) -> Self {
+        let declared = &launch.kit.servers;
+        let results = join_all(declared.iter().map(|server| Link::open(server, launch))).await;
         let mut servers = Self::default();
-        for (server, result) in launch.kit.servers.iter().zip(results) {
-            match result {
-                Ok((link, tools)) => {
-                    servers.tools.extend(tools);
-                    lock(&servers.links).push(link);
-                }
-                Err(fault) => {
-                    let message =
-                        format!("The MCP server `{}` did not start: {fault}.", server.name);
-                    if server.required {
-                        servers.close().await;
-                        return Err(Failure::new(FailureCode::AgentUnavailable, message)
-                            .remedied_by("Fix it, or do not mark it `required`."));
-                    }
-                    reporter.say(|out| out.notice(Level::Warning, &message));
-                }
-            }
+        for (server, result) in declared.iter().zip(results) {
+            let state = result.map(|(link, tools)| {
+                let count = tools.len();
+                servers.tools.extend(tools);
+                lock(&servers.links).push(link);
+                Some(count)
+            });
+            reporter.say(|out| out.report(Report::Server(server.name.clone(), state)));
         }
-        Ok(servers)
+        servers
     }
 
     pub async fn close(&self) {
         let links = std::mem::take(&mut *lock(&self.links));
-        let close = async |mut link: Link| {
-            link.service.close_with_timeout(EXIT_PATIENCE).await.ok();
-            if let Some(process) = link.process {
-                process.end(EXIT_PATIENCE).await;
-            }
-        };
-        join_all(links.into_iter().map(close)).await;
+        join_all(links.into_iter().map(Link::close)).await;
     }
 }
 
 impl Link {
-    async fn open(server: &McpServer, launch: &Launch) -> Result<(Self, Vec<Remote>), String> {
-        let link = match &server.transport {
-            Transport::Stdio { command, args, env } => {
+    pub async fn open(server: &McpServer, launch: &Launch) -> Result<(Self, Vec<Remote>), String> {
+        let opened = timeout(START_PATIENCE, Self::try_open(server, launch)).await;
+        opened.unwrap_or_else(|_| Err("it did not answer in 30 s".to_owned()))
+    }
+
+    pub async fn close(mut self) {
+        self.service.close_with_timeout(EXIT_PATIENCE).await.ok();
+        if let Some(process) = self.process {
+            process.end(EXIT_PATIENCE).await;
+        }
+    }
+
+    async fn try_open(server: &McpServer, launch: &Launch) -> Result<(Self, Vec<Remote>), String> {
+        let link = match server.kind {
+            ServerKind::Stdio => {
                 let invocation = Invocation {
-                    program: command.into(),
-                    args: args.clone(),
+                    program: (&server.target).into(),
+                    args: server.args.clone(),
                     env: launch
                         .agent
                         .env
                         .clone()
                         .into_iter()
-                        .chain(env.clone())
+                        .chain(server.variables.clone())
                         .collect(),
                     dir: launch.dir.clone(),
                 };
                 Self::spawn(&invocation).await?
             }
-            Transport::Http { url, headers } => Self::dial(url, headers).await?,
+            ServerKind::Http | ServerKind::Sse => {
+                Self::dial(&server.target, &server.variables).await?
+            }
         };
         let declared = link
             .service
@@ -145,14 +142,8 @@ impl Link {
     }
 
     async fn dial(url: &str, headers: &BTreeMap<String, String>) -> Result<Self, String> {
-        let header = |(name, value): (&String, &String)| {
-            let parsed = HeaderName::try_from(name)
-                .ok()
-                .zip(HeaderValue::try_from(value).ok());
-            parsed.ok_or_else(|| format!("its header `{name}` is not valid in HTTP"))
-        };
-        let headers: HashMap<_, _> = headers.iter().map(header).collect::<Result<_, _>>()?;
-        let config = StreamableHttpClientTransportConfig::with_uri(url).custom_headers(headers);
+        let config = StreamableHttpClientTransportConfig::with_uri(url)
+            .custom_headers(http::headers(headers)?);
         let transport =
             StreamableHttpClientTransport::with_client(http::client(&http::parse(url)?)?, config);
         let service = ().serve(transport).await.map_err(|error| http::root_cause(&error))?;

@@ -9,6 +9,7 @@ mod http;
 mod mcp;
 mod model;
 mod prompt;
+pub mod remote;
 mod text_calls;
 mod tools;
 mod worker;
@@ -67,6 +68,7 @@ impl Resident for Builtin {
             questions: true,
             plan_mode: true,
             auto_mode: false,
+            sandbox: false,
             oversight: Oversight::EveryCall,
             subagent_transcripts: true,
             stop_subagent: true,
@@ -134,7 +136,7 @@ async fn start(launch: Launch, reporter: &Reporter) -> Result<(Arc<Team>, Worker
         ..State::default()
     };
     let team = Arc::new(Team {
-        servers: mcp::Servers::connect(&launch, reporter).await?,
+        servers: mcp::Servers::connect(&launch, reporter).await,
         launch,
         catalogue,
         jobs: tools::Jobs::default(),

@@ -4,7 +4,8 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use crate::agent::{Launch, Role};
+use crate::agent::Launch;
+use crate::config::Role;
 
 const OURS: &str = include_str!("prompt.md");
 const SUBAGENT: &str = "You are a subagent. Do the one job that you are given. Only your last reply reaches whoever asked, so make it a complete report.";

@@ -14,8 +14,11 @@ use super::history::History;
 use super::model::{self, Fault, Kind, Model, Speech};
 use super::tools::Bench;
 use super::{COMPACT, Team, compaction, prompt, text_calls};
-use crate::agent::{Receipt, Report, Reporter, Role};
-use crate::model::{Failure, FailureCode, Level, Message, MessageId, Mode, Outcome, Usage};
+use crate::agent::{Receipt, Report, Reporter};
+use crate::config::Role;
+use crate::model::{
+    EventKind, Failure, FailureCode, Level, Message, MessageId, Mode, Outcome, Usage,
+};
 
 const MOST_ROUNDS: u32 = 100;
 /// Of the same calls with the same results.
@@ -314,6 +317,7 @@ impl Worker {
             return Ok(false);
         }
         let (model, reporter) = (Arc::clone(&self.bench.model), self.bench.reporter.clone());
+        reporter.say(|out| out.event(EventKind::CompactionStarted));
         // Two bytes to a token leaves room for the notes in any language.
         let mut bytes = 2 * model
             .context_window()
@@ -343,6 +347,7 @@ impl Worker {
         );
         self.history.summarise(prompt::note(&summary), older)?;
         self.account(&end.captured_usage.unwrap_or_default(), false)?;
+        reporter.say(|out| out.event(EventKind::CompactionFinished));
         self.tell(
             Level::Info,
             "Summarised the older conversation to make room. The transcript keeps all of it.",

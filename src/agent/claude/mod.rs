@@ -5,6 +5,7 @@
 
 mod content;
 mod control;
+mod kit;
 mod modes;
 mod opening;
 pub(super) mod past;
@@ -242,6 +243,9 @@ impl Claude {
             }
             "init" => self.on_init(line, out),
             "status" => {
+                if line["status"] == "compacting" {
+                    out.event(EventKind::CompactionStarted);
+                }
                 if let Some(mode) = line["permissionMode"].some_text() {
                     self.modes.on_announced(mode, &mut self.controls, out);
                 }
@@ -262,6 +266,7 @@ impl Claude {
                 );
             }
             "compact_boundary" => {
+                out.event(EventKind::CompactionFinished);
                 out.notice(Level::Info, "Compacted the conversation.");
                 out.usage(Usage {
                     context_tokens: line["compact_metadata"]["post_tokens"].count(),
@@ -286,6 +291,7 @@ impl Claude {
             let failure = Failure::new(FailureCode::AgentUnavailable, message);
             return out.report(Report::Lost(failure.remedied_by("Run `claude update`.")));
         }
+        kit::report_servers(line, out);
         out.report(Report::Conversation(line["session_id"].text().to_owned()));
         if let Some(model) = line["model"].some_text().map(str::to_owned) {
             out.event(EventKind::ModelUsed { model });

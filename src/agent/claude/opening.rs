@@ -32,6 +32,7 @@ const MODEL_VARIABLE: &str = "ANTHROPIC_MODEL";
 const DEFAULT_MODEL: &str = "default";
 
 pub(super) fn prepare(launch: &Launch, invocation: &mut Invocation) {
+    super::kit::deliver(&launch.kit, invocation);
     let settings = &launch.settings;
     let steps = launch.agent.limits.steps.map(|steps| steps.to_string());
     let options = [
@@ -70,8 +71,12 @@ impl Claude {
     }
 
     pub(super) fn on_initialized(&mut self, offer: &Value, out: &mut Outbox) {
+        let mut commands = json::slash_commands(&offer["commands"]);
+        // Ours are offered already, by their plain names.
+        commands
+            .retain(|command| command.name.split(':').next() != Some(crate::agent::kit::PLUGIN));
         let capabilities = Capabilities {
-            commands: json::slash_commands(&offer["commands"]),
+            commands,
             ..self.capabilities()
         };
         out.event(EventKind::CapabilitiesKnown { capabilities });

@@ -42,7 +42,10 @@ pub(super) fn on_completed(item: &Value, mode: Option<Mode>, out: &mut Outbox) {
             let parts: Vec<_> = item["summary"].list().iter().map(Value::text).collect();
             out.finish_text(&id, Voice::Reasoning, &parts.join("\n\n"));
         }
-        "contextCompaction" => out.notice(Level::Info, "Compacted the conversation."),
+        "contextCompaction" => {
+            out.event(crate::model::EventKind::CompactionFinished);
+            out.notice(Level::Info, "Compacted the conversation.");
+        }
         _ => {}
     }
     let Some(tool) = describe(item) else { return };

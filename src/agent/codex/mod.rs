@@ -4,6 +4,7 @@
 //! are routed by thread and read between turns too.
 
 mod items;
+mod kit;
 mod modes;
 mod notifications;
 mod opening;
@@ -80,6 +81,7 @@ impl Driver for Codex {
             questions: true,
             plan_mode: true,
             auto_mode: true,
+            sandbox: true,
             oversight: Oversight::CommandsAndEdits,
             subagent_transcripts: true,
             stop_subagent: true,

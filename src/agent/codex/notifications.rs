@@ -28,11 +28,15 @@ impl Codex {
                 out.end_texts();
                 self.settle_steer(&item["clientId"].text().into(), Receipt::Delivered, out);
             }
+            "item/started" if item["type"] == "contextCompaction" => {
+                out.event(EventKind::CompactionStarted)
+            }
             "item/started" => {
                 items::on_started(item, out);
                 self.subagents.on_item_started(thread, item, out);
             }
             "item/completed" => self.on_item_completed(item, out),
+            "mcpServer/startupStatus/updated" => super::kit::report_server(params, out),
             "serverRequest/resolved" => self.requests.withdraw(&params["requestId"], out),
             "turn/plan/updated" => {
                 let steps = params["plan"].list().iter();

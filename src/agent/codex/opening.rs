@@ -12,6 +12,7 @@ use crate::model::{EventKind, FailureCode, ModelInfo, SlashCommand};
 pub(super) enum Opening {
     Initialize,
     ReadAccount,
+    AddSkills,
     ListSkills,
     ListModels,
     ReadConfig,
@@ -55,7 +56,7 @@ impl Codex {
         out: &mut Outbox,
     ) {
         let answer = match (&step, result) {
-            (Opening::Initialize, Err(error)) => {
+            (Opening::Initialize | Opening::AddSkills, Err(error)) => {
                 let failure = self.launch.failure(FailureCode::AgentError, &error.message);
                 return out.report(Report::Lost(failure));
             }
@@ -82,8 +83,16 @@ impl Codex {
                     self.rpc
                         .request(Call::ReadQuota, "account/rateLimits/read", Value::Null, out);
                 }
-                (Opening::ListSkills, "skills/list", json!({"cwds": [dir]}))
+                match self.launch.kit.skills_dir() {
+                    Some(ours) => (
+                        Opening::AddSkills,
+                        "skills/extraRoots/set",
+                        json!({"extraRoots": [ours.to_string_lossy()]}),
+                    ),
+                    None => (Opening::ListSkills, "skills/list", json!({"cwds": [dir]})),
+                }
             }
+            Opening::AddSkills => (Opening::ListSkills, "skills/list", json!({"cwds": [dir]})),
             Opening::ListSkills => {
                 let skills = answer["data"][0]["skills"].list().iter();
                 let enabled = skills.filter(|skill| skill["enabled"] != false);
@@ -115,6 +124,7 @@ impl Codex {
         // With a writable sandbox here, it would mark the project trusted in the user's config.
         let mut params = json!({"cwd": self.launch.dir, "sandbox": "read-only", "model": model});
         params["config"]["tools.update_plan.enabled"] = true.into();
+        super::kit::deliver(&self.launch.kit, &mut params);
         let method = match &self.launch.conversation {
             Some(thread) => {
                 params["threadId"] = thread.as_str().into();

@@ -5,7 +5,6 @@
 use super::appetite::Holds::{Code, FrontMatter, KeysExcept, Template, Variables};
 use super::appetite::{Appetite, Holds, Source, Switch};
 use crate::config::Agent;
-use crate::model::Protocol;
 
 /// By the name of the preset.
 pub(super) const ALL: &[(&str, Appetite)] = &[
@@ -20,12 +19,7 @@ pub(super) const ALL: &[(&str, Appetite)] = &[
 ];
 
 pub(super) fn appetite_of(agent: &Agent) -> &'static Appetite {
-    let name = match agent.protocol {
-        Protocol::Claude => Some("claude"),
-        Protocol::Codex => Some("codex"),
-        Protocol::Builtin | Protocol::Demo => None,
-        Protocol::Acp => agent.preset.map(|preset| preset.name),
-    };
+    let name = agent.vendor();
     let known = ALL.iter().find(|(known, _)| Some(*known) == name);
     known.map_or(&UNKNOWN, |(_, appetite)| appetite)
 }

@@ -24,6 +24,11 @@ const OURS: Source = Source::file(
     ProjectConfig::FILE,
     Holds::OnlyKeys(&[
         "permissions.allow",
+        "instructions",
+        "mcp",
+        "skills",
+        "subagents",
+        "hooks",
         "check",
         "worktree.dir",
         "worktree.template",

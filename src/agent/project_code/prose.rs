@@ -1,6 +1,6 @@
 //! Picks what counts as code out of Markdown and `.env` files, line by line.
 
-use super::settings::names_a_secret;
+use crate::config::names_a_secret;
 
 /// How the names start of variables that choose what a program runs, or where it connects.
 #[rustfmt::skip]

@@ -4,18 +4,12 @@ use std::fmt;
 
 use serde_json::Value;
 
+use crate::config::names_a_secret;
+
 const ENTRIES: usize = 10_000;
 const KEY_BYTES: usize = 1000;
 /// They name commands without running them.
 const RULES: &[&str] = &["permission", "permissions"];
-const SECRETS: &[&str] = &[
-    "_key",
-    "apikey",
-    "token",
-    "secret",
-    "password",
-    "authorization",
-];
 
 /// A setting that is not itself a table.
 pub(super) struct Entry {
@@ -122,11 +116,6 @@ impl fmt::Display for Entry {
             false => write!(f, "{key} = {}", self.value),
         }
     }
-}
-
-pub(super) fn names_a_secret(name: &str) -> bool {
-    let name = name.to_lowercase().replace('-', "_");
-    SECRETS.iter().any(|ending| name.ends_with(ending))
 }
 
 /// OpenCode fills in `{env:…}` before it parses, so one that runs past a quote can rewrite the file.

@@ -216,6 +216,22 @@ fn changes_to(task: &Task, args: &Args) -> Result<Vec<Command>, Refusal> {
         let message = format!("`{name}` is working. Wait for it, or use `agent-tui send`.");
         return Err(RefusalCode::Busy.because(message));
     }
+    let profile = task
+        .settings
+        .profile
+        .as_deref()
+        .unwrap_or(crate::model::Settings::DEFAULT);
+    if choices
+        .profile
+        .as_ref()
+        .is_some_and(|chosen| chosen != profile)
+    {
+        let message = format!(
+            "`{}` has the profile {profile}. Leave out --profile, or use a new name.",
+            task.name()
+        );
+        return Err(RefusalCode::InvalidInput.because(message));
+    }
     if task.settings.mode == Mode::Yolo && choices.mode().is_none() {
         console::note(&format!("`{name}` is in yolo mode. --mode safe ends that."));
     }

@@ -34,6 +34,7 @@ impl Actor<'_> {
                 mode: task.settings.mode,
                 model: wish.to.model.clone().or(agent.model.clone()),
                 effort: None,
+                profile: task.settings.profile.clone(),
             },
             capabilities: agent::capabilities(agent),
             checkpoint: None,

@@ -141,13 +141,15 @@ impl Actor<'_> {
     pub(super) fn read_rules(&mut self) -> Result<(), Refusal> {
         let Shared { store, config, .. } = self.shared;
         match (
-            rulebook::read(config, store, self.machine.task().identity.root()),
+            rulebook::read(config, store, self.machine.task().identity.root())
+                .and_then(|rules| Ok((rules, self.shared.conduct(&self.machine.task().settings)?))),
             &self.rules_fault,
         ) {
-            (Ok(rules), _) => {
+            (Ok((rules, conduct)), _) => {
                 self.rules_fault = Some(None);
                 self.machine().surround(|surroundings| {
                     surroundings.rules = rulebook::in_force(&rules);
+                    surroundings.conduct = conduct;
                     surroundings.home.clone_from(&config.places.home);
                 });
             }

@@ -9,6 +9,7 @@ mod clock;
 mod commands;
 mod holder;
 mod job;
+mod outfitting;
 mod review;
 mod set_up;
 mod snapshots;
@@ -101,6 +102,8 @@ pub(super) struct Actor<'a> {
     /// Answered once the agent is gone and the files are.
     deleting: Option<Reply>,
     set_up: Option<SetUp>,
+    hooks: super::hooks::Hooks,
+    dressing: Option<outfitting::Dressing>,
     job: Option<job::Job>,
     /// The latest turn whose end has been seen to.
     concluded: u32,
@@ -135,6 +138,8 @@ impl<'a> Actor<'a> {
             rules_fault: None,
             deleting: None,
             set_up: None,
+            hooks: Default::default(),
+            dressing: None,
             job: None,
             captured_at: None,
             lock,
@@ -148,6 +153,7 @@ impl<'a> Actor<'a> {
         let task = self.machine.task();
         // With no agent yet, a start may be waiting for the user's trust.
         let is_needed = self.agent.is_some()
+            || self.hooks.is_busy()
             || self.job.is_some()
             || task.process == Process::Starting
             || task.resumes_at.is_some();
@@ -164,6 +170,7 @@ impl<'a> Actor<'a> {
                 self.close_socket();
             }
             let alarm = self.next_alarm();
+            let expire_at = self.expire_at();
             tokio::select! {
                 biased;
                 Some(letter) = inbox.recv() => self.on_letter(letter),
@@ -178,6 +185,8 @@ impl<'a> Actor<'a> {
                     self.flush().ok();
                 }
                 progress = job::progress(&mut self.job) => self.on_job(progress),
+                (held, ruling) = self.hooks.next() => self.on_hooks_done(held, ruling),
+                () = until(expire_at) => self.expire_requests(),
                 () = until(self.flush_at) => drop(self.flush()),
                 reports = next_reports(&mut self.agent) => {
                     self.clock.on_output(self.machine.task());
@@ -263,10 +272,14 @@ impl<'a> Actor<'a> {
     }
 
     fn feed(&mut self, reports: Vec<Report>) {
-        let machine = self.machine();
-        reports
-            .into_iter()
-            .for_each(|report| machine.on_report(report));
+        for report in reports {
+            if let Some(report) = self
+                .hooks
+                .hold_request(report, |tool| self.machine.needs_user(tool))
+            {
+                self.machine().on_report(report);
+            }
+        }
     }
 
     /// An error has already been made the turn's outcome, so only a waiting caller needs it.
@@ -316,6 +329,7 @@ impl<'a> Actor<'a> {
     /// Viewers get the events even if the disk does not, or they would never see the failure.
     fn record(&mut self, events: Vec<Event>, is_milestone: bool) -> Result<(), StoreError> {
         let appended = self.log.append(&events);
+        self.hooks.observe(&events);
         self.shared.publish(events);
         self.is_unsaved = true;
         appended?;
@@ -343,7 +357,7 @@ impl<'a> Actor<'a> {
         match (effect, &mut self.agent) {
             (Effect::Launch, _) => self.launch(None),
             (Effect::LaunchWith(consent), _) => self.launch(Some(consent)),
-            (Effect::Instruct(mut instruction), Some(agent)) => {
+            (Effect::Instruct(mut instruction), Some(_)) => {
                 if let Instruction::Prompt { message, .. } | Instruction::Steer(message) =
                     &mut instruction
                     && let Err(fault) = images::load(message)
@@ -356,9 +370,12 @@ impl<'a> Actor<'a> {
                     );
                     return self.on_reports(Some(vec![rejection, Report::Lost(failure)]));
                 }
-                agent.instruct(instruction);
+                self.instruct(instruction);
             }
-            (Effect::Stop, Some(agent)) => agent.stop(),
+            (Effect::Stop, Some(agent)) => {
+                agent.stop();
+                self.hooks.let_go();
+            }
             (Effect::Stop, None) if self.machine.task().process == Process::Stopping => {
                 self.on_reports(None)
             }
@@ -425,7 +442,7 @@ impl<'a> Actor<'a> {
         let fingerprint =
             block_in_place(|| launch.fingerprint(self.machine.rules(), &shared.config.places));
         self.machine().check_fingerprint(fingerprint)?;
-        self.agent = Some(agent::connect(launch));
+        self.agent = Some(self.connect(launch)?);
         Ok(())
     }
 }

@@ -4,6 +4,7 @@
 //! The task changes only by applying the events emitted here, so replaying them gives the same
 //! state. Each input is followed by [`Machine::advance`], the one place that starts anything.
 
+mod conduct;
 mod handoff;
 mod life;
 mod messages;
@@ -24,7 +25,7 @@ use jiff::Timestamp;
 
 use super::Consent;
 use crate::agent::{Instruction, Report};
-use crate::config::Permissions;
+use crate::config::{Conduct, Permissions};
 use crate::model::{
     Ask, Checkpoint, Command, Delivery, Event, EventKind, ItemId, Level, MessageId, ModelInfo,
     Outcome, Process, Protocol, Refusal, RefusalCode, Request, RequestId, Resolution, Review,
@@ -47,6 +48,7 @@ pub enum Effect {
 #[derive(Clone, Debug, Default)]
 pub struct Surroundings {
     pub rules: Permissions,
+    pub conduct: Conduct,
     pub models: Vec<ModelInfo>,
     pub home: PathBuf,
 }
@@ -199,6 +201,8 @@ impl Machine {
             Report::Diagnostics(text) => self.effects.push(Effect::SaveDiagnostics(text)),
             // Its turn has been given an end, which nothing it says now can change.
             _ if self.task.process == Process::Stopping => {}
+            _ if let Some(reason) = self.breach_in(&report) => self.block_call(report, reason),
+            Report::Server(name, state) => self.on_server(&name, state),
             Report::Ready => self.on_agent_ready(),
             Report::Conversation(conversation) => self.save_checkpoint(conversation),
             Report::Conversations(_) => {}

@@ -69,29 +69,35 @@ impl Machine {
 
     /// For a call that the agent might make unasked. Only a denial is worth a record.
     pub(super) fn screen(&mut self, request: Request, tool: &Tool) {
-        let id = request.id.clone();
         let verdict = match self.judge().judge(tool) {
             Finding::Denied(rule) => {
-                let reason = forbidden_by(&rule);
-                self.emit_for(
-                    request.subagent.clone(),
-                    EventKind::RequestRaised { request },
-                );
-                self.resolve(
-                    &id,
-                    Resolution::Rejected {
-                        by: Decider::Rule,
-                        reason: Some(reason.clone()),
-                    },
-                );
-                Verdict::Deny { reason }
+                return self.refuse_screened(request, forbidden_by(&rule), Decider::Rule);
             }
             Finding::MustAsk(_) | Finding::Opaque => Verdict::Ask,
             _ => Verdict::Pass,
         };
         self.instruct(Instruction::Screened {
-            request: id,
+            request: request.id,
             verdict,
+        });
+    }
+
+    pub(super) fn refuse_screened(&mut self, request: Request, reason: String, by: Decider) {
+        let id = request.id.clone();
+        self.emit_for(
+            request.subagent.clone(),
+            EventKind::RequestRaised { request },
+        );
+        self.resolve(
+            &id,
+            Resolution::Rejected {
+                by,
+                reason: Some(reason.clone()),
+            },
+        );
+        self.instruct(Instruction::Screened {
+            request: id,
+            verdict: Verdict::Deny { reason },
         });
     }
 
@@ -133,9 +139,9 @@ impl Machine {
 
     pub(super) fn check_mode(&self, mode: Mode) -> Result<(), Refusal> {
         let has_deny_rules = !self.surroundings.rules.deny.is_empty();
-        self.task
-            .capabilities
-            .check(mode, has_deny_rules, &self.task.identity.agent)
+        let (can, agent) = (&self.task.capabilities, &self.task.identity.agent);
+        can.check(mode, has_deny_rules, agent)?;
+        self.surroundings.conduct.check(can, mode, agent)
     }
 
     /// A deny rule that cannot hold must not look as if it did.

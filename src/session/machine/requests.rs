@@ -35,6 +35,8 @@ impl Machine {
         } else if self.task.requests.len() > MOST_REQUESTS {
             let reason = Some(format!("{MOST_REQUESTS} requests are waiting already."));
             self.decide(request, Answer::Deny { reason }, Decider::Policy);
+        } else {
+            self.apply_policy(request);
         }
     }
 

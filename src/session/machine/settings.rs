@@ -61,7 +61,7 @@ impl Machine {
         let settings = Settings {
             model,
             effort,
-            mode: self.task.settings.mode,
+            ..self.task.settings.clone()
         };
         if settings == self.launch_settings() {
             return Ok(());

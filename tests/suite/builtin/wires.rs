@@ -42,7 +42,7 @@ fn the_key_is_sent_but_never_kept_shown_or_redirected(stage: Stage) {
     stage
         .model
         .upset([Upset::status(401, "", &format!("{KEY} is wrong"))]);
-    stage.say("hello", &[]).assert(1, "[the key] is wrong");
+    stage.say("hello", &[]).assert(1, "[secret] is wrong");
 
     let elsewhere = ScriptedModel::start();
     stage.model.upset([Upset::status(

@@ -80,6 +80,7 @@ fn the_model_and_effort_are_chosen_from_its_catalogue(stage: Stage) {
         });
     let model = listed.unwrap();
     let settings = Settings {
+        profile: None,
         mode: Mode::Safe,
         model: Some(model.id.clone()),
         effort: model.efforts.last().cloned(),

@@ -5,6 +5,7 @@
 mod client;
 mod native;
 mod opencode;
+mod resources;
 mod trust;
 mod window;
 

@@ -5,6 +5,7 @@
 //! server's events, in one order.
 
 mod events;
+mod kit;
 mod parts;
 mod requests;
 mod rules;
@@ -101,6 +102,7 @@ impl Driver for OpenCode {
         let given = given.filter(|given| !given.trim().is_empty());
         // What we cannot read we leave alone, and the check of its rules then fails.
         if let Some(mut config) = json::parse(given.as_deref().unwrap_or("{}").as_bytes()) {
+            kit::deliver(&self.acp.launch.kit, &mut config);
             let overlay = self.tailored.as_ref();
             overlay.unwrap_or(&Overlay::usual()).apply(&mut config);
             invocation.env.insert(CONFIG.into(), config.to_string());
@@ -218,6 +220,7 @@ impl OpenCode {
             EVENTS => self.on_event(body["type"].text(), &body["properties"], out),
             AGENTS if self.stage == Stage::Checking => self.check_rules(body.list(), out),
             MCP_SERVERS => {
+                kit::report_servers(body, out);
                 let servers = body.as_object().into_iter().flatten();
                 self.parts.mcp_servers = servers.map(|(name, _)| name.clone()).collect();
             }

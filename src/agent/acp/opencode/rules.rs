@@ -155,7 +155,7 @@ fn insert(rules: &mut Vec<Rule>, rule: Rule) -> usize {
 }
 
 /// Sets a value, making the tables that lead to it.
-fn set(config: &mut Value, path: &[&str], value: Value) {
+pub(super) fn set(config: &mut Value, path: &[&str], value: Value) {
     let slot = path.iter().fold(config, |table, key| {
         match table.take() {
             Value::Object(entries) => *table = entries.into(),

@@ -192,7 +192,7 @@ impl Model {
         request: ChatRequest,
         speech: &mut Speech<'_>,
     ) -> Result<StreamEnd, Fault> {
-        let fault = |error| self.server.fault(&error);
+        let fault = |error| Fault::of(&error);
         let target = self.server.target(&self.choice.model);
         let opened = self
             .server

@@ -16,8 +16,6 @@ use crate::agent::secrets;
 use crate::config::{Api, ModelSource};
 use crate::model::{Failure, FailureCode};
 
-/// A shorter one is a placeholder, and hiding it would garble the words around it.
-const REAL_KEY_BYTES: usize = 8;
 const GLANCE: Duration = Duration::from_secs(2);
 
 pub struct Server {
@@ -91,7 +89,7 @@ impl Server {
             .client
             .all_model_names(model.adapter_kind, provider)
             .await;
-        listed.map_err(|error| self.failure(&self.fault(&error)))
+        listed.map_err(|error| self.failure(&Fault::of(&error)))
     }
 
     pub fn bearer(&self) -> Option<String> {
@@ -114,15 +112,6 @@ impl Server {
         let is_it =
             |entry: &&Value| entry["name"] == model || entry["name"] == format!("{model}:latest");
         loaded["models"].list().iter().find(is_it)?["context_length"].count()
-    }
-
-    /// Some servers quote the key that they refuse.
-    pub fn fault(&self, error: &genai::Error) -> Fault {
-        let mut fault = Fault::of(error);
-        if self.key.len() >= REAL_KEY_BYTES {
-            fault.cause = fault.cause.replace(&self.key, "[the key]");
-        }
-        fault
     }
 
     pub fn silence(&self) -> Failure {

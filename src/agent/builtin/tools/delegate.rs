@@ -6,11 +6,12 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::dialogue::change_plan;
-use super::{Action, Call, Mishap, Output, Ways};
+use super::{Action, Call, Mishap, Output, Showing};
+use crate::agent::Kit;
 use crate::agent::builtin::history::History;
 use crate::agent::builtin::model::Model;
 use crate::agent::builtin::worker::{Halt, Worker};
-use crate::agent::{Kit, Role};
+use crate::config::Role;
 use crate::model::{
     EventKind, Level, Spawn, StepStatus, SubagentId, SubagentKind, SubagentStatus, Tool, ToolKind,
 };
@@ -58,7 +59,7 @@ impl Action for Task {
         };
         let stop = call.cancel.child_token();
         team.state().stoppers.insert(spawn.id.clone(), stop.clone());
-        call.set(Ways::EndsItself);
+        call.set(Showing::EndsItself);
         reporter.say(|out| {
             out.event(EventKind::SubagentStarted {
                 spawn: spawn.clone(),

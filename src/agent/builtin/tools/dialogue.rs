@@ -129,7 +129,7 @@ impl Action for AskUser {
 }
 
 async fn ask(call: &Call<'_>, ask: Ask) -> Result<Answer, Mishap> {
-    call.set(super::Ways::ShowsOwnOutput);
+    call.set(super::Showing::ShowsOwnOutput);
     call.unless_cancelled(call.bench.reporter.ask(Some(call.id.clone()), ask))
         .await
 }

@@ -207,7 +207,7 @@ impl Change {
         let real =
             block_in_place(save).map_err(|error| format!("Cannot write {given}: {error}."))?;
         lock(&call.bench.seen).insert(real, Stamp::of(&self.after));
-        call.set(super::Ways::ShowsOwnOutput);
+        call.set(super::Showing::ShowsOwnOutput);
         Ok(format!("Saved {given}.").into())
     }
 }

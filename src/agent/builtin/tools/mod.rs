@@ -29,7 +29,8 @@ use super::clip::{RESULT_BYTES, clip};
 use super::mcp::Remote;
 use super::model::Model;
 use crate::agent::json::Lenient;
-use crate::agent::{Kit, Reporter, Role, Verdict, secrets};
+use crate::agent::{Kit, Reporter, Verdict, secrets};
+use crate::config::Role;
 use crate::model::{Answer, Ask, ItemId, Tool, ToolKind, ToolStatus};
 
 /// A result that a tool has cut itself has a line or two added.
@@ -192,13 +193,13 @@ impl Bench {
             bench: self,
             id: ItemId::random(),
             cancel,
-            ways: Mutex::default(),
+            showing: Mutex::default(),
         };
         let (status, mut output) = match call.dispatch(asked).await {
             Ok(output) => (ToolStatus::Completed, output),
             Err(Mishap(status, text)) => (status, text.into()),
         };
-        output.text = clip(&output.text, RESULT_BYTES + RESULT_SLACK);
+        output.text = clip(&secrets::mask(&output.text), RESULT_BYTES + RESULT_SLACK);
         call.close(asked, status, &output.text);
         if output.text.is_empty() {
             output.text = "(no output)".to_owned();
@@ -211,12 +212,12 @@ struct Call<'a> {
     bench: &'a Bench,
     id: ItemId,
     cancel: &'a CancellationToken,
-    ways: Mutex<Ways>,
+    showing: Mutex<Showing>,
 }
 
 /// How much of its showing a call has seen to.
 #[derive(Clone, Copy, Default, PartialEq)]
-enum Ways {
+enum Showing {
     #[default]
     Undescribed,
     Described,
@@ -263,7 +264,7 @@ impl Call<'_> {
     async fn clear(&self, tool: Tool) -> Result<(), Mishap> {
         let (reporter, id) = (&self.bench.reporter, Some(self.id.clone()));
         reporter.say(|out| out.describe_tool(&self.id, tool.clone()));
-        self.set(Ways::Described);
+        self.set(Showing::Described);
         let decide = async {
             // These act only through other calls, or on nothing but the conversation.
             let verdict = match tool.kind {
@@ -297,9 +298,9 @@ impl Call<'_> {
     }
 
     fn close(&self, asked: &ToolCall, status: ToolStatus, text: &str) {
-        let ways = *super::lock(&self.ways);
+        let showing = *super::lock(&self.showing);
         self.bench.reporter.say(|out| {
-            if ways == Ways::Undescribed {
+            if showing == Showing::Undescribed {
                 let subject = ["path", "command", "pattern", "url"]
                     .iter()
                     .find_map(|key| asked.fn_arguments[key].as_str());
@@ -308,17 +309,19 @@ impl Call<'_> {
                     Tool::new(&asked.fn_name, ToolKind::Other, subject.unwrap_or_default()),
                 );
             }
-            if matches!(ways, Ways::Undescribed | Ways::Described) && status != ToolStatus::Denied {
+            if matches!(showing, Showing::Undescribed | Showing::Described)
+                && status != ToolStatus::Denied
+            {
                 out.set_output(&self.id, text);
             }
-            if ways != Ways::EndsItself {
+            if showing != Showing::EndsItself {
                 out.set_status(&self.id, status);
             }
         });
     }
 
-    fn set(&self, ways: Ways) {
-        *super::lock(&self.ways) = ways;
+    fn set(&self, showing: Showing) {
+        *super::lock(&self.showing) = showing;
     }
 
     async fn unless_cancelled<T>(&self, work: impl Future<Output = T>) -> Result<T, Mishap> {

@@ -9,7 +9,7 @@ use tokio::process::ChildStdout;
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::{Action, Call, Mishap, Output, Ways};
+use super::{Action, Call, Mishap, Output, Showing};
 use crate::agent::Reporter;
 use crate::agent::builtin::clip::Clip;
 use crate::agent::builtin::lock;
@@ -83,7 +83,7 @@ impl Action for Shell {
         if self.background == Some(true) {
             return Ok(self.leave_running(call, process, output));
         }
-        call.set(Ways::ShowsOwnOutput);
+        call.set(Showing::ShowsOwnOutput);
         let command = Command::new(call.cancel.clone());
         let seconds = self
             .timeout
@@ -151,7 +151,7 @@ impl Shell {
             .insert(spawn.id.clone(), command.stop.clone());
         let mut jobs = lock(&team.jobs.0);
         jobs.push(Arc::clone(&command));
-        call.set(Ways::EndsItself);
+        call.set(Showing::EndsItself);
         reporter.say(|out| {
             out.event(EventKind::SubagentStarted {
                 spawn: spawn.clone(),

@@ -7,7 +7,8 @@ use serde::Deserialize;
 
 use super::read::{EDITABLE_BYTES, regular_size};
 use super::{Action, Call, Mishap, Output};
-use crate::agent::{Kit, Skill};
+use crate::agent::Kit;
+use crate::config::Skill;
 use crate::model::{Tool, ToolKind};
 
 /// Load a skill's instructions before work that it fits, and follow them.
@@ -34,15 +35,16 @@ impl Action for UseSkill {
 
     async fn run(self, call: &Call<'_>) -> Result<Output, Mishap> {
         let mut skills = call.bench.team.launch.kit.skills.iter();
-        let dir = skills
+        let skill = skills
             .find(|skill| skill.name == self.name)
-            .ok_or("There is no such skill.")?
-            .dir
-            .clone();
-        let file = self
-            .file
-            .filter(|file| !file.is_empty())
-            .unwrap_or("SKILL.md".to_owned());
+            .ok_or("There is no such skill.")?;
+        let (dir, file) = match (skill.dir.clone(), self.file.filter(|file| !file.is_empty())) {
+            (Some(dir), Some(file)) => (dir, file),
+            (Some(dir), None) => {
+                return Ok(format!("{}\n\nIts files are in {}.", skill.body, dir.display()).into());
+            }
+            (None, _) => return Ok(skill.body.as_str().into()),
+        };
         let read = move || {
             let attempt = || {
                 let path = dir.join(&file).canonicalize()?;
@@ -51,8 +53,9 @@ impl Action for UseSkill {
                 }
                 fs::read_to_string(path)
             };
-            let text = attempt().map_err(|error| format!("Cannot read {file}: {error}."))?;
-            Ok(format!("The skill's files are in {}.\n\n{text}", dir.display()).into())
+            attempt()
+                .map(Output::from)
+                .map_err(|error| format!("Cannot read {file}: {error}."))
         };
         call.aside(read).await
     }

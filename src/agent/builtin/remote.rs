@@ -1,0 +1,61 @@
+//! The built-in agent's clients, lent for single calls to hooks and to checks of the set-up.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::http;
+use super::mcp::Link;
+use crate::agent::{Launch, McpServer};
+
+const REPLY_BYTES: usize = 64 * 1024;
+
+/// Returns the start of the reply.
+pub async fn post(
+    url: &str,
+    headers: &BTreeMap<String, String>,
+    body: &Value,
+) -> Result<String, String> {
+    let url = http::parse(url)?;
+    let failed = |error: reqwest::Error| http::root_cause(&error);
+    let request = http::client(&url)?
+        .post(url)
+        .headers(http::headers(headers)?.into_iter().collect());
+    let mut response = request.json(body).send().await.map_err(failed)?;
+    if !response.status().is_success() {
+        return Err(format!("the server answered {}", response.status()));
+    }
+    let mut reply = Vec::new();
+    while reply.len() < REPLY_BYTES
+        && let Some(chunk) = response.chunk().await.map_err(failed)?
+    {
+        reply.extend(chunk);
+    }
+    Ok(String::from_utf8_lossy(&reply).into_owned())
+}
+
+pub async fn count_tools(server: &McpServer, launch: &Launch) -> Result<usize, String> {
+    let (link, tools) = Link::open(server, launch).await?;
+    link.close().await;
+    Ok(tools.len())
+}
+
+pub async fn call_tool(
+    server: &McpServer,
+    launch: &Launch,
+    tool: &str,
+    arguments: &Value,
+) -> Result<String, String> {
+    let (link, tools) = Link::open(server, launch).await?;
+    let subject = format!("{}/{tool}", server.name);
+    let output = match tools.iter().find(|remote| remote.subject == subject) {
+        Some(remote) => {
+            remote
+                .call(arguments.as_object().cloned().unwrap_or_default())
+                .await
+        }
+        None => Err(format!("there is no tool {subject}")),
+    };
+    link.close().await;
+    output.map(|output| output.text)
+}

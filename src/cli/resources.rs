@@ -1,0 +1,83 @@
+//! `resources` and `schema`: what tasks are given, and what may be written in the config.
+
+use std::io::{self, Write};
+
+use super::{Context, Exit, console};
+use crate::model::Supply;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// What this task was last launched with. Without it, what a new task would get
+    #[arg(conflicts_with_all = ["agent", "profile"])]
+    task: Option<String>,
+    /// For this agent
+    #[arg(long)]
+    agent: Option<String>,
+    /// For this profile
+    #[arg(long)]
+    profile: Option<String>,
+    /// Print a JSON array
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn resources(context: &Context, args: &Args) -> anyhow::Result<Exit> {
+    context.report_config_warnings();
+    let manager = &context.manager;
+    let supplies = match &args.task {
+        Some(name) => {
+            let task = context.find(name)?;
+            let next = manager.supplies(
+                &task.identity.agent,
+                &task.settings,
+                &task.identity.dir,
+                task.identity.root(),
+            )?;
+            let changes = Supply::differences(&task.supplies, &next);
+            if !changes.is_empty() {
+                console::note(&format!(
+                    "Changes at its next launch: {}.",
+                    changes.join(", ")
+                ));
+            }
+            task.supplies
+        }
+        None => {
+            let root = context.project_root()?;
+            let (agent, settings) =
+                manager.start_from(&root, args.agent.as_deref(), args.profile.as_deref())?;
+            manager.supplies(&agent, &settings, &root, &root)?
+        }
+    };
+    let out = &mut io::stdout().lock();
+    match (args.json, supplies.is_empty()) {
+        (true, _) => console::json(out, &supplies)?,
+        (false, true) => console::note(
+            "Nothing is set up: no instructions, skills, MCP servers, subagents, hooks or plugins.",
+        ),
+        (false, false) => {
+            let row = |it: Supply| {
+                [
+                    it.kind.name().to_owned(),
+                    it.name,
+                    it.origin,
+                    it.standing.name().to_owned(),
+                    it.detail,
+                ]
+            };
+            let heading = ["KIND", "NAME", "FROM", "STATE", "HOW, OR WHY NOT"].map(str::to_owned);
+            console::table(
+                out,
+                std::iter::once(heading)
+                    .chain(supplies.into_iter().map(row))
+                    .collect(),
+            )?;
+        }
+    }
+    Ok(Exit::Done)
+}
+
+pub fn schema() -> anyhow::Result<Exit> {
+    writeln!(io::stdout(), "{:#}", crate::config::schema())?;
+    Ok(Exit::Done)
+}

@@ -1,0 +1,268 @@
+//! The `[profiles.NAME]` tables: named bundles of all that a task can be given.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::checked::Checked;
+use super::{Declarations, Variables};
+use crate::model::{Capabilities, Mode, Oversight, Refusal, RefusalCode, Settings, name};
+
+/// A named bundle of settings for tasks. It can also hold `instructions`, `mcp`, `skills`,
+/// `subagents` and `hooks` of its own.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Profile {
+    #[serde(skip)]
+    pub name: String,
+    /// The agent of its tasks, unless they choose another.
+    pub agent: Option<String>,
+    /// Their model, if they keep that agent.
+    pub model: Option<String>,
+    /// Their effort, if they keep that agent.
+    pub effort: Option<String>,
+    /// The mode that they start in.
+    pub mode: Option<Mode>,
+    /// Whether each gets a worktree.
+    pub worktree: Option<bool>,
+    /// Added to the agent's environment. A value may be `{ env = "…" }`, `{ file = "…" }` or `{ command = ["…"] }`.
+    pub env: Variables,
+    /// Where the agent keeps its settings and its login.
+    pub home: Home,
+    /// A directory whose settings, instructions and skills are copied into a managed home before each launch.
+    pub overlay: Option<PathBuf>,
+    /// By file name, keys to merge into a managed home's JSON or TOML settings.
+    pub patches: BTreeMap<String, serde_json::Value>,
+    /// A `[models.NAME]` entry to point the agent at, for its launches only.
+    pub gateway: Option<String>,
+    /// Wraps every prompt, which takes the place of `{prompt}`.
+    pub template: Option<String>,
+    /// The same, in its place, for a conversation's first prompt.
+    pub first_template: Option<String>,
+    /// Of the skills declared elsewhere, its tasks get only these and the required ones.
+    pub only_skills: Option<Vec<String>>,
+    /// The same for MCP servers.
+    pub only_mcp: Option<Vec<String>>,
+    #[serde(flatten)]
+    pub conduct: Conduct,
+    #[serde(flatten)]
+    pub declarations: Declarations,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Home {
+    /// The user's own, which is never written to.
+    #[default]
+    Native,
+    /// One for this profile, with a login of its own.
+    Dedicated,
+    /// The same, first filled with the user's own settings.
+    Clone,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Conduct {
+    /// The only modes that its tasks may be in.
+    pub modes: Option<Vec<Mode>>,
+    /// What its tasks may change. An agent that cannot be held to it is not started.
+    pub isolation: Isolation,
+    /// Whether they may search the web or fetch pages.
+    pub web_search: Access,
+    /// Whether they may use tools that drive a browser.
+    pub browser: Access,
+    /// The only tools that they may use, by kind (`shell`, `read`, `search`, `edit`, `fetch`, `mcp`, `subagent`) or by name.
+    pub tools: Option<Vec<String>>,
+    /// Who answers requests.
+    pub policy: Policy,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Isolation {
+    #[default]
+    Inherit,
+    ReadOnly,
+    WorkspaceWrite,
+    Unrestricted,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Access {
+    #[default]
+    Inherit,
+    Allow,
+    Deny,
+}
+
+/// What becomes of the requests that the rules and the mode leave open.
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Policy {
+    /// What an `ask` rule names is never approved this way.
+    pub permissions: Stance,
+    /// An approved plan is carried out in safe mode.
+    pub plans: Stance,
+    /// These cannot be approved.
+    pub questions: Stance,
+    /// How long a request waits. By default, for ever.
+    pub timeout_seconds: Option<u32>,
+    /// After a timeout or a `reject`: tell the agent no, fail the turn, or wait three times more and then fail it.
+    pub then: Aftermath,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Stance {
+    #[default]
+    Ask,
+    Approve,
+    Reject,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Aftermath {
+    #[default]
+    Continue,
+    Abort,
+    Retry,
+}
+
+impl Profile {
+    pub const PROMPT: &str = "{prompt}";
+
+    /// What a task of this profile starts with on `agent`.
+    pub fn settings(&self, agent: &str) -> Settings {
+        let is_its_agent = self.agent.as_deref().is_none_or(|own| own == agent);
+        let first_allowed = self
+            .conduct
+            .modes
+            .iter()
+            .flatten()
+            .find(|&&mode| mode != Mode::Yolo);
+        Settings {
+            mode: self.mode.or(first_allowed.copied()).unwrap_or_default(),
+            model: self.model.clone().filter(|_| is_its_agent),
+            effort: self.effort.clone().filter(|_| is_its_agent),
+            profile: Some(self.name.clone()),
+        }
+    }
+
+    fn named(self, name: &str) -> Result<Self, String> {
+        let mut templates = self.template.iter().chain(&self.first_template);
+        let fault = if name == Settings::DEFAULT || !super::resources::is_plain(name) {
+            "its name must be letters, digits, `-` and `_`, and not `default`"
+        } else if templates.any(|template| !template.contains(Self::PROMPT)) {
+            "a template must hold {prompt}"
+        } else if self.conduct.policy.questions == Stance::Approve {
+            "`policy.questions` must be ask or reject"
+        } else if self.home == Home::Native && (self.overlay.is_some() || !self.patches.is_empty())
+        {
+            "an overlay or a patch needs `home = \"dedicated\"` or `\"clone\"`, as your own is never written to"
+        } else {
+            let name = name.to_owned();
+            return Ok(Self { name, ..self });
+        };
+        Err(fault.to_owned())
+    }
+}
+
+impl Conduct {
+    /// A limit that cannot be enforced must not look as if it held.
+    pub fn check(&self, can: &Capabilities, mode: Mode, agent: &str) -> Result<(), Refusal> {
+        let limits_calls = self.isolation == Isolation::ReadOnly
+            || [self.web_search, self.browser].contains(&Access::Deny)
+            || self.tools.is_some();
+        let fault = if self
+            .modes
+            .as_ref()
+            .is_some_and(|modes| !modes.contains(&mode))
+        {
+            format!("does not allow {} mode", mode.name())
+        } else if limits_calls && can.oversight != Oversight::EveryCall {
+            format!("limits tools, but {agent} does not show us every call")
+        } else if self.isolation == Isolation::WorkspaceWrite && !can.sandbox {
+            format!("asks for a sandbox, and {agent} has none")
+        } else if self.isolation == Isolation::WorkspaceWrite && mode != Mode::Auto {
+            format!("asks for a sandbox, which {agent} keeps to only in auto mode")
+        } else if self.policy.plans == Stance::Approve && !can.plan_mode {
+            format!("approves plans, but {agent} has no plan mode")
+        } else {
+            return Ok(());
+        };
+        Err(RefusalCode::Unsupported.because(format!("The profile {fault}.")))
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Profiles {
+    default: Option<String>,
+    all: BTreeMap<String, Result<Profile, String>>,
+}
+
+impl Profiles {
+    /// `disable` words the fault of the entry with that name.
+    pub(super) fn new(
+        default: Option<String>,
+        entries: BTreeMap<String, Checked<Profile>>,
+        mut disable: impl FnMut(&str, String) -> String,
+    ) -> Self {
+        let check = |(name, entry): (String, Checked<Profile>)| {
+            let profile = entry.0.and_then(|profile| profile.named(&name));
+            let profile = profile.map_err(|fault| disable(&name, fault));
+            (name, profile)
+        };
+        let all = entries.into_iter().map(check).collect();
+        Self { default, all }
+    }
+
+    pub fn usable(&self) -> impl Iterator<Item = &Profile> {
+        self.all.values().flatten()
+    }
+
+    /// That of a new task. With none named: the default, else the only one. `default` names none.
+    pub fn choose(&self, wanted: Option<&str>) -> Result<Option<&Profile>, Refusal> {
+        match wanted.or(self.default.as_deref()) {
+            Some(Settings::DEFAULT) => Ok(None),
+            Some(name) => self.get(name).map(Some),
+            None if self.all.len() > 1 => Err(RefusalCode::Ambiguous.because(format!(
+                "Choose a profile with --profile or /profile: {}, or `default` for none. `default_profile` in config.toml chooses for good.",
+                self.names().collect::<Vec<_>>().join(", "),
+            ))),
+            None => self.names().next().map(|only| self.get(only)).transpose(),
+        }
+    }
+
+    /// That of a task that exists.
+    pub fn of(&self, settings: &Settings) -> Result<Option<&Profile>, Refusal> {
+        self.choose(Some(
+            settings.profile.as_deref().unwrap_or(Settings::DEFAULT),
+        ))
+    }
+
+    fn get(&self, wanted: &str) -> Result<&Profile, Refusal> {
+        let message = match (
+            self.all.get(wanted),
+            name::likely_meant(wanted, self.names()),
+        ) {
+            (Some(Ok(profile)), _) => return Ok(profile),
+            (Some(Err(fault)), _) => fault.clone(),
+            (None, Some(meant)) => {
+                format!("There is no profile named `{wanted}`. Did you mean `{meant}`?")
+            }
+            (None, None) => format!(
+                "There is no profile named `{wanted}`. Add [profiles.{wanted}] to config.toml."
+            ),
+        };
+        Err(RefusalCode::InvalidConfiguration.because(message))
+    }
+
+    fn names(&self) -> impl Iterator<Item = &str> {
+        self.all.keys().map(String::as_str)
+    }
+}

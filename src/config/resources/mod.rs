@@ -1,0 +1,231 @@
+//! What is declared once for every agent: instructions, skills, commands, MCP servers, subagent
+//! definitions and hooks.
+//!
+//! Each layer gives a list of [`Resource`]s, and in [`resolve`] a later layer's shadow an earlier
+//! one's. A faulty one carries its fault, and affects no other.
+
+mod entries;
+mod hooks;
+mod layer;
+mod markdown;
+
+use std::path::{Path, PathBuf};
+
+pub use self::entries::{Declarations, Server, ServerKind};
+pub use self::hooks::{Field, Handler, Hook, Matcher, Moment};
+pub(super) use self::layer::Layer;
+use super::plugins::{self, PluginState};
+use super::{Config, Placeholder, Profile, Setting};
+use crate::model::{Standing, SupplyKind};
+
+/// Where several vendors look for a project's or a user's skills.
+pub const SHARED_DIR: &str = ".agents";
+const LOCAL_INSTRUCTIONS: &str = "AGENTS.local.md";
+
+#[derive(Clone, Debug)]
+pub struct Resource {
+    pub kind: SupplyKind,
+    pub name: String,
+    pub origin: String,
+    pub required: bool,
+    /// Or why it is not in use.
+    pub item: Result<Item, (Standing, String)>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Item {
+    /// With its version and digest.
+    Plugin(String),
+    Instructions {
+        text: String,
+        replace: bool,
+    },
+    Skill(Skill),
+    /// A skill that only the user starts.
+    Command(Skill),
+    Server(Server),
+    Role(Role),
+    Hook(Hook),
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Skill {
+    pub name: String,
+    pub description: String,
+    /// Without its front matter.
+    pub body: String,
+    /// Where its other files are, if it has any.
+    pub dir: Option<PathBuf>,
+}
+
+/// A kind of subagent.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Role {
+    pub name: String,
+    pub description: String,
+    pub instructions: String,
+    pub model: Option<String>,
+    /// `None` is all.
+    pub tools: Option<Vec<String>>,
+    pub denied_tools: Vec<String>,
+}
+
+/// A project's own declarations, and whether the user has agreed to them.
+pub struct ProjectLayer<'a> {
+    /// Where the task works, and the project's own directory. They differ in a worktree.
+    pub dir: &'a Path,
+    pub root: &'a Path,
+    pub declarations: &'a Declarations,
+    pub is_trusted: bool,
+}
+
+/// Reads the disk. Instructions and hooks come in the order in which they apply.
+pub fn resolve(
+    config: &Config,
+    project: &ProjectLayer,
+    profile: Option<&Profile>,
+) -> Vec<Resource> {
+    let places = &config.places;
+    let mut layers: Vec<_> = plugins::installed(config)
+        .iter()
+        .map(PluginState::layer)
+        .collect();
+
+    let mut user = Layer::new("user", &places.config_dir, places);
+    user.instructions_in(&places.config_dir.join("AGENTS.md"));
+    user.skills_in(&places.home.join(SHARED_DIR).join("skills"));
+    user.usual_dirs(&places.config_dir);
+    user.declare(&config.declarations);
+    layers.push(user.finish());
+
+    let mut shared = Layer::new("project", project.dir, places).confined();
+    if project.dir != places.home {
+        shared.usual_dirs(&project.dir.join(SHARED_DIR));
+    }
+    let mut declared = Layer::new("project", project.root, places);
+    declared.declare(project.declarations);
+    let mut declared = declared.finish();
+    for resource in declared.iter_mut().filter(|_| !project.is_trusted) {
+        resource.required = false;
+        resource.item = Err((
+            Standing::Unused,
+            "the repository is not trusted; `agent-tui trust` allows it".to_owned(),
+        ));
+    }
+    let mut local = Layer::new("local", project.root, places).confined();
+    local.instructions_in(&project.root.join(LOCAL_INSTRUCTIONS));
+    layers.extend([shared.finish(), declared, local.finish()]);
+
+    let mut all = Vec::new();
+    layers.into_iter().for_each(|layer| shadow(&mut all, layer));
+    if let Some(profile) = profile {
+        let mut own = Layer::new(
+            &format!("profile {}", profile.name),
+            &places.config_dir,
+            places,
+        );
+        for (kind, only) in [
+            (SupplyKind::Skill, &profile.only_skills),
+            (SupplyKind::McpServer, &profile.only_mcp),
+        ] {
+            only.iter()
+                .for_each(|only| narrow(&mut all, kind, only, &mut own));
+        }
+        own.declare(&profile.declarations);
+        shadow(&mut all, own.finish());
+    }
+    all.sort_by_key(|resource| (resource.kind, resource.key()));
+    all
+}
+
+impl Resource {
+    /// For what runs, all of its command or its address, bar a query that may hold a key.
+    pub fn description(&self) -> String {
+        match &self.item {
+            Ok(Item::Plugin(version)) => version.clone(),
+            Ok(Item::Skill(skill) | Item::Command(skill)) => skill.description.clone(),
+            Ok(Item::Role(role)) => role.description.clone(),
+            Ok(Item::Server(server)) if server.kind == ServerKind::Stdio => server.target.join(" "),
+            Ok(Item::Server(server)) => server.target.concat().split('?').take(1).collect(),
+            Ok(Item::Hook(hook)) => hook.handler.summary(),
+            Ok(Item::Instructions { .. }) | Err(_) => String::new(),
+        }
+    }
+
+    /// The variables that it names, with whether it needs each.
+    pub fn variables(&self) -> Vec<(String, bool)> {
+        let Ok(Item::Server(server)) = &self.item else {
+            return Vec::new();
+        };
+        let values = server
+            .variables
+            .values()
+            .filter_map(|setting| match setting {
+                Setting::Text(text) => Some(text),
+                Setting::Secret(_) => None,
+            });
+        let named = values
+            .chain(&server.target)
+            .flat_map(|text| Placeholder::all(text));
+        named
+            .map(|it| (it.name.to_owned(), it.default.is_none()))
+            .collect()
+    }
+
+    /// What a later layer's must share to shadow it. Instructions and hooks only add up.
+    fn key(&self) -> Option<String> {
+        (!matches!(self.kind, SupplyKind::Instructions | SupplyKind::Hook))
+            .then(|| self.name.to_lowercase())
+    }
+
+    fn is_same(&self, other: &Self) -> bool {
+        self.kind == other.kind && self.key().is_some() && self.key() == other.key()
+    }
+
+    fn is_unused(&self) -> bool {
+        matches!(self.item, Err((Standing::Unused, _)))
+    }
+}
+
+fn shadow(lower: &mut Vec<Resource>, layer: Vec<Resource>) {
+    for resource in lower.iter_mut().filter(|resource| !resource.is_unused()) {
+        if let Some(higher) = layer
+            .iter()
+            .find(|higher| higher.is_same(resource) && !higher.is_unused())
+        {
+            resource.item = Err((Standing::Unused, format!("shadowed by {}", higher.origin)));
+        }
+    }
+    lower.extend(layer);
+}
+
+fn narrow(all: &mut [Resource], kind: SupplyKind, only: &[String], profile: &mut Layer) {
+    let is_named = |resource: &Resource, name: &String| {
+        resource.kind == kind && resource.name.eq_ignore_ascii_case(name)
+    };
+    for name in only
+        .iter()
+        .filter(|name| !all.iter().any(|resource| is_named(resource, name)))
+    {
+        profile.add(
+            kind,
+            name,
+            true,
+            Err("nothing of that name is declared".to_owned()),
+        );
+    }
+    for resource in all
+        .iter_mut()
+        .filter(|resource| resource.kind == kind && !resource.required)
+    {
+        if !only.iter().any(|name| is_named(resource, name)) {
+            resource.item = Err((Standing::Unused, "the profile leaves it out".to_owned()));
+        }
+    }
+}
+
+/// Safe as a file name, a key and a slash command.
+pub fn is_plain(name: &str) -> bool {
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || "-_".contains(c);
+    (1..=64).contains(&name.len()) && name.chars().all(is_allowed) && !name.starts_with('-')
+}

@@ -1,0 +1,176 @@
+//! Launches an agent with its outfit, and passes prompts and requests through the hooks.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde_json::json;
+use tokio::task::block_in_place;
+use tokio::time::Instant;
+
+use super::Actor;
+use crate::agent::{self, Connection, Instruction, Launch, Outfit, Receipt, Report};
+use crate::model::{EventKind, Failure, FailureCode, Level, Message, Outcome, Refusal};
+use crate::session::hooks::{Held, Ruling, Runner};
+use crate::session::outfits::Ground;
+use crate::session::prompts;
+
+/// What the prompts of one launch are sent with.
+pub(super) struct Dressing {
+    outfit: Arc<Outfit>,
+    /// Until it has been sent.
+    preamble: Option<String>,
+    is_first: bool,
+}
+
+impl Actor<'_> {
+    pub(super) fn connect(&mut self, launch: Launch) -> Result<Connection, Failure> {
+        let (task, config) = (self.machine.task(), &self.shared.config);
+        let ground = Ground {
+            dir: &launch.dir,
+            root: task.identity.root(),
+        };
+        let refuse =
+            |refusal: Refusal| Failure::new(FailureCode::AgentUnavailable, refusal.message);
+        let outfit = block_in_place(|| {
+            self.shared
+                .outfit(&launch.agent, &launch.settings, ground, launch.trusted)
+        });
+        let outfit = Arc::new(outfit.map_err(refuse)?);
+        outfit
+            .profile
+            .conduct
+            .check(&task.capabilities, launch.settings.mode, &launch.agent.name)
+            .map_err(refuse)?;
+
+        let is_resumed = launch.conversation.is_some();
+        let runner = Runner {
+            outfit: Arc::clone(&outfit),
+            dir: launch.dir.clone(),
+            facts: json!({"task": task.name(), "session_id": task.id, "agent": launch.agent.name, "cwd": launch.dir.to_string_lossy()}),
+            judge: config.agents.last_resort().cloned(),
+            rules: self.machine.rules().clone(),
+            home: config.places.home.clone(),
+            env: Default::default(),
+        };
+        self.hooks.on_launch(runner, is_resumed);
+        let has_changed = self.machine().on_equipped(outfit.supplies(), is_resumed);
+        self.dressing = Some(Dressing {
+            preamble: outfit
+                .preamble(&self.files.agent_state())
+                .filter(|_| has_changed || !is_resumed),
+            outfit: Arc::clone(&outfit),
+            is_first: !is_resumed,
+        });
+        Ok(agent::connect_with(outfit, launch))
+    }
+
+    pub(super) fn instruct(&mut self, instruction: Instruction) {
+        if instruction == Instruction::Interrupt {
+            let held = self.hooks.let_go();
+            let has_turn = !held.iter().any(|(_, is_prompt)| *is_prompt);
+            let returned = held
+                .into_iter()
+                .map(|(id, _)| Report::Receipt(id, Receipt::Returned));
+            let reports: Vec<_> = returned
+                .chain((!has_turn).then_some(Report::TurnEnded(Outcome::Cancelled)))
+                .collect();
+            if !reports.is_empty() {
+                self.on_reports(Some(reports));
+            }
+            if !has_turn {
+                return;
+            }
+        }
+        if let Some(instruction) = self.hooks.hold_message(instruction) {
+            self.pass_on(instruction, Vec::new());
+        }
+    }
+
+    /// When the oldest request runs out of time, if its profile gives it a limit.
+    pub(super) fn expire_at(&self) -> Option<Instant> {
+        let left = self
+            .machine
+            .request_deadline()?
+            .duration_since(Timestamp::now());
+        Some(Instant::now() + left.try_into().unwrap_or_default())
+    }
+
+    pub(super) fn expire_requests(&mut self) {
+        self.machine().expire_requests();
+        self.flush().ok();
+    }
+
+    pub(super) fn on_hooks_done(&mut self, held: Held, ruling: Ruling) {
+        for notice in ruling.notices {
+            self.machine().notice(Level::Warning, notice);
+        }
+        match (held, ruling.block) {
+            (Held::Nothing, _) => {}
+            (Held::Message(instruction), None) => self.pass_on(instruction, ruling.context),
+            (Held::Message(instruction), Some(reason)) => {
+                self.machine().block_message(instruction, reason)
+            }
+            (Held::Request(report), None) => block_in_place(|| self.machine().on_report(*report)),
+            (Held::Request(report), Some(reason)) => self.machine().block_call(*report, reason),
+        }
+        self.flush().ok();
+    }
+
+    fn pass_on(&mut self, mut instruction: Instruction, context: Vec<String>) {
+        let is_prompt = matches!(instruction, Instruction::Prompt { .. });
+        if let Instruction::Prompt { mode, .. } = &mut instruction {
+            // It may have changed while the prompt was held.
+            *mode = self.machine.task().settings.mode;
+        }
+        if let Instruction::Prompt { message, .. } | Instruction::Steer(message) = &mut instruction
+            && let Some(text) = self
+                .dress(message, is_prompt, context)
+                .filter(|text| *text != message.text)
+        {
+            message.text.clone_from(&text);
+            let id = message.id.clone();
+            self.machine()
+                .on_report(Report::Event(None, EventKind::MessageExpanded { id, text }));
+            self.flush().ok();
+        }
+        self.agent
+            .iter()
+            .for_each(|agent| agent.instruct(instruction.clone()));
+    }
+
+    /// `None` for one of the agent's own commands, which it would no longer know as such.
+    fn dress(
+        &mut self,
+        message: &Message,
+        is_prompt: bool,
+        context: Vec<String>,
+    ) -> Option<String> {
+        let dressing = self.dressing.as_mut()?;
+        let mut theirs = self.machine.task().capabilities.commands.iter();
+        let mut text = match (
+            prompts::command_in(&dressing.outfit, &message.text),
+            prompts::slash(&message.text),
+        ) {
+            (Some((skill, arguments)), _) => prompts::expand(skill, arguments),
+            (None, Some((word, _))) if theirs.any(|command| command.name == word) => return None,
+            (None, _) => message.text.clone(),
+        };
+        if is_prompt {
+            text = prompts::wrap(
+                &dressing.outfit.profile,
+                text,
+                std::mem::take(&mut dressing.is_first),
+            );
+        }
+        let context = context
+            .iter()
+            .map(|context| format!("<hook-context>\n{context}\n</hook-context>"));
+        let parts = dressing
+            .preamble
+            .take()
+            .into_iter()
+            .chain(context)
+            .chain([text]);
+        Some(parts.collect::<Vec<_>>().join("\n\n"))
+    }
+}

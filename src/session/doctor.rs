@@ -1,0 +1,289 @@
+//! Tries the set-up of one agent and profile for real, in a throwaway directory.
+
+use std::path::Path;
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use serde::Serialize;
+use tokio::task::block_in_place;
+use tokio::time::timeout;
+
+use super::Manager;
+use super::outfits::Ground;
+use super::probe::probe;
+use crate::agent::{self, Launch, Outfit, Report, remote};
+use crate::config::{Agent, Handler, Item, ServerKind};
+use crate::model::{Failure, Settings, Standing, text};
+use crate::runner::{self, Invocation};
+
+const PATIENCE: Duration = Duration::from_secs(10);
+const TEST_PROMPT: &str = "Reply with the word ok, and use no tools.";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Grade {
+    Pass,
+    Warn,
+    Fail,
+}
+
+#[derive(Serialize)]
+pub struct Check {
+    pub status: Grade,
+    pub name: String,
+    pub detail: String,
+    pub remedy: Option<String>,
+}
+
+impl Check {
+    pub fn pass(name: &str, detail: impl Into<String>) -> Self {
+        Self {
+            status: Grade::Pass,
+            name: name.to_owned(),
+            detail: detail.into(),
+            remedy: None,
+        }
+    }
+
+    pub fn amiss(
+        status: Grade,
+        name: &str,
+        detail: impl Into<String>,
+        remedy: impl Into<String>,
+    ) -> Self {
+        Self {
+            status,
+            remedy: Some(remedy.into()),
+            ..Self::pass(name, detail)
+        }
+    }
+
+    fn failed(status: Grade, name: &str, failure: Failure) -> Self {
+        let detail = [Some(failure.message), failure.cause]
+            .into_iter()
+            .flatten()
+            .collect::<Vec<_>>()
+            .join(" ");
+        Self::amiss(
+            status,
+            name,
+            detail,
+            failure
+                .remedy
+                .unwrap_or("Run the agent by itself to see why.".to_owned()),
+        )
+    }
+}
+
+impl Manager {
+    /// Resources are those of the project at `root`, but the agent never runs there.
+    pub async fn examine(
+        &self,
+        agent: &Agent,
+        settings: Settings,
+        root: &Path,
+        sends_prompt: bool,
+    ) -> Vec<Check> {
+        let mut checks = Vec::new();
+        let ending = self
+            .try_examine(agent, settings, root, sends_prompt, &mut checks)
+            .await;
+        checks.extend(ending.err());
+        checks
+    }
+
+    async fn try_examine(
+        &self,
+        agent: &Agent,
+        mut settings: Settings,
+        root: &Path,
+        sends_prompt: bool,
+        checks: &mut Vec<Check>,
+    ) -> Result<(), Check> {
+        let mend = |detail: String| {
+            Check::amiss(Grade::Fail, "set-up", detail, "Mend that in the config.")
+        };
+        let outfit = block_in_place(|| {
+            self.shared
+                .outfit(agent, &settings, Ground { dir: root, root }, true)
+        });
+        let outfit = outfit.map_err(|refusal| mend(refusal.message))?;
+        let conduct =
+            outfit
+                .profile
+                .conduct
+                .check(&agent::capabilities(agent), settings.mode, &agent.name);
+        conduct.map_err(|refusal| mend(refusal.message))?;
+        checks.extend(
+            outfit
+                .home()
+                .map(|home| Check::pass("home", format!("{} (by {})", home.name, home.origin))),
+        );
+        checks.extend(resource_checks(&outfit, root));
+
+        let scratch = tempfile::tempdir().map_err(|error| mend(error.to_string()))?;
+        settings.model = settings.model.or(agent.model.clone());
+        let launch = Launch {
+            settings,
+            trusted: true,
+            is_passing: true,
+            state_dir: Some(scratch.path().join(".state")),
+            ..Launch::bare(agent, scratch.path().to_owned())
+        };
+        let (mut launch, unresolved) = outfit
+            .equip(launch)
+            .await
+            .map_err(|failure| mend(failure.message))?;
+        let unavailable = |failure| Check::failed(Grade::Fail, "program", failure);
+        block_in_place(|| agent::confirm(&launch.agent, launch.dir.clone()))
+            .map_err(unavailable)?;
+        checks.extend(server_checks(&launch, root, unresolved).await);
+        launch.kit.servers.clear();
+
+        let [version, login] = outfit.checks(&launch);
+        if let Some(version) = version {
+            let place = version.locate().unwrap_or_default();
+            let said = printed_by(&version).await.filter(|said| !said.is_empty());
+            checks.push(Check::pass(
+                "program",
+                format!(
+                    "{}, {}",
+                    self.config().places.abbreviate(&place),
+                    said.as_deref().unwrap_or("version unknown")
+                ),
+            ));
+        }
+        if let Some(login) = login {
+            let home = outfit
+                .home()
+                .map(|home| format!(" Its home is {}.", home.name))
+                .unwrap_or_default();
+            checks.push(match printed_by(&login).await {
+                Some(_) => Check::pass("login", "It says that it is logged in."),
+                None => Check::amiss(
+                    Grade::Fail,
+                    "login",
+                    format!("It is not logged in.{home}"),
+                    agent.how_to_log_in(),
+                ),
+            });
+        }
+        let heard = probe(
+            agent::connect(launch),
+            sends_prompt.then(|| TEST_PROMPT.to_owned()),
+            |_| false,
+        )
+        .await;
+        let name = if sends_prompt { "prompt" } else { "handshake" };
+        let model = heard
+            .model
+            .map(|model| format!(", on {model}"))
+            .unwrap_or_default();
+        checks.push(match heard.failure {
+            Some(failure) => Check::failed(Grade::Fail, name, failure),
+            None if sends_prompt => Check::pass(
+                name,
+                format!("It answered{model}: {}", text::headline(&heard.reply)),
+            ),
+            None => Check::pass(name, format!("It is ready{model}.")),
+        });
+        Ok(())
+    }
+}
+
+fn resource_checks(outfit: &Outfit, root: &Path) -> Vec<Check> {
+    let supplies = outfit.supplies();
+    let mut checks = Vec::new();
+    for supply in &supplies {
+        let (status, remedy) = match supply.standing {
+            Standing::Faulty => (Grade::Fail, "Mend it, or remove it."),
+            _ => (Grade::Warn, "Use another agent for work that needs it."),
+        };
+        checks.extend(
+            supply
+                .complaint()
+                .map(|complaint| Check::amiss(status, supply.kind.name(), complaint, remedy)),
+        );
+    }
+    for (name, item) in outfit.items() {
+        if let Item::Hook(hook) = item
+            && let Handler::Command { words, .. } = &hook.handler
+            && Invocation::new(
+                &agent::secrets::expand(words[0].as_ref()).to_string_lossy(),
+                &[],
+                root,
+            )
+            .locate()
+            .is_none()
+        {
+            let detail = format!("The {name} hook runs `{}`, which is not there.", words[0]);
+            checks.push(Check::amiss(
+                Grade::Fail,
+                "hook",
+                detail,
+                "Install it, or mend `command`.",
+            ));
+        }
+    }
+    let active = outfit.items().count();
+    checks.extend((active > 0).then(|| {
+        Check::pass(
+            "resources",
+            format!("{active} in use; `agent-tui resources` lists them"),
+        )
+    }));
+    checks
+}
+
+async fn server_checks(launch: &Launch, root: &Path, unresolved: Vec<Report>) -> Vec<Check> {
+    let here = Launch {
+        dir: root.to_owned(),
+        ..launch.clone()
+    };
+    // We have no client of our own for the older transport.
+    let servers = launch
+        .kit
+        .servers
+        .iter()
+        .filter(|server| server.kind != ServerKind::Sse);
+    let tried = join_all(servers.map(async |server| {
+        Report::Server(
+            server.name.clone(),
+            remote::count_tools(server, &here).await.map(Some),
+        )
+    }));
+    let check = |report| match report {
+        Report::Server(name, Ok(tools)) => Some(Check::pass(
+            "MCP server",
+            format!("`{name}` has {} tools", tools?),
+        )),
+        Report::Server(name, Err(fault)) => Some(Check::amiss(
+            Grade::Fail,
+            "MCP server",
+            format!("`{name}`: {fault}."),
+            format!("Mend that, or [mcp.{name}]."),
+        )),
+        _ => None,
+    };
+    unresolved
+        .into_iter()
+        .chain(tried.await)
+        .filter_map(check)
+        .collect()
+}
+
+/// The first line, if it succeeds in time.
+async fn printed_by(invocation: &Invocation) -> Option<String> {
+    let printed = timeout(PATIENCE, runner::output(invocation))
+        .await
+        .ok()?
+        .ok()?;
+    Some(
+        String::from_utf8_lossy(&printed)
+            .lines()
+            .next()
+            .unwrap_or_default()
+            .trim()
+            .to_owned(),
+    )
+}
