@@ -59,8 +59,10 @@ impl App {
         if argument.is_none() && !command.argument.is_empty() {
             return Some(Overlay::field_with(Purpose::Command(index), ""));
         }
-        let result = (command.run)(self, argument.unwrap_or_default().trim());
-        self.notices.extend(result.err());
-        self.overlay.take()
+        let Err(complaint) = (command.run)(self, argument.unwrap_or_default().trim()) else {
+            return self.overlay.take();
+        };
+        self.notices.push(complaint);
+        argument.map(|typed| Overlay::field_with(Purpose::Command(index), typed))
     }
 }

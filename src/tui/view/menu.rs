@@ -13,6 +13,7 @@ use crate::session::Origin;
 use crate::tui::app::slash::COMMANDS;
 use crate::tui::app::{App, Choice, Menu, Role, Topic, TurnFor};
 use crate::tui::app::{Search, Target};
+use crate::tui::keymap::{Action, Scope};
 use crate::tui::render::{Styled, duration, plural};
 
 /// A longer list scrolls, unless the screen is so tall that this would be under half of it.
@@ -27,7 +28,15 @@ pub fn draw(app: &App, menu: &Menu, mut area: Rect, cells: &mut Buffer) -> Targe
     }
     let choices = app.choices(menu);
     let Some(last) = choices.len().checked_sub(1) else {
-        paint::remark(title, when_empty, theme, area, cells);
+        let next = next_step(&menu.topic)
+            .map(|(scope, action, does)| format!(" {} {does}.", app.keymap.key(scope, action)));
+        paint::remark(
+            title,
+            &format!("{when_empty}{}", next.unwrap_or_default()),
+            theme,
+            area,
+            cells,
+        );
         return Targets::new();
     };
     let row = |index: usize| {
@@ -48,6 +57,24 @@ pub fn draw(app: &App, menu: &Menu, mut area: Rect, cells: &mut Buffer) -> Targe
     )
     .map(|(place, index)| (place, Target::from(choices[index].clone())))
     .collect()
+}
+
+/// What would fill a list that is empty.
+fn next_step(topic: &Topic) -> Option<(Scope, Action, &'static str)> {
+    match topic {
+        Topic::AllTasks => Some((Scope::Leader, Action::NewTask, "starts a new one")),
+        Topic::Queue => Some((
+            Scope::Composer,
+            Action::Queue,
+            "queues the draft while a turn runs",
+        )),
+        Topic::Palette | Topic::History => Some((
+            Scope::Leader,
+            Action::Find,
+            "searches what was said in every task",
+        )),
+        _ => None,
+    }
 }
 
 /// The title, a remark beside it, and what to say when there is nothing to choose.
