@@ -135,7 +135,17 @@ impl App {
         let mut awaited = None;
         let offers = match (earlier, word.split_at_checked(1)) {
             _ if field.is_folded(start) => Vec::new(),
-            ("", Some(("/", name))) => self.command_offers(name),
+            ("", Some(("/", name))) => {
+                let offers = self.command_offers(name);
+                if (open.is_none() && name.is_empty()) || self.next_supplies().is_none() {
+                    self.load_supplies();
+                }
+                offers
+            }
+            ("/profile ", _) => argument_offers(
+                word,
+                self.config.profiles.usable().map(|it| it.name.as_str()),
+            ),
             (_, Some(("@", query))) => {
                 awaited = Some(query.to_owned());
                 if open.is_none() && (query.is_empty() || self.is_listing_files()) {
@@ -195,12 +205,10 @@ impl App {
         let ours = COMMANDS
             .iter()
             .map(|slash| (slash.name, slash.argument, slash.help));
-        let theirs = self
-            .entry()
-            .into_iter()
-            .flat_map(|entry| &entry.task.capabilities.commands);
-        let theirs =
-            theirs.filter(|command| COMMANDS.iter().all(|slash| slash.name != command.name));
+        let theirs = self.their_commands();
+        let theirs = theirs
+            .iter()
+            .filter(|command| COMMANDS.iter().all(|slash| slash.name != command.name));
         let theirs =
             theirs.map(|command| (command.name.as_str(), "", command.description.as_str()));
         let mut commands: Vec<_> = ours

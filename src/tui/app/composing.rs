@@ -70,10 +70,8 @@ impl App {
         if text.trim().is_empty() {
             return;
         }
-        let theirs = self
-            .entry()
-            .map(|entry| entry.task.capabilities.commands.as_slice());
-        match slash::parse(&text, theirs.unwrap_or_default()) {
+
+        match slash::parse(&text, &self.their_commands()) {
             Typed::Command(command, argument) => {
                 let (owner, task) = (self.draft_owner(), self.current.clone());
                 match (command.run)(self, argument) {

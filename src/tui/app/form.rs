@@ -54,6 +54,7 @@ impl Form {
         let mode = Some(self.settings.mode).filter(|&mode| self.check(mode).is_ok());
         self.settings = Settings {
             mode: mode.unwrap_or_default(),
+            profile: self.settings.profile.take(),
             ..Settings::default()
         };
     }
@@ -103,7 +104,10 @@ impl App {
             .and_then(|task| self.project(task))
             .is_some_and(|status| status.has_commit);
         let is_suggested = is_crowded || last.is_some_and(|task| task.identity.worktree.is_some());
-        self.form.worktree.unwrap_or(is_possible && is_suggested)
+        self.form
+            .worktree
+            .or(self.new_profile().and_then(|profile| profile.worktree))
+            .unwrap_or(is_possible && is_suggested)
     }
 
     pub fn settings(&self) -> &Settings {

@@ -161,6 +161,11 @@ impl App {
             }
             (Action::Diff, _) if self.review().is_some() => self.close_review(),
             (Action::Diff, _) => self.open_review(Subject::Changes(crate::model::Scope::Task)),
+            (Action::Profile, _) => {
+                let chosen = self.choose_profile("");
+                self.notices.extend(chosen.err());
+            }
+            (Action::Resources, _) => self.show_supplies(),
             (Action::Worktree, _) => {
                 self.form.worktree = Some(self.current.is_some() || !self.wants_worktree());
                 self.show(None);

@@ -24,6 +24,7 @@ mod review;
 mod search;
 mod shell;
 pub mod slash;
+mod supplies;
 mod tour;
 mod typing;
 
@@ -94,6 +95,7 @@ pub enum Effect {
 
     LoadDraft(DraftOf),
     LoadRules(PathBuf),
+    LoadSupplies(supplies::SuppliesFor),
     RemoveRule(PathBuf, SourcedRule),
     LoadThemes,
     SaveTheme(String),
@@ -154,6 +156,10 @@ pub enum Update {
     Highlighted(Highlighted),
     Projects(Vec<ProjectStatus>),
     Rules(Vec<SourcedRule>),
+    Supplies(
+        supplies::SuppliesFor,
+        Result<Vec<crate::model::Supply>, String>,
+    ),
     Themes(ThemeFiles),
     Models(String, Catalogue),
     PastedImage(DraftOf, PathBuf),
@@ -225,6 +231,11 @@ pub struct App {
     pub(super) rules: Vec<SourcedRule>,
     /// By agent.
     pub(super) models: HashMap<String, Catalogue>,
+    /// As last looked up.
+    supplies: Option<(
+        supplies::SuppliesFor,
+        Result<Vec<crate::model::Supply>, String>,
+    )>,
     pub(super) shows_settled: bool,
     /// Whether the terminal's window is in front, as far as it says.
     has_focus: bool,
@@ -280,6 +291,7 @@ impl App {
             },
             projects: Vec::new(),
             rules: Vec::new(),
+            supplies: None,
             models: HashMap::new(),
             shows_settled: false,
             has_focus: true,
@@ -394,6 +406,7 @@ impl App {
             }
             Update::Across(finding) => self.on_finding(finding),
             Update::Projects(projects) => self.projects = projects,
+            Update::Supplies(of, supplies) => self.on_supplies(of, supplies),
             Update::Rules(rules) => self.rules = rules,
             Update::Themes(own) => self.on_themes(own),
             Update::Returned(Ok(Some(edited))) if edited == self.composer().field.text() => {}

@@ -40,6 +40,7 @@ pub enum Overlay {
 pub enum Page {
     Help,
     Status,
+    Resources,
     /// A side question and its answer.
     Aside,
 }

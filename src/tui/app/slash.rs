@@ -60,6 +60,18 @@ pub const COMMANDS: &[Slash] = &[
         },
     ),
     slash("agent", "NAME", "Choose the agent of a new task", set_agent),
+    slash(
+        "profile",
+        "NAME",
+        "Choose the profile of a new task",
+        App::choose_profile,
+    ),
+    slash(
+        "resources",
+        "",
+        "Instructions, skills, MCP servers and hooks in use",
+        |app, _| act(app, Action::Resources),
+    ),
     slash("fresh", "", "Go on without the agent's memory", |app, _| {
         to_task(app, Command::StartFresh)
     }),

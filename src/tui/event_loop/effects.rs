@@ -57,6 +57,14 @@ impl Window {
                 Effect::LoadProjects => {
                     self.read(|manager| or_failed(manager.projects().map(Update::Projects)))
                 }
+                Effect::LoadSupplies(of) => self.read(move |manager| {
+                    let settings = crate::model::Settings {
+                        profile: of.profile.clone(),
+                        ..Default::default()
+                    };
+                    let supplies = manager.supplies(&of.agent, &settings, &of.dir, &of.root);
+                    Update::Supplies(of, supplies.map_err(|refusal| refusal.message))
+                }),
                 Effect::LoadRules(dir) => {
                     self.read(move |manager| or_failed(manager.rules(&dir).map(Update::Rules)))
                 }

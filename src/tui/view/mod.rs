@@ -12,6 +12,7 @@ mod paint;
 mod race;
 mod reader;
 mod request;
+mod resources;
 mod review;
 mod selection;
 mod sheet;
@@ -183,6 +184,7 @@ fn draw_body(app: &mut App, is_wide: bool, mut area: Rect, cells: &mut Buffer) -
             let width = inset(area).width.into();
             let rows = match page {
                 Page::Help => help::rows(app, width),
+                Page::Resources => resources::rows(app, width),
                 Page::Status => status::rows(app, width),
                 Page::Aside => across::aside_rows(app, width),
             };

@@ -11,19 +11,46 @@ const NAME_CELLS: usize = 28;
 
 pub fn rows(app: &App, width: usize) -> Vec<Row> {
     let (theme, supplies) = (&app.theme, app.supplies());
-    let paragraph = |text: &str, style| Styled::of(text, style).wrap(width, Breaks::Words).collect::<Vec<_>>();
-    let profile = app.settings().profile.iter().map(|name| format!(", profile {name}"));
-    let mut rows = paragraph(&format!("Resources for {}{}", app.agent(), profile.collect::<String>()), theme.accent.bold());
+    let paragraph = |text: &str, style| {
+        Styled::of(text, style)
+            .wrap(width, Breaks::Words)
+            .collect::<Vec<_>>()
+    };
+    let profile = app
+        .settings()
+        .profile
+        .iter()
+        .map(|name| format!(", profile {name}"));
+    let mut rows = paragraph(
+        &format!(
+            "Resources for {}{}",
+            app.agent(),
+            profile.collect::<String>()
+        ),
+        theme.accent.bold(),
+    );
     match app.next_supplies() {
         Some(Err(fault)) => rows.extend(paragraph(fault, theme.attention)),
-        Some(Ok(next)) if next.is_empty() && supplies.is_empty() => rows.extend(paragraph(NOTHING, theme.muted)),
-        Some(Ok(next)) if let changes @ [_, ..] = Supply::differences(supplies, next).as_slice() => {
-            let text = format!("Changes at the next launch, which /close brings on: {}.", changes.join(", "));
+        Some(Ok(next)) if next.is_empty() && supplies.is_empty() => {
+            rows.extend(paragraph(NOTHING, theme.muted))
+        }
+        Some(Ok(next))
+            if let changes @ [_, ..] = Supply::differences(supplies, next).as_slice() =>
+        {
+            let text = format!(
+                "Changes at the next launch, which /close brings on: {}.",
+                changes.join(", ")
+            );
             rows.extend(paragraph(&text, theme.attention));
         }
         _ => {}
     }
-    let column = supplies.iter().map(|it| width_of(&it.name)).max().unwrap_or(0).min(NAME_CELLS);
+    let column = supplies
+        .iter()
+        .map(|it| width_of(&it.name))
+        .max()
+        .unwrap_or(0)
+        .min(NAME_CELLS);
     for kind in supplies.chunk_by(|one, next| one.kind == next.kind) {
         rows.push(Row::default());
         rows.extend(paragraph(kind[0].kind.name(), Style::new().bold()));
@@ -38,10 +65,16 @@ pub fn rows(app: &App, width: usize) -> Vec<Row> {
                 Standing::Active => Styled::of(&supply.detail, theme.muted),
                 other => Styled::of(&format!("{}: {}", other.name(), supply.detail), style),
             };
-            let mut line = Styled::of(&supply.name, Style::new()).and(&padding, Style::new()).and(&supply.origin, theme.accent).and("  ", Style::new());
+            let mut line = Styled::of(&supply.name, Style::new())
+                .and(&padding, Style::new())
+                .and(&supply.origin, theme.accent)
+                .and("  ", Style::new());
             let lead = ratatui::text::Span::styled(format!(" {glyph} "), style);
             line.append(state);
-rows.extend(indent(line.wrap(width.saturating_sub(3), Breaks::Words), lead));
+            rows.extend(indent(
+                line.wrap(width.saturating_sub(3), Breaks::Words),
+                lead,
+            ));
         }
     }
     rows

@@ -42,6 +42,13 @@ pub fn rows(app: &App, width: usize) -> Vec<Row> {
                     .map(|checkpoint| checkpoint.conversation.clone()),
             ),
         ),
+        (
+            "Profile",
+            task.settings
+                .profile
+                .clone()
+                .unwrap_or_else(|| "none".to_owned()),
+        ),
         ("Mode", task.settings.mode.name().to_owned()),
         (
             "Rules see",

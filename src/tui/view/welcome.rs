@@ -110,6 +110,16 @@ pub fn choices(app: &App, mut area: Rect, cells: &mut Buffer) {
         .chain(&form.settings.effort)
         .cloned()
         .reduce(|model, effort| format!("{model} {effort}"));
+    let profile = app.config.profiles.usable().next().map(|_| {
+        let name = app
+            .new_profile()
+            .map_or("no profile", |profile| &profile.name);
+        (
+            name.to_owned(),
+            theme.accent,
+            app.keymap.key(Scope::Leader, Action::Profile),
+        )
+    });
     let choices = [
         (
             match app.is_racing() {
@@ -150,7 +160,7 @@ pub fn choices(app: &App, mut area: Rect, cells: &mut Buffer) {
         ),
     ];
     let (mut values, mut keys) = (Styled::of(" ", Style::new()), Styled::of(" ", Style::new()));
-    for (value, style, key) in choices {
+    for (value, style, key) in profile.into_iter().chain(choices) {
         let padded = |text: &str| {
             format!(
                 "{text}{}",
