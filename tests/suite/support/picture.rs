@@ -97,11 +97,14 @@ pub fn svg(frames: &[Buffer], seconds: f32, paper: Paper) -> String {
             writeln!(svg, "{shapes}").unwrap();
             continue;
         }
+        // A viewer that cannot animate shows the middle frame.
+        let changes_by_then = times.partition_point(|&time| time <= frames.len() / 2);
+        let still = ["none", "inline"][changes_by_then % 2];
         let share = |time: &usize| format!(";{:.4}", *time as f32 / frames.len() as f32);
         writeln!(
             svg,
-            "<g display='none'><animate attributeName='display' values='none{}' keyTimes='0{}' \
-             dur='{:.1}s' repeatCount='indefinite'/>{shapes}</g>",
+            "<g display='{still}'><animate attributeName='display' calcMode='discrete' \
+             values='none{}' keyTimes='0{}' dur='{:.1}s' repeatCount='indefinite'/>{shapes}</g>",
             ";inline;none".repeat(times.len() / 2),
             times.iter().map(share).collect::<String>(),
             seconds * frames.len() as f32,
