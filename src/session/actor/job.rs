@@ -38,7 +38,7 @@ impl Actor<'_> {
         limit: Duration,
     ) -> Result<(), Refusal> {
         let script = (self.shared.workspace(self.machine.task())).start(command, limit)?;
-        let (id, tool) = (ItemId::random(), Tool::new(name, ToolKind::Shell, command));
+        let (id, tool) = (ItemId::random(), Tool::new(name, ToolKind::Other, command));
         self.show(EventKind::ToolStarted {
             id: id.clone(),
             tool,

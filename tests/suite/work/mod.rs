@@ -1,8 +1,10 @@
 //! A task's work, from its diff to its landing: the real binary and real git, with a puppet for an agent.
 
+mod across;
 mod diff;
 mod land;
 mod properties;
+mod real;
 mod rewind;
 mod window;
 mod worktrees;

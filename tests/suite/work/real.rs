@@ -1,0 +1,232 @@
+//! Real Claude Code and real Codex on one model, in one repository.
+
+use std::process::{Command, Stdio};
+
+use serde_json::Value;
+
+use super::Repo;
+use crate::pinned::Pinned;
+use crate::scripted_model::{ScriptedModel, Step};
+use crate::support::Sandbox;
+
+const BOTH: [&str; 2] = ["claude", "codex"];
+
+struct Pair {
+    model: ScriptedModel,
+    repo: Repo,
+}
+
+impl Pair {
+    fn new() -> Self {
+        Self::of(&[Pinned::Claude, Pinned::Codex])
+    }
+
+    fn of(agents: &[Pinned]) -> Self {
+        let (model, mut sandbox) = (ScriptedModel::start(), Sandbox::new());
+        let each = agents
+            .iter()
+            .map(|agent| agent.environment(&sandbox.home, &model.url()));
+        let (paths, mut environment): (Vec<_>, Vec<_>) =
+            each.flatten().partition(|(name, _)| name == "PATH");
+        let paths: Vec<_> = paths.into_iter().map(|(_, path)| path).collect();
+        environment.push(("PATH".into(), paths.join(":")));
+        sandbox.environment = environment;
+        sandbox.write(&sandbox.config_file(), "");
+        model.scene(
+            "write",
+            [
+                Step::say("").shell("echo made > made.txt"),
+                Step::say("Wrote it."),
+            ],
+        );
+        Self {
+            model,
+            repo: Repo::around(sandbox),
+        }
+    }
+
+    #[track_caller]
+    fn run(&self, args: &[&str]) -> String {
+        self.repo.run(args).assert(0, "").stdout.clone()
+    }
+
+    /// An agent by itself, as its user would run it.
+    fn directly(&self, args: &[&str]) {
+        let mut command = Command::new(args[0]);
+        command
+            .args(&args[1..])
+            .env_clear()
+            .envs(self.repo.environment.clone());
+        let output = command
+            .current_dir(&self.repo.project)
+            .stdin(Stdio::null())
+            .output()
+            .unwrap();
+        assert!(output.status.success(), "{output:?}");
+    }
+
+    fn model_saw(&self, text: &str) -> bool {
+        self.model
+            .requests()
+            .last()
+            .unwrap()
+            .to_string()
+            .contains(text)
+    }
+}
+
+#[test]
+#[ignore = "needs the pinned agents: run tests/agents/run"]
+fn each_goes_back_in_its_own_conversation_for_a_rewind_and_a_fork() {
+    let pair = Pair::new();
+    for agent in BOTH {
+        pair.run(&["run", agent, "apple", "--agent", agent]);
+        pair.run(&["run", agent, "banana"]);
+        let twin = pair.run(&["fork", agent, "--worktree"]);
+        pair.run(&["rewind", agent]);
+        pair.run(&["run", agent, "cherry"]);
+        assert_eq!(
+            ["echo: apple", "banana", "task-context"].map(|it| pair.model_saw(it)),
+            [true, false, false],
+            "{agent}"
+        );
+        pair.run(&["run", twin.trim(), "damson"]);
+        assert_eq!(
+            ["echo: banana", "cherry", "task-context"].map(|it| pair.model_saw(it)),
+            [true, false, false],
+            "{agent}"
+        );
+        pair.run(&["rewind", agent, "3"]);
+        pair.run(&["run", agent, "elder"]);
+        assert_eq!(
+            ["echo: apple", "cherry"].map(|it| pair.model_saw(it)),
+            [true, false],
+            "{agent}"
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs the pinned agents: run tests/agents/run"]
+fn they_race_under_a_check_and_each_reviews_the_other() {
+    let pair = Pair::new();
+    pair.repo.write(
+        &pair.repo.project.join(".agent-tui.toml"),
+        "check = 'test -e made.txt'",
+    );
+    pair.run(&["trust"]);
+    let race = pair.run(&[
+        "race",
+        "r",
+        "play write",
+        "--agent=claude",
+        "--agent=codex",
+        "--yolo",
+        "--json",
+    ]);
+    for racer in serde_json::from_str::<Vec<Value>>(&race).unwrap() {
+        assert_eq!(
+            (&racer["check"], &racer["additions"]),
+            (&"passed".into(), &1.into()),
+            "{racer}"
+        );
+    }
+    for (task, reviewer) in [("r-claude", "codex"), ("r-codex", "claude")] {
+        assert!(
+            pair.run(&["review", task])
+                .contains(&format!("{reviewer} reviewed the changes"))
+        );
+        assert!(pair.model_saw("+made"));
+    }
+    pair.run(&["land", "r-codex"]);
+    assert_eq!(
+        (pair.repo.read("made.txt").as_str(), pair.repo.tasks().len()),
+        ("made\n", 1)
+    );
+}
+
+#[test]
+#[ignore = "needs the pinned agents: run tests/agents/run"]
+fn a_task_goes_from_one_to_the_other_and_back_and_an_aside_cannot_write() {
+    let pair = Pair::new();
+    pair.run(&[
+        "run",
+        "t",
+        "the word is plum",
+        "--agent",
+        "claude",
+        "--yolo",
+    ]);
+    for agent in ["codex", "claude"] {
+        assert!(
+            pair.run(&["handoff", "t", agent, "--agent", agent])
+                .contains(agent)
+        );
+        assert!(pair.model_saw("1. the word is plum"));
+        pair.run(&["btw", "t", "play write"]);
+        assert!(
+            pair.model_saw("plum") && !pair.repo.project.join("made.txt").exists(),
+            "{agent}"
+        );
+    }
+    let kept: Vec<Value> = serde_json::from_str(&pair.run(&["import", "--json"])).unwrap();
+    assert!(kept.iter().all(|it| it["task"] == "t"), "{kept:?}");
+}
+
+#[test]
+#[ignore = "needs the pinned agents: run tests/agents/run"]
+fn their_own_conversations_are_imported_continued_and_returned_to() {
+    let pair = Pair::new();
+    pair.directly(&["claude", "-p", "claude plum"]);
+    pair.directly(&["codex", "exec", "codex plum"]);
+    assert_eq!(pair.run(&["import", "--all"]), "codex-plum\nclaude-plum\n");
+    for agent in BOTH {
+        let name = format!("{agent}-plum");
+        assert!(
+            pair.run(&["log", &name])
+                .starts_with(&format!("> {agent} plum\n\necho: {agent} plum"))
+        );
+        pair.run(&["run", &name, "more"]);
+        assert!(pair.model_saw(&format!("echo: {agent} plum")));
+    }
+
+    // Their TUIs are stood in for by the same programs without a screen.
+    let stand_in = |agent, script: &str| {
+        format!("[agents.{agent}]\ncommand = ['sh', '-c', '''{script}''', '-']\n")
+    };
+    let config = stand_in(
+        "claude",
+        r#"[ $# = 1 ] && set -- "$1" -p away && touch claude; exec claude "$@""#,
+    ) + &stand_in(
+        "codex",
+        r#"[ "$1" = resume ] && set -- exec "$@" away && touch codex; exec codex "$@""#,
+    );
+    pair.repo.write(&pair.repo.config_file(), &config);
+    for agent in BOTH {
+        let name = format!("{agent}-plum");
+        pair.repo.run(&["open", &name]).assert(0, ": 1.");
+        let log = pair.run(&["log", &name]);
+        assert!(
+            log.ends_with("> away\n\necho: away\n\n") && log.matches("echo: more").count() == 1,
+            "{log}"
+        );
+        assert_eq!(
+            pair.repo.changes(&name, &["--scope", "turn"]),
+            [format!("added {agent} +0 -0")]
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs the pinned agents: run tests/agents/run"]
+fn an_acp_agents_own_conversation_is_imported_and_continued() {
+    let pair = Pair::of(&[Pinned::OpenCode]);
+    pair.directly(&["opencode", "run", "plum"]);
+    let name = pair.run(&["import", "--all", "--agent", "opencode"]);
+    assert!(
+        pair.run(&["log", name.trim()])
+            .starts_with("> plum\n\necho: plum")
+    );
+    pair.run(&["run", name.trim(), "more"]);
+    assert!(pair.model_saw("echo: plum"));
+}
