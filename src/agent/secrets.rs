@@ -13,7 +13,7 @@ use tokio::time::timeout;
 
 use super::Report;
 use crate::config::{Placeholder, Reference, Setting, Variables, names_a_secret};
-use crate::model::{EventKind, Outcome};
+use crate::model::{Ask, EventKind, Outcome};
 use crate::runner::{self, Invocation};
 
 /// Long enough for a password manager to ask for a fingerprint.
@@ -21,6 +21,8 @@ const PATIENCE: Duration = Duration::from_secs(30);
 const SECRET_BYTES: u64 = 64 * 1024;
 /// A shorter one is a placeholder, and masking it would garble the words around it.
 const REAL_SECRET_BYTES: usize = 8;
+
+pub(super) const MASK: &str = "[secret]";
 
 static KNOWN: RwLock<BTreeSet<String>> = RwLock::new(BTreeSet::new());
 
@@ -40,13 +42,13 @@ pub fn mask(text: &str) -> Cow<'_, str> {
     let known = KNOWN.read().unwrap_or_else(PoisonError::into_inner);
     let held = known.iter().rev().filter(|secret| text.contains(*secret));
     held.fold(text.into(), |text, secret| {
-        text.replace(secret, "[secret]").into()
+        text.replace(secret, MASK).into()
     })
 }
 
-/// Only what was printed: a call's own words stay exact, since rules are about to judge them.
+/// What was printed, and the lines of an edit. A call's subject stays exact, as rules will judge it.
 pub(super) fn mask_report(report: &mut Report) {
-    let text = match report {
+    let texts = match report {
         Report::Diagnostics(text)
         | Report::Server(_, Err(text))
         | Report::Event(
@@ -57,16 +59,25 @@ pub(super) fn mask_report(report: &mut Report) {
             | EventKind::SubagentEnded {
                 result: Some(text), ..
             },
-        ) => Some(text),
-        Report::Lost(failure) | Report::TurnEnded(Outcome::Failed { failure }) => {
-            failure.cause.as_mut()
+        ) => vec![text],
+        Report::Asked {
+            ask: Ask::Permission { tool, .. },
+            ..
         }
-        _ => None,
+        | Report::Screen { tool, .. }
+        | Report::Event(
+            _,
+            EventKind::ToolStarted { tool, .. } | EventKind::ToolUpdated { tool, .. },
+        ) => tool.edits.iter_mut().map(|edit| &mut edit.patch).collect(),
+        Report::Lost(failure) | Report::TurnEnded(Outcome::Failed { failure }) => {
+            failure.cause.iter_mut().collect()
+        }
+        _ => Vec::new(),
     };
-    if let Some(text) = text
-        && let Cow::Owned(masked) = mask(text)
-    {
-        *text = masked;
+    for text in texts {
+        if let Cow::Owned(masked) = mask(text) {
+            *text = masked;
+        }
     }
 }
 

@@ -218,8 +218,16 @@ impl Reader<'_> {
             // Claude Code ignores a matcher on the other events.
             let pattern =
                 pattern.filter(|_| on.usual_field() != Field::Prompt && on != Moment::TurnEnd);
+            // Plain names must match whole, and anything else is a regular expression.
+            let anchored = |pattern: &str| match pattern
+                .chars()
+                .all(|c| c.is_alphanumeric() || "_-|".contains(c))
+            {
+                true => format!("^({pattern})$"),
+                false => pattern.to_owned(),
+            };
             let matcher = pattern
-                .map(|pattern| Matcher::new(None, &format!("^(?:{pattern})$")))
+                .map(|pattern| Matcher::new(None, &anchored(pattern)))
                 .transpose();
             let hook = |entry: Value| {
                 Ok(Hook {

@@ -147,7 +147,10 @@ impl Resource {
             Ok(Item::Role(role)) => role.description.clone(),
             Ok(Item::Server(server)) if server.kind == ServerKind::Stdio => server.target.join(" "),
             Ok(Item::Server(server)) => server.target.concat().split('?').take(1).collect(),
-            Ok(Item::Hook(hook)) => hook.handler.summary(),
+            Ok(Item::Hook(hook)) => match &hook.matcher {
+                Some(matcher) => format!("for {}, {}", matcher.pattern, hook.handler.summary()),
+                None => hook.handler.summary(),
+            },
             Ok(Item::Instructions { .. }) | Err(_) => String::new(),
         }
     }

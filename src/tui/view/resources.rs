@@ -51,6 +51,7 @@ pub fn rows(app: &App, width: usize) -> Vec<Row> {
         .max()
         .unwrap_or(0)
         .min(NAME_CELLS);
+    let origins = supplies.iter().map(|it| it.origin.len()).max().unwrap_or(0) + 2;
     for kind in supplies.chunk_by(|one, next| one.kind == next.kind) {
         rows.push(Row::default());
         rows.extend(paragraph(kind[0].kind.name(), Style::new().bold()));
@@ -67,8 +68,7 @@ pub fn rows(app: &App, width: usize) -> Vec<Row> {
             };
             let mut line = Styled::of(&supply.name, Style::new())
                 .and(&padding, Style::new())
-                .and(&supply.origin, theme.accent)
-                .and("  ", Style::new());
+                .and(&format!("{:origins$}", supply.origin), theme.accent);
             let lead = ratatui::text::Span::styled(format!(" {glyph} "), style);
             line.append(state);
             rows.extend(indent(

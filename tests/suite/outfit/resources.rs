@@ -213,3 +213,24 @@ fn a_server_that_cannot_start_stops_only_a_task_that_requires_it() {
         .assert(1, "cannot run `no-such-program`");
     assert_eq!(stage.model.requests().len(), 1);
 }
+
+#[test]
+fn a_file_with_a_secret_can_be_edited_and_neither_loses_nor_leaks_it() {
+    let stage = stage();
+    stage.put("settings", format!("key={}\nport=1\n", crate::pinned::KEY));
+    let steps = [
+        call("read", json!({ "path": "settings" })),
+        Step::say("").write("settings", "key=[secret]\nport=2\n"),
+        call(
+            "edit",
+            json!({ "path": "settings", "old": "port=1", "new": "port=2" }),
+        ),
+    ];
+    stage.run(&["--yolo"], steps).assert(0, "");
+    stage.assert_results(&["key=[secret]", "would lose it", "Saved"]);
+    assert_eq!(
+        stage.file("settings").unwrap(),
+        format!("key={}\nport=2\n", crate::pinned::KEY)
+    );
+    assert_eq!(stage.files_holding(crate::pinned::KEY).len(), 0);
+}

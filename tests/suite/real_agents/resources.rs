@@ -58,7 +58,13 @@ fn one_config_takes_effect(agent: Pinned) {
     let mcp = [Step::say("").tool("env", json!({}))]
         .into_iter()
         .filter(|_| has_mcp);
-    let run = stage.run(&["--yolo"], mcp.chain([Step::say("").shell("touch made")]));
+    // Codex lists its kinds of subagent only once the model has looked for the tool.
+    let delegate = (agent == Pinned::Codex).then(|| Step::say("").subagent("Help", "hi"));
+    let run = stage.run(
+        &["--yolo"],
+        mcp.chain(delegate)
+            .chain([Step::say("").shell("touch made")]),
+    );
     run.assert(0, if has_mcp { "" } else { "pi has no MCP" });
     let seen = stage.model.requests().pop().unwrap().to_string();
     assert!(

@@ -14,6 +14,7 @@ use super::read::{EDITABLE_BYTES, Stamp, regular_size};
 use super::{Action, Call, Mishap, Output};
 use crate::agent::builtin::lock;
 use crate::agent::patch::{self, Extent};
+use crate::agent::secrets;
 use crate::model::{Tool, ToolKind};
 
 const BOM: &str = "\u{feff}";
@@ -158,6 +159,10 @@ impl Write {
         let after = match &before {
             Some(before) => {
                 keeps_encoding(before, &self.content)?;
+                let old = String::from_utf8_lossy(before);
+                if self.content.contains(secrets::MASK) && secrets::mask(&old) != old {
+                    return Err("The file holds a secret that you see only masked, and would lose it. Use edit around it.".to_owned());
+                }
                 let bom = if before.starts_with(BOM.as_bytes()) {
                     BOM
                 } else {
