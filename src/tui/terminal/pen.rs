@@ -11,6 +11,9 @@ use super::{colour, glyphs};
 use crate::config::{Colors, Glyphs};
 use crate::tui::render::Links;
 
+/// From this many blanks, erasing them and moving on is shorter than writing them.
+const ERASED_FROM: u16 = 14;
+
 const ATTRIBUTES: [(Modifier, u8); 6] = [
     (Modifier::BOLD, 1),
     (Modifier::DIM, 2),
@@ -80,7 +83,8 @@ impl Pen {
         out: &mut impl Write,
     ) -> io::Result<()> {
         let (mut cursor, mut ink, mut link) = (None, Ink::default(), None);
-        for (place, cell) in cells {
+        let mut cells = cells.into_iter().peekable();
+        while let Some((place, cell)) = cells.next() {
             if cursor != Some(place) {
                 write!(out, "\x1b[{};{}H", place.y + 1, place.x + 1)?;
             }
@@ -88,6 +92,21 @@ impl Pen {
             self.change_ink(std::mem::replace(&mut ink, next), next, out)?;
             let next = links.at(cell);
             change_link(std::mem::replace(&mut link, next), next, out)?;
+            if cell.symbol() == " " && ink.modifier.is_empty() && link.is_none() {
+                let mut end = Position::new(place.x + 1, place.y);
+                while cells
+                    .next_if(|&(at, next)| at == end && next == cell)
+                    .is_some()
+                {
+                    end.x += 1;
+                }
+                cursor = Some(if blank(end.x - place.x, out)? {
+                    end
+                } else {
+                    place
+                });
+                continue;
+            }
             let symbol = match self.glyphs {
                 Glyphs::Unicode => cell.symbol(),
                 Glyphs::Ascii => glyphs::to_ascii(cell.symbol()),
@@ -125,6 +144,16 @@ impl Pen {
             false => write!(out, "\x1b[{}m", codes.join(";")),
         }
     }
+}
+
+/// In the present background. True if the cursor has moved past them.
+fn blank(cells: u16, out: &mut impl Write) -> io::Result<bool> {
+    let is_few = cells < ERASED_FROM;
+    match is_few {
+        true => write!(out, "{:1$}", "", usize::from(cells))?,
+        false => write!(out, "\x1b[{cells}X")?,
+    }
+    Ok(is_few)
 }
 
 fn colour_code(colour: Color, first_code: usize) -> String {

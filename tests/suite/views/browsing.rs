@@ -93,6 +93,7 @@ fn the_whole_of_any_output_can_be_read_and_searched() {
     window
         .press("/needle\r")
         .shows("needle")
+        .picture("pager")
         .press("G")
         .shows("last")
         .press("/absent\r")

@@ -5,6 +5,7 @@ mod monkey;
 mod panes;
 mod reading;
 mod requests;
+mod review;
 mod window;
 mod writing;
 
@@ -102,6 +103,33 @@ fn overlays() {
         .snapshot("quit");
     assert!(!window.press(ESC).has_quit);
     assert!(window.press(CTRL_X).press("q").press("s").has_quit);
+}
+
+/// Their lists grow with every action, so they are not snapshots.
+#[test]
+fn each_screen_that_lists_things_opens_and_closes() {
+    let mut window = busy_day();
+    window.say(Voice::Reply, MARKDOWN).press("\x1b3");
+    for (name, keys, text) in [
+        ("help", "\x18?", "Composer"),
+        ("palette", "\x10", "New task"),
+        ("history", "\x12", "History"),
+        ("find", "\x18f", "Find"),
+        ("projects", "\x18p", "Project"),
+    ] {
+        window.press(keys).shows(text).picture(name).press(ESC);
+        assert!(window.app.menu().is_none());
+    }
+    window
+        .press("\x1b3")
+        .press("/")
+        .shows("/mode")
+        .picture("commands");
+    window
+        .press("copy")
+        .press(ENTER)
+        .shows("fn main")
+        .picture("copy");
 }
 
 #[test]

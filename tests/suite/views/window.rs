@@ -261,20 +261,28 @@ impl Window {
             .collect()
     }
 
-    /// With `PICTURES=DIR`, it also draws the screen there, dark and light, to be looked at.
     pub fn snapshot(&mut self, name: &str) {
         for size in SIZES {
             self.size = size;
             insta::assert_snapshot!(format!("{name}_{}x{}", size.0, size.1), self.screen());
-            if let Some(dir) = std::env::var_os("PICTURES") {
-                for (shade, paper) in [("light", LIGHT), ("dark", DARK)] {
-                    self.press(&paper.report());
-                    let cells = tui::draw(&mut self.app, Rect::new(0, 0, size.0, size.1)).cells;
-                    let file = Path::new(&dir).join(format!("{name}_{}_{shade}.svg", size.0));
-                    std::fs::write(file, svg(&[cells], 0.0, paper)).unwrap();
-                }
+        }
+        self.picture(name);
+    }
+
+    /// With `PICTURES=DIR`, draws the screen there, dark and light, to be looked at.
+    pub fn picture(&mut self, name: &str) -> &mut Self {
+        let Some(dir) = std::env::var_os("PICTURES") else {
+            return self;
+        };
+        for (width, height) in SIZES {
+            for (shade, paper) in [("light", LIGHT), ("dark", DARK)] {
+                self.press(&paper.report());
+                let cells = tui::draw(&mut self.app, Rect::new(0, 0, width, height)).cells;
+                let file = Path::new(&dir).join(format!("{name}_{width}_{shade}.svg"));
+                std::fs::write(file, svg(&[cells], 0.0, paper)).unwrap();
             }
         }
+        self
     }
 
     #[track_caller]

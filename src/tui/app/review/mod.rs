@@ -197,6 +197,8 @@ impl App {
         entry
             .reviews
             .retain(|under| is_diff(&under.subject) && !is_diff(&subject));
+        // What comes of a review is no news to the one who made it.
+        entry.viewport.last_seen = None;
         entry.reviews.push(Review::of(subject));
     }
 
