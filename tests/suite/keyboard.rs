@@ -123,7 +123,10 @@ fn a_suspended_window_leaves_the_terminal_alone_until_it_is_in_the_foreground() 
         &sandbox.cwd,
         (160, 24),
     );
-    shell.send(&format!("'{}'", crate::support::binary().display()));
+    shell.send(&format!(
+        "trap exit TERM; '{}'",
+        crate::support::binary().display()
+    ));
     shell
         .wait_for("New task")
         .press("draft\x1a")
@@ -134,12 +137,10 @@ fn a_suspended_window_leaves_the_terminal_alone_until_it_is_in_the_foreground() 
         .wait_for("42000");
     assert!(!shell.screen().contains("New task"));
     shell
-        .send("fg")
+        .send("fg; exit $?")
         .wait_for("│ draft")
         .press(CTRL_X)
-        .press("q")
-        .wait_for_no("New task");
-    shell.send("exit $?");
+        .press("q");
     assert_eq!(shell.exit_code(), 0);
     shell.assert_restored();
 }

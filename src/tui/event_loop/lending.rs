@@ -12,6 +12,13 @@ use crate::tui::app::{Borrower, Update};
 /// A shell sends no signal when it brings a running job to the foreground.
 const FOREGROUND_POLL: Duration = Duration::from_millis(100);
 
+/// A key's signal reaches us again through the launcher, perhaps after the borrower has gone.
+pub const SIGNAL_ECHO: Duration = Duration::from_secs(5);
+
+pub fn is_from_a_key(signal: SignalKind) -> bool {
+    [SignalKind::interrupt(), SignalKind::quit()].contains(&signal)
+}
+
 /// Returns once the terminal can be taken again, or with the signal that tells us to stop.
 pub async fn lend(
     borrower: Borrower,
@@ -41,7 +48,7 @@ pub async fn lend(
     let stopped = async {
         loop {
             let signal = stop_signals.recv().await;
-            if ![SignalKind::interrupt(), SignalKind::quit()].contains(&signal) {
+            if !is_from_a_key(signal) {
                 break signal;
             }
         }

@@ -9,6 +9,7 @@ mod window;
 mod worker;
 
 use std::io;
+use std::time::Instant;
 
 use jiff::Timestamp;
 use tokio::signal::unix::{SignalKind, signal};
@@ -77,6 +78,7 @@ async fn show(manager: &Manager, mut setup: Setup) -> io::Result<Ending> {
     setup.config.looks.suit(|name| std::env::var(name).ok());
     let mut window = Window::new(manager.clone(), App::new(setup, Timestamp::now()), results);
     window.resize()?;
+    let mut returned_at: Option<Instant> = None;
 
     loop {
         let leave = window.perform_effects(&modes);
@@ -102,6 +104,7 @@ async fn show(manager: &Manager, mut setup: Setup) -> io::Result<Ending> {
                     Ok(_) => return Ok(window.hung_up()),
                     Err(signal) => return Ok(window.ended_by(signal)),
                 };
+                returned_at = Some(Instant::now());
                 window.on_update(update);
                 window.resize()?;
                 continue;
@@ -121,7 +124,12 @@ async fn show(manager: &Manager, mut setup: Setup) -> io::Result<Ending> {
                 let Ok(inputs) = inputs else { return Ok(window.hung_up()) };
                 inputs.into_iter().for_each(|input| window.on_input(input));
             }
-            signal = stop_signals.recv() => return Ok(window.ended_by(signal)),
+            signal = stop_signals.recv() => {
+                let was_lent = returned_at.is_some_and(|at| at.elapsed() < lending::SIGNAL_ECHO);
+                if !(was_lent && lending::is_from_a_key(signal)) {
+                    return Ok(window.ended_by(signal));
+                }
+            }
             () = modes.panicked() => return Ok(Ending::Panicked),
             _ = resized.recv() => window.resize()?,
             () = until(window.frame_due()) => {
