@@ -18,6 +18,8 @@ pub struct Turn {
     has_started: bool,
     /// What follows belongs to a queued message.
     is_over: bool,
+    /// What follows a turn's end is printed only if another turn does, so the outcome is the last line.
+    unprinted: Vec<Event>,
     pub history: History,
     /// `None` if it was left running.
     pub outcome: Option<Outcome>,
@@ -32,6 +34,7 @@ impl Turn {
             prints_events,
             has_started: false,
             is_over: false,
+            unprinted: Vec::new(),
             history: History::default(),
             outcome: None,
             open_requests: Vec::new(),
@@ -84,7 +87,12 @@ impl Turn {
             return Ok(());
         }
         if self.prints_events {
-            console::json(&mut io::stdout(), event)?;
+            self.unprinted.push(event.clone());
+            if self.outcome.is_none() || task.is_busy() {
+                for event in self.unprinted.drain(..) {
+                    console::json(&mut io::stdout(), &event)?;
+                }
+            }
         }
         if let EventKind::MessageSending { message, .. } = &event.kind {
             self.has_started |= message.id == self.prompt;

@@ -25,8 +25,9 @@ impl Machine {
         ) {
             (Outcome::Failed { failure }, Some(reset)) if failure.code == FailureCode::Quota => {
                 let time = reset.strftime("%a %H:%M UTC");
+                let ways = failure.remedy.clone().unwrap_or_default();
                 failure
-                    .remedied_by(format!("The limit resets on {time}."))
+                    .remedied_by(format!("The limit resets on {time}. {ways}"))
                     .into()
             }
             (outcome, _) => outcome,

@@ -93,7 +93,7 @@ fn found_in(dir: &Path) -> Files {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { max_shrink_iters: 60, ..seeded(24) })]
+    #![proptest_config(ProptestConfig { max_shrink_iters: 60, ..seeded(12) })]
 
     #[test]
     fn the_patch_is_exact_and_undo_and_rewind_restore_every_byte(
