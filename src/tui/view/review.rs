@@ -287,6 +287,7 @@ pub fn hints(app: &App, review: &Review) -> Vec<Hint> {
         ],
         _ => vec![
             (true, Back, "close"),
+            (true, Help, "keys"),
             (has_comments, SendComments, "send comments"),
             (is_code, Comment, "comment"),
             (is_on_comment, Comment, "edit"),
@@ -301,7 +302,6 @@ pub fn hints(app: &App, review: &Review) -> Vec<Hint> {
             ),
             (is_diff, NextScope, "scope"),
             (is_diff, Land, "land"),
-            (true, Help, "keys"),
             (is_diff && has_files, FileTree, "files"),
             (
                 is_diff && has_files,

@@ -87,7 +87,11 @@ fn failure() {
 #[test]
 fn overlays() {
     let mut window = busy_day();
-    window.press("\x1b1").press(CTRL_X).snapshot("leader");
+    window
+        .press("\x1b1")
+        .press(CTRL_X)
+        .shows("Quit")
+        .snapshot("leader");
     window
         .press("?")
         .shows("Search history")

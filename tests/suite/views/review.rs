@@ -120,7 +120,11 @@ fn the_diff_viewer() {
         .press("]jc")
         .press("Why 303?")
         .press(ENTER);
-    press(&mut window, "").snapshot("diff");
+    let Some(Command::Review(ReviewCommand::SaveComment { comment })) = window.sent.pop() else {
+        panic!("no comment was saved");
+    };
+    window.event(EventKind::Review(ReviewEvent::CommentSaved { comment }));
+    press(&mut window, "").shows("┃ Why 303?").snapshot("diff");
     window.press("v").snapshot("diff_side_by_side");
     for size in (0..14).flat_map(|side| [(side, 24), (80, side), (side, side)]) {
         window.size = size;
