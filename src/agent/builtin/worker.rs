@@ -109,7 +109,8 @@ impl Worker {
 
     async fn work(&mut self, cancel: &CancellationToken) -> Result<String, Halt> {
         let (mut last_round, mut repeats) = (String::new(), 0);
-        for _ in 0..MOST_ROUNDS {
+        let limits = &self.bench.team.launch.agent.limits;
+        for _ in 0..limits.steps.unwrap_or(MOST_ROUNDS) {
             self.listen()?;
             let reply = self.think(cancel).await?;
             let calls = reply.tool_calls();

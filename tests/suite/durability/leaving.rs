@@ -51,7 +51,10 @@ fn stop_all_interrupts_and_stay_stays() {
         .wait_for("esc stay")
         .press(ESC)
         .wait_for_no("esc stay");
-    tui.press(CTRL_X).press("q").press("s");
+    tui.press(CTRL_X)
+        .press("q")
+        .wait_for("s stop all")
+        .press("s");
     agent.expect("session/cancel");
     agent.end_turn("cancelled");
     assert_eq!(tui.exit_code(), 0);
