@@ -42,13 +42,6 @@ pub fn rows(app: &App, width: usize) -> Vec<Row> {
                     .map(|checkpoint| checkpoint.conversation.clone()),
             ),
         ),
-        (
-            "Profile",
-            task.settings
-                .profile
-                .clone()
-                .unwrap_or_else(|| "none".to_owned()),
-        ),
         ("Mode", task.settings.mode.name().to_owned()),
         (
             "Rules see",
@@ -62,6 +55,7 @@ pub fn rows(app: &App, width: usize) -> Vec<Row> {
         ("All turns", counts(&task.tokens)),
         ("Cost", or_unknown(header::cost(task, &app.config))),
     ];
+    facts.extend(task.settings.profile.clone().map(|name| ("Profile", name)));
     match &task.quota {
         None => facts.push(("Quota", UNKNOWN.to_owned())),
         Some(quota) => facts.extend(quota.windows.iter().map(|window| {
