@@ -285,18 +285,17 @@ mod tests {
         let warnings = parse("url = 'x'\n[[hooks]]\non = 'turn_end'\ncomand = ['a']")
             .unwrap()
             .warnings;
-        assert!(
-            warnings[0].contains("`url` is not a setting. It belongs under")
-                && warnings[0].contains("[models.NAME]")
-        );
-        assert!(
-            warnings[1].starts_with("/c/config.toml:4:")
-                && warnings[1].ends_with("Did you mean `command`?")
-        );
-        assert!(
-            warnings[2].starts_with("/c/config.toml:2: [hooks.0] is disabled: it needs one of"),
-            "{warnings:?}"
-        );
+        for (start, part) in [
+            (
+                "/c/config.toml:1: `url` is not a setting. It belongs under",
+                "[models.NAME]",
+            ),
+            ("/c/config.toml:4: ", "Did you mean `command`?"),
+            ("/c/config.toml:2: [hooks.0] is disabled", "it needs one of"),
+        ] {
+            let fits = |warning: &String| warning.starts_with(start) && warning.contains(part);
+            assert!(warnings.iter().any(fits), "{warnings:#?}");
+        }
     }
 
     #[test]

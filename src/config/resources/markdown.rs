@@ -10,6 +10,9 @@ pub(super) struct Document {
 impl Document {
     pub fn parse(text: &str) -> Result<Self, String> {
         let text = text.trim_start();
+        if text.starts_with("---\r") {
+            return Err("its lines end in a bare carriage return".to_owned());
+        }
         let Some(rest) = text
             .strip_prefix("---")
             .filter(|rest| rest.trim_start_matches(' ').starts_with('\n'))

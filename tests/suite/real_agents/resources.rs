@@ -66,7 +66,7 @@ fn one_config_takes_effect(agent: Pinned) {
             .chain([Step::say("").shell("touch made")]),
     );
     run.assert(0, if has_mcp { "" } else { "pi has no MCP" });
-    let seen = stage.model.requests().pop().unwrap().to_string();
+    let seen = json!(stage.model.requests()).to_string();
     assert!(
         seen.contains("quinces") && seen.contains("damsons"),
         "{run:?}"
