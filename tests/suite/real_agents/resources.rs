@@ -67,10 +67,13 @@ fn one_config_takes_effect(agent: Pinned) {
     );
     run.assert(0, if has_mcp { "" } else { "pi has no MCP" });
     let seen = json!(stage.model.requests()).to_string();
-    assert!(
-        seen.contains("quinces") && seen.contains("damsons"),
-        "{run:?}"
-    );
+    // Codex lists every skill, its own too, by name alone.
+    let skill = if agent == Pinned::Codex {
+        "agent-tui:prune"
+    } else {
+        "damsons"
+    };
+    assert!(seen.contains("quinces") && seen.contains(skill), "{run:?}");
     assert_eq!(
         seen.contains("open-sesame") || seen.contains("[secret]"),
         has_mcp,
