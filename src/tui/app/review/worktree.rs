@@ -1,37 +1,41 @@
 //! When a task's worktree stands in the way: it could not be set up, or holds work that would be lost.
 
-use crate::model::{Command, Outcome, Progress, Refusal, RefusalCode, TaskId};
+use crate::model::{Body, Command, Outcome, Progress, Refusal, RefusalCode, TaskId};
 use crate::session::DraftOf;
-use crate::tui::app::{App, Effect};
+use crate::tui::app::{App, Effect, Entry};
 
 impl App {
     /// Before a deleted task leaves the board. If it never started, its prompt is a draft again.
     pub(in crate::tui::app) fn on_deleted(&mut self, id: &TaskId) {
-        let Some(task) = self.board.get(id).map(|entry| &entry.task) else {
+        let Some(Entry { task, history, .. }) = self.board.get(id) else {
             return;
         };
-        if task.identity.worktree.is_none() || task.work.baseline.is_some() {
+        if task.identity.worktree.is_none() || task.work.is_set_up || task.work.baseline.is_some() {
             return;
         }
         if let Progress::Finished(Outcome::Failed { failure }) = &task.progress {
             self.notices.push(failure.to_string());
         }
-        let owner = DraftOf::NewTaskIn(task.identity.project.clone());
-        let typed = self
+        let typed = self.composers.remove(&DraftOf::Task(id.clone()));
+        // The manager has saved the prompt too, but a draft that is open here is written over that.
+        let Some(composer) = self
             .composers
-            .remove(&DraftOf::Task(id.clone()))
-            .map(|composer| composer.field.text().to_owned());
-        // What it held is on disk too, below the prompt.
-        let unsaved = self
-            .composers
-            .remove(&owner)
-            .filter(|composer| composer.is_unsaved());
-        let composer = self
-            .composers
-            .entry(owner.clone())
-            .insert_entry(unsaved.unwrap_or_default());
-        composer.into_mut().prepend(&typed.unwrap_or_default());
-        self.effects.push(Effect::LoadDraft(owner));
+            .get_mut(&DraftOf::NewTaskIn(task.identity.project.clone()))
+        else {
+            return;
+        };
+        let items = history.iter().flat_map(|history| history.main.items());
+        let sent = items.filter_map(|item| match &item.body {
+            Body::User { message, .. } => Some(message),
+            _ => None,
+        });
+        let texts = sent.chain(&task.queue).map(|message| message.text.as_str());
+        for text in texts
+            .chain(typed.iter().map(|typed| typed.field.text()))
+            .rev()
+        {
+            composer.prepend(text);
+        }
     }
 
     /// True if the refusal has been put to the user as a question.
