@@ -73,6 +73,9 @@ impl Process {
         self.tree.survey().await;
         timeout(patience, self.exited()).await.ok();
         for signal in [Signal::TERM, Signal::KILL] {
+            if self.tree.is_gone() {
+                break;
+            }
             let wait_for_all = async {
                 self.tree.survey().await;
                 self.tree.signal(signal);

@@ -183,8 +183,10 @@ impl<'a> Lander<'a> {
         // The user's index moves with the branch, and keeps what they had staged.
         let committed = self.shadow.tree_of(Some(&commit))?;
         let restaged = self.shadow.carry(head, &committed, &staged, &[])?;
-        let is_ours = |path: &FilePath| restaged.conflicts.contains(path);
-        let restaged = self.shadow.take_from(&committed, &restaged.tree, is_ours)?;
+
+        let restaged = self
+            .shadow
+            .take_from(&committed, &restaged.tree, &restaged.conflicts)?;
         let merges = format!("{restaged}\n^{committed}\n^{staged}\n");
         let pack = self.shadow.git.feed(&objects, merges.as_bytes())?;
         self.git.feed(&["unpack-objects", "-q"], &pack)?;

@@ -1,6 +1,6 @@
 //! Makes a change that was made to one tree on another, and spares what differs between the two.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::files::is_binary;
 use super::{Result, Shadow, git, lines};
@@ -36,7 +36,7 @@ impl Shadow<'_> {
         conflicts.sort();
         conflicts.dedup();
         // A file goes back all the way or not at all.
-        let tree = self.take_from(&now.id, &tree, |path| conflicts.contains(path))?;
+        let tree = self.take_from(&now.id, &tree, &conflicts)?;
         Ok(Merged { tree, conflicts })
     }
 
@@ -83,10 +83,14 @@ impl Shadow<'_> {
         &self,
         source: &ObjectId,
         tree: &ObjectId,
-        is_chosen: impl Fn(&FilePath) -> bool,
+        chosen: &[FilePath],
     ) -> Result<ObjectId> {
+        if chosen.is_empty() {
+            return Ok(tree.clone());
+        }
+        let chosen: HashSet<_> = chosen.iter().collect();
         let mut entries = self.entries_between(tree, source)?;
-        entries.retain(|(path, _)| is_chosen(path));
+        entries.retain(|(path, _)| chosen.contains(path));
         self.amend(tree, &entries)
     }
 

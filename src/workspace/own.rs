@@ -25,9 +25,9 @@ impl Shadow<'_> {
                 let clean = self.take_back(spans, now)?;
                 // Of an entangled file, all that has changed is the nearest that can be said.
                 let start = spans.first().map_or(&now.id, |span| &span.before.id);
-                let is_entangled = |path: &FilePath| clean.conflicts.contains(path);
+
                 (
-                    self.take_from(start, &clean.tree, is_entangled)?,
+                    self.take_from(start, &clean.tree, &clean.conflicts)?,
                     now.id.clone(),
                 )
             }
@@ -60,7 +60,7 @@ impl Shadow<'_> {
         entangled.extend(clean.conflicts);
         entangled.retain(|path| uncommitted.iter().any(|(other, _)| other == path));
         Ok(Pending {
-            tree: self.take_from(&now.id, &merged.tree, |path| ours.contains(path))?,
+            tree: self.take_from(&now.id, &merged.tree, &ours)?,
             head,
             entangled,
         })

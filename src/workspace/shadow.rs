@@ -105,7 +105,11 @@ impl Workspace {
         if !self.is_repository() {
             return self.unversioned(git);
         }
-        let paths = git.line(&["rev-parse", "--git-path", "objects", "--git-path", "index"])?;
+        // A turn needs these several times, and only a linked checkout has them elsewhere.
+        let paths = match site.node(&self.dir.join(".git/objects")) {
+            Some(Node::Directory) => ".git/objects\n.git/index".to_owned(),
+            _ => git.line(&["rev-parse", "--git-path", "objects", "--git-path", "index"])?,
+        };
         let (borrowed, index) = paths.split_once('\n').unwrap_or_default();
         let borrowed = format!("{}\n", self.dir.join(borrowed).display());
         let alternates = objects.join("info/alternates");
