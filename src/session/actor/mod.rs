@@ -38,7 +38,7 @@ use crate::store::{Lock, LogWriter, StoreError, TaskDir};
 /// How long an agent has to obey a cancel before it is stopped by force.
 const CANCEL_GRACE: Duration = Duration::from_secs(5);
 /// Streamed output is gathered for this long, so a stream costs by its duration and not its pieces.
-const OUTPUT_DELAY: Duration = Duration::from_millis(16);
+const OUTPUT_DELAY: Duration = Duration::from_millis(30);
 /// How often a write that failed is tried again.
 const SAVE_RETRY: Duration = Duration::from_secs(2);
 

@@ -7,7 +7,7 @@ use crate::config::ThemeFiles;
 use crate::tui::terminal::Pen;
 use crate::tui::theme::{Rgb, Theme};
 
-const FRAME: Duration = Duration::from_millis(33);
+const FRAME: Duration = Duration::from_millis(40);
 const CALM_FRAME: Duration = Duration::from_millis(500);
 const SPIN: Duration = Duration::from_millis(125);
 const SPINNER: [&str; 8] = ["⠋", "⠙", "⠹", "⠸", "⠴", "⠦", "⠧", "⠇"];

@@ -141,7 +141,8 @@ async fn show(manager: &Manager, mut setup: Setup) -> io::Result<Ending> {
             batch = events.recv(), if window.frame_at.is_none() => {
                 window.on_update(batch.map_or(Update::Lagged, Update::Events));
             }
-            () = until(window.spin_at) => window.damage = Damage::Composer,
+            // A frame that is due turns the spinner too.
+            () = until(window.spin_at), if window.frame_at.is_none() => window.damage = Damage::Composer,
             () = until(window.save_at) => window.save_drafts(),
             () = until(window.tick_at) => {
                 window.tick_at = None;

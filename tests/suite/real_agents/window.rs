@@ -37,7 +37,8 @@ fn six_tasks_on_four_vendors_are_answered_without_leaving_a_draft() {
     }
     tui.wait_for("│ yes and no y6 y5 y4 y3 y2 y1 ")
         .wait_until("six ticks", |screen| {
-            screen.contents().matches('✓').count() == 6
+            let strip = screen.rows(0, u16::MAX).next().unwrap_or_default();
+            strip.matches('✓').count() == 6
         });
     assert!((1..=6).all(|number| sandbox.project.join(format!("made{number}")).exists()));
 }
