@@ -81,14 +81,14 @@ fn screens(home: &Home, column: &mut Column) -> Result<()> {
 
     put(
         "Open the diff",
-        user.until(&format!("{LEADER}d"), " = input.")?,
+        user.until(&format!("{LEADER}d"), "+     let ")?,
     );
     put(
         "Scroll it a page",
         user.response(&["\x1b[6~", "\x1b[5~", "\x1b[6~", "\x1b[5~"])?,
     );
-    user.pty.press("q");
-    put("`@`, until files show", user.until("@", "src/")?);
+    user.until("q", "enter send")?;
+    put("`@`, until files show", user.until("@", "› src/")?);
     put("A key in it", user.response(&["f", "i", "l", "e", "4"])?);
     user.until(CLEAR, "")?;
     put("Open the palette", user.response(&["\x10"])?);

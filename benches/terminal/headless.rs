@@ -12,6 +12,7 @@ use crate::table::{Column, Table};
 use crate::{Options, processes};
 
 const PROMPT: &str = "play tool";
+const TASK: &str = "turn";
 const BUILT_IN: &str = "agent-tui run";
 
 pub fn measure(options: &Options) -> Result<String> {
@@ -32,7 +33,7 @@ pub fn measure(options: &Options) -> Result<String> {
         (
             BUILT_IN,
             ours,
-            &[OURS, "run", "turn", PROMPT, "--agent", "builtin", "--yolo"],
+            &[OURS, "run", TASK, PROMPT, "--agent", "builtin", "--yolo"],
         ),
         (
             "claude -p",
@@ -62,14 +63,21 @@ pub fn measure(options: &Options) -> Result<String> {
 
 /// Twice, as watching its memory would slow the run that is timed.
 fn turn(home: &Home, argv: &[&str], column: &mut Column) -> Result<()> {
+    // The peers begin a new conversation each time, and so does a task under a new name.
+    let names = [(); 2].map(|()| format!("turn-{}", fastrand::u32(..)));
+    let [timed, watched] = names.each_ref().map(|name| {
+        argv.iter()
+            .map(|&word| if word == TASK { name } else { word })
+            .collect::<Vec<_>>()
+    });
     let proof = home.project.join("proof");
     std::fs::remove_file(&proof)?;
-    let time = home.time(argv)?;
+    let time = home.time(&timed)?;
     ensure!(proof.exists(), "the tool did not run");
     column.put("Wall time (ms)", time);
 
     let (mut child, mut peak) = (
-        home.command(argv)
+        home.command(&watched)
             .stdout(std::process::Stdio::null())
             .stderr(std::process::Stdio::null())
             .spawn()?,
