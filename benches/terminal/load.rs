@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 
-use crate::documents::{HELLO, LONG, OPENING, TEN_MEGABYTES, TORRENT};
+use crate::documents::{HELLO, LONG, OPENING, SHORT, TEN_MEGABYTES, TORRENT};
 use crate::home::{Home, OURS};
 use crate::pty::{Link, PATIENCE};
 use crate::table::{Column, Table};
@@ -81,6 +81,8 @@ fn long_day(home: &Home, column: &mut Column) -> Result<()> {
     let user = User::open(&home.command(&[OURS, "new", "--agent", "stream"]))?;
     user.start(None)?;
     for megabytes in [10, 20, 30, 40, 50] {
+        // Or the screen would end as it began, and nothing need be written.
+        user.play(SHORT)?;
         user.play(TEN_MEGABYTES)?;
         if [10, 50].contains(&megabytes) {
             column.put(
