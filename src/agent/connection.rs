@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde_json::Value;
 use tempfile::TempDir;
 use tokio::io::AsyncWriteExt;
-use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
+use tokio::process::{ChildStderr, ChildStdin};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
 
@@ -16,7 +16,7 @@ use super::{
     Body, Driver, Instruction, Launch, Outbox, Outfit, Report, acp, json, resident, retry, secrets,
 };
 use crate::model::{EventKind, Failure, FailureCode, Level, text};
-use crate::runner::{Invocation, Line, LineReader, Process};
+use crate::runner::{Invocation, Line, LineReader, Process, Tap};
 
 const LINE_BYTES: usize = 16 * 1024 * 1024;
 const STDERR_LINES_SHOWN: usize = 6;
@@ -198,7 +198,7 @@ struct Link {
     driver: Box<dyn Driver>,
     process: Process,
     stdin: mpsc::UnboundedSender<Value>,
-    stdout: LineReader<ChildStdout>,
+    stdout: LineReader<Tap>,
     stderr: Stderr,
     side: Option<SideChannel>,
     _files: Option<TempDir>,
@@ -221,11 +221,13 @@ impl Link {
         prepared: Prepared,
     ) -> Result<Self, Failure> {
         let invocation = &prepared.invocation;
-        let (process, pipes) = Process::spawn(invocation).map_err(|error| {
+        let cannot_start = |error| {
             let message = format!("Cannot start {}: {error}.", launch.agent.title());
             Failure::new(FailureCode::AgentUnavailable, message)
                 .remedied_by(launch.agent.how_to_install())
-        })?;
+        };
+        let (process, pipes) = Process::spawn(invocation).map_err(cannot_start)?;
+        let stdout = Tap::new(pipes.stdout).map_err(cannot_start)?;
         let mut out = Outbox::default();
         out.event(EventKind::AgentLaunched {
             command: invocation.argv(),
@@ -240,7 +242,7 @@ impl Link {
             driver,
             process,
             stdin,
-            stdout: LineReader::new(pipes.stdout, LINE_BYTES),
+            stdout: LineReader::new(stdout, LINE_BYTES),
             stderr: Stderr {
                 lines: LineReader::new(pipes.stderr, LINE_BYTES),
                 is_open: true,
@@ -281,6 +283,9 @@ impl Link {
             let is_lost = reports
                 .iter()
                 .any(|report| matches!(report, Report::Lost(_)));
+            if !reports.is_empty() && reports.iter().all(is_more_text) {
+                self.stdout.source().rest();
+            }
             // With no report, output still shows that the agent is alive.
             let has_news = std::mem::take(&mut has_spoken) || !reports.is_empty();
             if (has_news && outlet.send(reports).await.is_err()) || is_lost {
@@ -325,6 +330,8 @@ impl Link {
     }
 
     async fn on_side_messages(&mut self, messages: Vec<Value>) {
+        // Or one channel would run far ahead of the other.
+        self.stdout.source().end_rest();
         for message in messages {
             // An agent's death breaks its sockets first, but its exit says more.
             let is_broken = message["failure"].is_string() && message["status"].is_null();
@@ -374,6 +381,10 @@ impl Link {
         outlet.send(self.out.take_reports()).await.ok();
         self.driver
     }
+}
+
+fn is_more_text(report: &Report) -> bool {
+    matches!(report, Report::Event(_, EventKind::TextDelta { .. }))
 }
 
 fn translate(line: Line<'_>, driver: &mut dyn Driver, out: &mut Outbox) {

@@ -14,6 +14,7 @@ pub struct Args {
 }
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Subcommand {
     /// Take a two-minute tour with scripted agents; needs no agent, key or network
     Demo,

@@ -43,7 +43,10 @@ pub fn man(dir: &Path) -> anyhow::Result<Exit> {
 }
 
 fn with_candidates() -> clap::Command {
-    Args::command().mut_subcommands(|command| {
+    let mut program = Args::command();
+    // Until then, the subcommands have no arguments.
+    program.build();
+    program.mut_subcommands(|command| {
         let names_a_new_task = command.get_name() == "new";
         command.mut_args(|argument| match argument.get_id().as_str() {
             "name" if !names_a_new_task => {

@@ -19,6 +19,7 @@ mod id;
 mod message;
 pub mod name;
 mod news;
+mod pace;
 mod project;
 mod race;
 mod request;
@@ -50,6 +51,7 @@ pub use id::{
     CommentId, ItemId, MessageId, ObjectId, ProjectId, RaceId, RequestId, SubagentId, TaskId,
 };
 pub use message::{Delivery, Image, Message};
+pub use pace::Pace;
 pub use project::Project;
 pub use race::{Entrant, Race};
 pub use request::{

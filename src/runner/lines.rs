@@ -29,6 +29,10 @@ impl<R: AsyncRead + Unpin> LineReader<R> {
         }
     }
 
+    pub fn source(&mut self) -> &mut R {
+        &mut self.source
+    }
+
     /// Reads once and visits the lines that this completes. False at the end of the stream.
     ///
     /// Dropping the future loses nothing.

@@ -8,6 +8,7 @@ mod launcher;
 mod lines;
 mod process;
 mod signals;
+mod tap;
 mod tree;
 
 use std::collections::BTreeMap;
@@ -25,6 +26,7 @@ pub use launcher::Launcher;
 pub use lines::{Line, LineReader};
 pub use process::{Pipes, Process};
 pub use signals::StopSignals;
+pub use tap::Tap;
 pub use tree::{end_leftovers, task_marker};
 
 const OUTPUT_BYTES: u64 = 64 * 1024 * 1024;

@@ -31,14 +31,13 @@ use super::{Effect, Machine, images, registry, until};
 use crate::agent::{self, Connection, Instruction, Launch, Receipt, Report};
 
 use crate::model::{
-    Command, Event, Failure, FailureCode, Phase, Process, Refusal, RefusalCode, TaskId,
+    Command, Event, Failure, FailureCode, Pace, Phase, Process, Refusal, RefusalCode, TaskId,
 };
 use crate::store::{Lock, LogWriter, StoreError, TaskDir};
 
 /// How long an agent has to obey a cancel before it is stopped by force.
 const CANCEL_GRACE: Duration = Duration::from_secs(5);
-/// Streamed output is gathered for this long, so a stream costs by its duration and not its pieces.
-const OUTPUT_DELAY: Duration = Duration::from_millis(30);
+
 /// How often a write that failed is tried again.
 const SAVE_RETRY: Duration = Duration::from_secs(2);
 
@@ -94,6 +93,9 @@ pub(super) struct Actor<'a> {
     machine: Machine,
     agent: Option<Connection>,
     flush_at: Option<Instant>,
+    pace: Pace,
+    /// Until then, streamed output is gathered and not written.
+    gather_until: Instant,
     force_at: Option<Instant>,
     reap_at: Option<Instant>,
     clock: clock::TurnClock,
@@ -132,6 +134,8 @@ impl<'a> Actor<'a> {
             machine,
             agent: None,
             flush_at: None,
+            pace: Pace::default(),
+            gather_until: Instant::now(),
             force_at: None,
             reap_at: None,
             clock: clock::TurnClock::default(),
@@ -263,9 +267,8 @@ impl<'a> Actor<'a> {
                 self.machine().on_agent_gone();
             }
         }
-        if self.machine.has_only_output() {
-            self.flush_at
-                .get_or_insert_with(|| Instant::now() + OUTPUT_DELAY);
+        if self.machine.has_only_output() && Instant::now() < self.gather_until {
+            self.flush_at.get_or_insert(self.gather_until);
         } else {
             self.flush().ok();
         }
@@ -273,6 +276,10 @@ impl<'a> Actor<'a> {
 
     fn feed(&mut self, reports: Vec<Report>) {
         for report in reports {
+            // The last words need not wait for the snapshot that ends a turn.
+            if matches!(report, Report::TurnEnded(_)) && self.machine.has_only_output() {
+                self.flush().ok();
+            }
             if let Some(report) = self
                 .hooks
                 .hold_request(report, |tool| self.machine.needs_user(tool))
@@ -284,7 +291,8 @@ impl<'a> Actor<'a> {
 
     /// An error has already been made the turn's outcome, so only a waiting caller needs it.
     fn flush(&mut self) -> Result<(), Refusal> {
-        self.flush_at = None;
+        let now = Instant::now();
+        (self.flush_at, self.gather_until) = (None, now + self.pace.step(now.into_std()));
         self.check_lock();
         if self.has_lost_lock {
             return Err(

@@ -7,7 +7,7 @@ use crate::config::ThemeFiles;
 use crate::tui::terminal::Pen;
 use crate::tui::theme::{Rgb, Theme};
 
-const FRAME: Duration = Duration::from_millis(40);
+const QUICKEST_FRAME: Duration = Duration::from_millis(8);
 const CALM_FRAME: Duration = Duration::from_millis(500);
 const SPIN: Duration = Duration::from_millis(125);
 const SPINNER: [&str; 8] = ["⠋", "⠙", "⠹", "⠸", "⠴", "⠦", "⠧", "⠇"];
@@ -24,6 +24,7 @@ impl App {
         Pen {
             colors: self.themes.colors,
             glyphs: self.config.looks.glyphs.unwrap_or_default(),
+            base: self.theme.base,
         }
     }
 
@@ -31,7 +32,7 @@ impl App {
     pub fn frame_time(&self) -> Duration {
         match self.config.looks.reduced_motion {
             true => CALM_FRAME,
-            false => FRAME,
+            false => QUICKEST_FRAME,
         }
     }
 

@@ -12,6 +12,7 @@ use tokio::time::Instant;
 use tokio_util::sync::DropGuard;
 
 use super::worker::Worker;
+use crate::model::Pace;
 use crate::session::{Batch, Manager};
 use crate::tui::app::{App, Damage, RunId, Update};
 use crate::tui::render::highlight::{Highlighter, Job};
@@ -33,6 +34,7 @@ pub struct Window {
     pub damage: Damage,
     /// The earliest that streamed output may be drawn again.
     next_frame: Instant,
+    pace: Pace,
     pub frame_at: Option<Instant>,
     pub tick_at: Option<Instant>,
     pub spin_at: Option<Instant>,
@@ -55,6 +57,7 @@ impl Window {
             results,
             damage: Damage::All,
             next_frame: Instant::now(),
+            pace: Pace::default(),
             frame_at: None,
             tick_at: None,
             spin_at: None,
@@ -129,7 +132,10 @@ impl Window {
             .app
             .next_tick()
             .map(|wait| self.tick_at.map_or(now + wait, |due| due.min(now + wait)));
-        self.spin_at = self.app().spinner().map(|(_, wait)| now + wait);
+        // While a stream runs, its frames turn the spinner.
+        let stream_is_over = self.next_frame + Pace::BEAT;
+        let spinner = self.app().spinner();
+        self.spin_at = spinner.map(|(_, wait)| stream_is_over.max(now + wait));
         self.save_at = self
             .app
             .has_unsaved_drafts()
@@ -142,13 +148,14 @@ impl Window {
         let frame = only_typed
             .then(|| view::draw_composer(self.app()))
             .flatten();
-        let mut frame = frame.unwrap_or_else(|| {
+        let frame = frame.unwrap_or_else(|| {
             if self.frame_at.take().is_some() {
-                self.next_frame = Instant::now() + self.app.frame_time();
+                let now = Instant::now();
+                self.next_frame = now + self.pace.step(now.into_std()).max(self.app.frame_time());
             }
             view::draw(self.app(), area)
         });
-        frame.fill(self.app.theme.base);
+
         let bytes = self
             .screen
             .encode(&frame, self.app.pen(), &self.app.links)?;

@@ -8,6 +8,26 @@ use crate::tui::theme::Rgb;
 /// Each channel's steps in the cube that takes the indices from 16 to 231.
 const LEVELS: [u8; 6] = [0, 95, 135, 175, 215, 255];
 
+/// In the order of their codes.
+const ANSI: [Color; 16] = [
+    Color::Black,
+    Color::Red,
+    Color::Green,
+    Color::Yellow,
+    Color::Blue,
+    Color::Magenta,
+    Color::Cyan,
+    Color::Gray,
+    Color::DarkGray,
+    Color::LightRed,
+    Color::LightGreen,
+    Color::LightYellow,
+    Color::LightBlue,
+    Color::LightMagenta,
+    Color::LightCyan,
+    Color::White,
+];
+
 /// A theme is made to fit 16 colours before it is used, as none has a nearest among them: only the
 /// terminal knows what they look like.
 pub fn reduce(colour: Color, colors: Colors) -> Color {
@@ -15,6 +35,14 @@ pub fn reduce(colour: Color, colors: Colors) -> Color {
         (Colors::None, _) | (Colors::Ansi, Color::Rgb(..) | Color::Indexed(16..)) => Color::Reset,
         (Colors::Indexed, Color::Rgb(red, green, blue)) => nearest([red, green, blue]),
         _ => colour,
+    }
+}
+
+/// Its place in the terminal's palette.
+pub fn index_of(colour: Color) -> Option<u8> {
+    match colour {
+        Color::Indexed(index) => Some(index),
+        named => (0..).zip(ANSI).find(|(_, it)| *it == named).map(|it| it.0),
     }
 }
 

@@ -9,6 +9,7 @@ mod keyboard;
 mod modes;
 mod pen;
 mod screen;
+mod tile;
 
 pub use backlog::Backlog;
 pub use input::{Decoder, Gesture, Input};

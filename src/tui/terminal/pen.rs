@@ -5,72 +5,44 @@ use std::io::{self, Write};
 
 use ratatui::buffer::{Cell, CellWidth};
 use ratatui::layout::Position;
-use ratatui::style::{Color, Modifier};
+use ratatui::style::{Color, Modifier, Style};
 
+use super::tile::Ink;
 use super::{colour, glyphs};
 use crate::config::{Colors, Glyphs};
 use crate::tui::render::Links;
 
 /// From this many blanks, erasing them and moving on is shorter than writing them.
-const ERASED_FROM: u16 = 14;
+const ERASED_FROM: u16 = 12;
 
-const ATTRIBUTES: [(Modifier, u8); 6] = [
-    (Modifier::BOLD, 1),
-    (Modifier::DIM, 2),
-    (Modifier::ITALIC, 3),
-    (Modifier::UNDERLINED, 4),
-    (Modifier::REVERSED, 7),
-    (Modifier::CROSSED_OUT, 9),
-];
-
-/// In the order of their codes.
-const ANSI: [Color; 16] = [
-    Color::Black,
-    Color::Red,
-    Color::Green,
-    Color::Yellow,
-    Color::Blue,
-    Color::Magenta,
-    Color::Cyan,
-    Color::Gray,
-    Color::DarkGray,
-    Color::LightRed,
-    Color::LightGreen,
-    Color::LightYellow,
-    Color::LightBlue,
-    Color::LightMagenta,
-    Color::LightCyan,
-    Color::White,
+/// The code that ends some attributes, and those that begin each.
+const ATTRIBUTES: [(u8, &[(Modifier, u8)]); 5] = [
+    (22, &[(Modifier::BOLD, 1), (Modifier::DIM, 2)]),
+    (23, &[(Modifier::ITALIC, 3)]),
+    (24, &[(Modifier::UNDERLINED, 4)]),
+    (27, &[(Modifier::REVERSED, 7)]),
+    (29, &[(Modifier::CROSSED_OUT, 9)]),
 ];
 
 #[derive(Clone, Copy, Default)]
 pub struct Pen {
     pub colors: Colors,
     pub glyphs: Glyphs,
+    /// The colours of cells that have none of their own.
+    pub base: Style,
 }
 
-#[derive(Clone, Copy, Default, PartialEq)]
-struct Ink {
-    fg: Color,
-    bg: Color,
-    modifier: Modifier,
+/// One symbol to be written.
+struct Dab<'a> {
+    place: Position,
+    symbol: &'a str,
+    ink: Ink,
+    link: Option<(usize, &'a str)>,
 }
 
-impl Ink {
-    /// Reversed, each shade of text would be a background, and a selected row a patchwork.
-    fn of(cell: &Cell) -> Self {
-        let modifier = cell.modifier & Modifier::all();
-        match (modifier.contains(Modifier::REVERSED), cell.bg) {
-            (true, Color::Reset) => Self {
-                modifier: modifier - Modifier::DIM,
-                ..Self::default()
-            },
-            (_, bg) => Self {
-                fg: cell.fg,
-                bg,
-                modifier,
-            },
-        }
+impl Dab<'_> {
+    fn is_background(&self) -> bool {
+        self.symbol == " " && self.ink.is_bare() && self.link.is_none()
     }
 }
 
@@ -79,62 +51,91 @@ impl Pen {
     pub fn write<'a>(
         self,
         cells: impl IntoIterator<Item = (Position, &'a Cell)>,
-        links: &Links,
+        links: &'a Links,
         out: &mut impl Write,
     ) -> io::Result<()> {
         let (mut cursor, mut ink, mut link) = (None, Ink::default(), None);
-        let mut cells = cells.into_iter().peekable();
-        while let Some((place, cell)) = cells.next() {
-            if cursor != Some(place) {
-                write!(out, "\x1b[{};{}H", place.y + 1, place.x + 1)?;
-            }
-            let next = Ink::of(cell);
-            self.change_ink(std::mem::replace(&mut ink, next), next, out)?;
-            let next = links.at(cell);
-            change_link(std::mem::replace(&mut link, next), next, out)?;
-            if cell.symbol() == " " && ink.modifier.is_empty() && link.is_none() {
-                let mut end = Position::new(place.x + 1, place.y);
-                while cells
-                    .next_if(|&(at, next)| at == end && next == cell)
+        let mut dabs = self.by_colour(cells, links).into_iter().peekable();
+        while let Some(dab) = dabs.next() {
+            move_cursor(cursor, dab.place, out)?;
+            self.change_ink(std::mem::replace(&mut ink, dab.ink), dab.ink, out)?;
+            change_link(std::mem::replace(&mut link, dab.link), dab.link, out)?;
+            let mut end = Position::new(dab.place.x + 1, dab.place.y);
+            if dab.is_background() {
+                while dabs
+                    .next_if(|next| next.place == end && next.ink == ink && next.is_background())
                     .is_some()
                 {
                     end.x += 1;
                 }
-                cursor = Some(if blank(end.x - place.x, out)? {
-                    end
-                } else {
-                    place
-                });
+                let has_moved = blank(end.x - dab.place.x, out)?;
+                cursor = Some(if has_moved { end } else { dab.place });
                 continue;
             }
-            let symbol = match self.glyphs {
-                Glyphs::Unicode => cell.symbol(),
-                Glyphs::Ascii => glyphs::to_ascii(cell.symbol()),
-            };
-            out.write_all(symbol.as_bytes())?;
+            out.write_all(dab.symbol.as_bytes())?;
             // Terminals disagree on the width of wide and joined glyphs. Placing the next cell
             // afresh keeps the rest of the row straight.
-            let is_plain = symbol.chars().nth(1).is_none() && cell.cell_width() == 1;
-            cursor = is_plain.then(|| Position::new(place.x + 1, place.y));
+            let is_plain = dab.symbol.chars().nth(1).is_none() && dab.symbol.cell_width() == 1;
+            cursor = is_plain.then_some(end);
         }
         change_link(link, None, out)?;
         self.change_ink(ink, Ink::default(), out)
     }
 
-    fn change_ink(self, mut from: Ink, to: Ink, out: &mut impl Write) -> io::Result<()> {
+    /// A colour takes three times the bytes of a move, so each is chosen once.
+    fn by_colour<'a>(
+        self,
+        cells: impl IntoIterator<Item = (Position, &'a Cell)>,
+        links: &'a Links,
+    ) -> Vec<Dab<'a>> {
+        let mut dabs: Vec<Dab> = Vec::new();
+        for (place, cell) in cells {
+            let mut dab = Dab {
+                place,
+                symbol: match self.glyphs {
+                    Glyphs::Unicode => cell.symbol(),
+                    Glyphs::Ascii => glyphs::to_ascii(cell.symbol()),
+                },
+                ink: Ink::of(cell, self.base),
+                link: links.at(cell),
+            };
+            // A blank is the same in any ink, so it stays with the text before it.
+            if let Some(last) = dabs.last().filter(|_| dab.is_background())
+                && (last.place.y, last.ink.bg) == (place.y, dab.ink.bg)
+                && last.ink.is_bare()
+            {
+                dab.ink = last.ink;
+            }
+            // Blanks go under a wide glyph first, for a terminal that draws it narrow.
+            dabs.extend((1..cell.cell_width()).map(|offset| Dab {
+                place: Position::new(place.x + offset, place.y),
+                symbol: " ",
+                ..dab
+            }));
+            dabs.push(dab);
+        }
+        dabs.sort_by_cached_key(|dab| dab.ink.colours());
+        dabs
+    }
+
+    fn change_ink(self, from: Ink, to: Ink, out: &mut impl Write) -> io::Result<()> {
         if from == to {
             return Ok(());
+        } else if to == Ink::default() {
+            return out.write_all(b"\x1b[m");
         }
         let mut codes = Vec::new();
-        if !to.modifier.contains(from.modifier) || to == Ink::default() {
-            from = Ink::default();
-            codes.push("0".to_owned());
+        for (end, attributes) in ATTRIBUTES {
+            let ended = from.modifier - to.modifier;
+            let is_ended = attributes.iter().any(|(it, _)| ended.contains(*it));
+            let is_new = |it| to.modifier.contains(it) && (is_ended || !from.modifier.contains(it));
+            let begun = attributes.iter().filter(|(it, _)| is_new(*it));
+            let changes = is_ended
+                .then_some(end)
+                .into_iter()
+                .chain(begun.map(|it| it.1));
+            codes.extend(changes.map(|code| code.to_string()));
         }
-        let added = to.modifier - from.modifier;
-        let attributes = ATTRIBUTES
-            .iter()
-            .filter(|(which, _)| added.contains(*which));
-        codes.extend(attributes.map(|(_, code)| code.to_string()));
         for (old, new, first_code) in [(from.fg, to.fg, 30), (from.bg, to.bg, 40)] {
             let [old, new] = [old, new].map(|colour| colour::reduce(colour, self.colors));
             codes.extend((old != new).then(|| colour_code(new, first_code)));
@@ -143,6 +144,16 @@ impl Pen {
             true => Ok(()),
             false => write!(out, "\x1b[{}m", codes.join(";")),
         }
+    }
+}
+
+fn move_cursor(from: Option<Position>, to: Position, out: &mut impl Write) -> io::Result<()> {
+    let (column, row) = (to.x + 1, to.y + 1);
+    match from.and_then(|from| to.y.checked_sub(from.y)) {
+        _ if from == Some(to) => Ok(()),
+        Some(0) => write!(out, "\x1b[{column}G"),
+        Some(1) => write!(out, "\n\x1b[{column}G"),
+        _ => write!(out, "\x1b[{row};{column}H"),
     }
 }
 
@@ -156,15 +167,11 @@ fn blank(cells: u16, out: &mut impl Write) -> io::Result<bool> {
     Ok(is_few)
 }
 
-fn colour_code(colour: Color, first_code: usize) -> String {
-    let index = match colour {
-        Color::Rgb(red, green, blue) => {
-            return format!("{};2;{red};{green};{blue}", first_code + 8);
-        }
-        Color::Indexed(index) => Some(index.into()),
-        named => ANSI.iter().position(|&ansi| ansi == named),
-    };
-    match index {
+fn colour_code(colour: Color, first_code: u8) -> String {
+    if let Color::Rgb(red, green, blue) = colour {
+        return format!("{};2;{red};{green};{blue}", first_code + 8);
+    }
+    match colour::index_of(colour) {
         None => (first_code + 9).to_string(),
         Some(index @ ..8) => (first_code + index).to_string(),
         Some(index @ ..16) => (first_code + 52 + index).to_string(),
@@ -189,7 +196,6 @@ fn change_link(
 mod tests {
     use ratatui::buffer::Buffer;
     use ratatui::layout::Rect;
-    use ratatui::style::Style;
 
     use super::*;
 
@@ -197,9 +203,13 @@ mod tests {
         let mut cells = Buffer::empty(Rect::new(0, 0, 2, 1));
         cells.set_string(0, 0, text, style);
         let (mut out, placed) = (Vec::new(), cells.area.positions().zip(&cells.content));
-        Pen { colors, glyphs }
-            .write(placed, links, &mut out)
-            .unwrap();
+        Pen {
+            colors,
+            glyphs,
+            base: Style::new(),
+        }
+        .write(placed, links, &mut out)
+        .unwrap();
         let out = String::from_utf8(out).unwrap().replace('\x1b', "^");
         out.strip_prefix("^[1;1H").unwrap().to_owned()
     }
@@ -208,10 +218,10 @@ mod tests {
     fn only_what_the_terminal_has_is_written() {
         let style = Style::new().bold().light_blue().bg(Color::Rgb(0, 94, 0));
         for (colors, glyphs, expected) in [
-            (Colors::True, Glyphs::Unicode, "^[1;94;48;2;0;94;0m✓é^[0m"),
-            (Colors::Indexed, Glyphs::Unicode, "^[1;94;48;5;22m✓é^[0m"),
-            (Colors::Ansi, Glyphs::Ascii, "^[1;94m+é^[0m"),
-            (Colors::None, Glyphs::Ascii, "^[1m+é^[0m"),
+            (Colors::True, Glyphs::Unicode, "^[1;94;48;2;0;94;0m✓é^[m"),
+            (Colors::Indexed, Glyphs::Unicode, "^[1;94;48;5;22m✓é^[m"),
+            (Colors::Ansi, Glyphs::Ascii, "^[1;94m+é^[m"),
+            (Colors::None, Glyphs::Ascii, "^[1m+é^[m"),
         ] {
             assert_eq!(
                 written(colors, glyphs, "✓é", style, &Links::default()),
