@@ -1,6 +1,9 @@
 //! The conversations that an agent keeps for itself: listed, and told again as our events.
 
+use std::collections::HashSet;
+
 use jiff::Timestamp;
+use serde_json::Value;
 use tokio::task::block_in_place;
 
 use super::{Driver, Launch, Outbox, Report, acp, claude, codex, connection};
@@ -11,7 +14,8 @@ use crate::model::{
 };
 use crate::runner::Invocation;
 
-pub(super) const LISTED: usize = 200;
+/// Of one agent's conversations, so many are listed.
+pub(super) const LISTED: usize = 1000;
 
 /// `None` if only launching it would tell.
 pub fn is_kept(agent: &Agent) -> Option<bool> {
@@ -36,6 +40,9 @@ pub async fn list(launch: Launch) -> Result<Vec<Conversation>, Refusal> {
         })
         .await?;
     }
+    // Pages overlap if a conversation moves up meanwhile.
+    let mut ids = HashSet::new();
+    found.retain(|conversation| ids.insert(conversation.id.clone()));
     found.sort_by_key(|conversation| std::cmp::Reverse(conversation.updated));
     Ok(found)
 }
@@ -83,7 +90,8 @@ pub fn own_tui(launch: &Launch) -> Result<Invocation, Refusal> {
         .retain(|arg| !["app-server", "acp", "--acp"].contains(&arg.as_str()));
     let args = match launch.agent.protocol {
         Protocol::Claude => Some(vec![format!("--resume={id}")]),
-        Protocol::Codex => Some(["resume", "--", id].map(String::from).into()),
+        // Its background server would keep the thread from us after the TUI has quit.
+        Protocol::Codex => Some(["resume", "--no-daemon", "--", id].map(String::from).into()),
         Protocol::Acp => {
             acp::past::resume_option(&launch.agent).map(|it| vec![format!("{it}={id}")])
         }
@@ -138,6 +146,24 @@ impl Launch {
             title: text::headline(title),
             updated,
         }
+    }
+}
+
+/// Follows a list of conversations from page to page.
+#[derive(Default)]
+pub(super) struct Pages {
+    listed: usize,
+    cursors: HashSet<String>,
+}
+
+impl Pages {
+    /// Reports a page. True if the one at `cursor` is to be asked for, which it is only once.
+    pub fn turn(&mut self, page: Vec<Conversation>, cursor: &Value, out: &mut Outbox) -> bool {
+        // So that empty pages end too.
+        self.listed += page.len().max(1);
+        out.report(Report::Conversations(page));
+        let is_new = |cursor: &str| self.cursors.insert(cursor.to_owned());
+        self.listed < LISTED && cursor.as_str().is_some_and(is_new)
     }
 }
 

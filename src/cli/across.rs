@@ -194,7 +194,7 @@ fn racers_of(context: &Context, name: &str) -> anyhow::Result<Vec<TaskId>> {
 }
 
 fn print_comparison(context: &Context, racers: &[Task], as_json: bool) -> io::Result<()> {
-    let verdict = |task: &Task| task.work.current_check().map(|check| check.verdict.name());
+    let verdict = |task: &Task| context.manager.verdict(task).map(Verdict::name);
     if as_json {
         let describe = |task: &Task| {
             let tally = &task.work.tally;

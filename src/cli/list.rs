@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::{Context, Exit, args, console};
 use crate::model::{
-    Capabilities, Process, ProjectId, Settings, Stage, State, Task, TaskId, Tokens, Usage,
+    Capabilities, Process, ProjectId, Settings, Stage, State, Task, TaskId, Tokens, Usage, Verdict,
 };
 use crate::tui::duration;
 
@@ -66,7 +66,8 @@ pub fn list(context: &Context, args: &args::List) -> anyhow::Result<Exit> {
     });
     let mut out = BufWriter::new(io::stdout().lock());
     if args.json {
-        console::json(&mut out, &tasks.iter().map(summary).collect::<Vec<_>>())?;
+        let summaries = tasks.iter().map(|task| summary(context, task));
+        console::json(&mut out, &summaries.collect::<Vec<_>>())?;
     } else if tasks.is_empty() {
         console::note(if has_any {
             "No task matches. --all includes archived ones."
@@ -80,7 +81,7 @@ pub fn list(context: &Context, args: &args::List) -> anyhow::Result<Exit> {
     Ok(Exit::Done)
 }
 
-fn summary(task: &Task) -> Summary<'_> {
+fn summary<'a>(context: &Context, task: &'a Task) -> Summary<'a> {
     Summary {
         name: task.name(),
         state: task.state(),
@@ -111,7 +112,7 @@ fn summary(task: &Task) -> Summary<'_> {
         updated: task.updated,
         put_away: task.put_away,
         branch: task.identity.worktree.as_ref().map(|it| it.branch.as_str()),
-        check: task.work.current_check().map(|it| it.verdict.name()),
+        check: context.manager.verdict(task).map(Verdict::name),
     }
 }
 
@@ -120,9 +121,10 @@ fn table(context: &Context, tasks: &[Task], out: &mut impl Write) -> io::Result<
     let cells = |task: &Task| {
         [
             task.name().to_owned(),
-            match task.queue.len() {
-                0 => task.standing(),
-                queued => format!("{}, {queued} queued", task.state()),
+            match (task.queue.len(), context.manager.verdict(task)) {
+                (0, None) => task.standing(),
+                (0, Some(verdict)) => format!("{}, check {}", task.standing(), verdict.sign()),
+                (queued, _) => format!("{}, {queued} queued", task.state()),
             },
             task.identity.agent.clone(),
             format!("{} ago", duration(now.duration_since(task.updated))),

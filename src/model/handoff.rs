@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::{
-    Capabilities, Checkpoint, Entrant, Event, EventKind, Outcome, Protocol, Settings, Task, TaskId,
-    Tree, Usage,
+    Capabilities, Checkpoint, Entrant, Event, EventKind, Fingerprint, Outcome, Protocol, Settings,
+    Task, TaskId, Tree, Usage,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -28,15 +28,20 @@ pub struct Seat {
     pub settings: Settings,
     pub capabilities: Capabilities,
     pub checkpoint: Option<Checkpoint>,
+    #[serde(default)]
+    pub fingerprint: Option<Fingerprint>,
     pub usage: Usage,
     pub needs_brief: bool,
 }
 
-/// A hand-off whose new agent has not yet shown that it works.
+/// A hand-off whose new agent has not yet got through a turn.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Handover {
     pub from: Seat,
     pub brief: Option<String>,
+    /// The new agent has said or done something, which the old one does not know of.
+    #[serde(default)]
+    pub has_worked: bool,
 }
 
 /// A conversation that an agent keeps.
@@ -79,6 +84,7 @@ impl Task {
             settings: self.settings.clone(),
             capabilities: self.capabilities.clone(),
             checkpoint: self.checkpoint.clone(),
+            fingerprint: self.fingerprint.clone(),
             usage: self.usage,
             needs_brief: self.work.needs_brief,
         }
@@ -90,21 +96,17 @@ impl Task {
     }
 
     pub(super) fn apply_to_handover(&mut self, event: &Event) {
-        let is_at_work = matches!(
-            event.kind,
-            EventKind::TextStarted { .. }
-                | EventKind::ToolStarted { .. }
-                | EventKind::TurnFinished {
-                    outcome: Outcome::Completed { .. }
-                }
-        );
         match &event.kind {
             EventKind::HandedOff { to, handover } => {
-                self.handover.clone_from(handover);
+                let left = std::mem::replace(&mut self.handover, handover.clone());
+                if left.is_some_and(|it| it.has_worked) {
+                    self.forget_positions();
+                }
                 self.identity.agent.clone_from(&to.agent);
                 self.settings = to.settings.clone();
                 self.capabilities = to.capabilities.clone();
                 self.checkpoint.clone_from(&to.checkpoint);
+                self.fingerprint.clone_from(&to.fingerprint);
                 (self.usage, self.quota, self.model_used) = (to.usage, None, None);
                 self.work.needs_brief = to.needs_brief;
                 self.work.reversals.retain(|it| it.conversation.is_none());
@@ -114,13 +116,29 @@ impl Task {
             {
                 self.conversations.push(checkpoint.conversation.clone())
             }
-            _ if is_at_work && event.turn.is_some() && self.handover.take().is_some() => {
-                // The new agent cannot go back to a point in the old one's conversation.
-                for checkpoint in self.work.turns.iter_mut().flat_map(|it| &mut it.checkpoint) {
-                    checkpoint.position = None;
+            EventKind::TextStarted { .. } | EventKind::ToolStarted { .. }
+                if let (Some(handover), Some(_)) = (&mut self.handover, event.turn) =>
+            {
+                handover.has_worked = true
+            }
+            EventKind::TurnFinished { outcome } => {
+                let is_through = |it: &mut Box<Handover>| match outcome {
+                    Outcome::Completed { .. } => true,
+                    Outcome::Cancelled | Outcome::Interrupted => it.has_worked,
+                    Outcome::Failed { .. } => false,
+                };
+                if self.handover.take_if(is_through).is_some() {
+                    self.forget_positions();
                 }
             }
             _ => {}
+        }
+    }
+
+    /// One agent cannot go back to a point in another's conversation.
+    fn forget_positions(&mut self) {
+        for checkpoint in self.work.turns.iter_mut().flat_map(|it| &mut it.checkpoint) {
+            checkpoint.position = None;
         }
     }
 }

@@ -54,6 +54,8 @@ pub enum ReviewCommand {
         opinion: Opinion,
     },
     RunCheck,
+    /// The files may have changed since the check ran.
+    NoteFiles,
     SendCheckFailure,
     /// Sends each failure of the check to the agent, this many times at most.
     UntilGreen {
@@ -168,6 +170,8 @@ pub enum ReviewEvent {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         tree: Option<ObjectId>,
     },
+    /// The files are no longer those that the check ran on.
+    CheckOutdated,
     Retrying {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         retries: Option<Retries>,
@@ -206,6 +210,7 @@ impl ReviewEvent {
             Self::Opined { opinion } => Some(opinion.summary()),
             Self::CheckStarted { .. }
             | Self::CheckEnded { .. }
+            | Self::CheckOutdated
             | Self::Retrying { .. }
             | Self::JoinedRace { .. }
             | Self::Captured { .. }

@@ -393,6 +393,7 @@ impl Task {
                     check.trees.extend(tree.clone());
                 }
             }
+            ReviewEvent::CheckOutdated => work.files = None,
             ReviewEvent::Retrying { retries } => work.retries = *retries,
             ReviewEvent::JoinedRace { race } => work.race = Some(race.clone()),
             ReviewEvent::Remade => work.is_set_up = false,

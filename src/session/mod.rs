@@ -34,6 +34,7 @@ mod scribe;
 mod shell;
 mod socket;
 mod trust;
+mod vigil;
 mod waiting;
 mod worktrees;
 

@@ -14,8 +14,8 @@ mod theme;
 mod view;
 
 pub use app::{
-    App, Borrower, Catalogue, Effect, Fetch, Fetched, Opening, Paths, RunState, Setup, Subject,
-    Summary, Update,
+    App, Borrower, Catalogue, Effect, Fetch, Fetched, Finding, Opening, Paths, RunState, Setup,
+    Subject, Summary, Update,
 };
 pub use event_loop::{Ending, run};
 pub use render::{duration, width_of};

@@ -13,6 +13,7 @@ mod script;
 mod shadow;
 mod site;
 mod throwaway;
+mod watch;
 mod worktree;
 
 use std::fs;

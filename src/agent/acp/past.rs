@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::Acp;
 use crate::agent::json::{Lenient, content_text};
-use crate::agent::past::Turns;
+use crate::agent::past::{Pages, Turns};
 use crate::agent::rpc::{self, Incoming, Rpc};
 use crate::agent::{Driver, Instruction, Launch, Outbox, Report};
 use crate::config::Agent;
@@ -30,6 +30,7 @@ pub(in crate::agent) struct Reader {
     acp: Acp,
     rpc: Rpc<Step>,
     turns: Turns,
+    pages: Pages,
     /// The pieces so far of a message of the user's.
     typed: String,
 }
@@ -79,6 +80,7 @@ impl Reader {
             },
             rpc: Rpc::new(true),
             turns: Turns::default(),
+            pages: Pages::default(),
             typed: String::new(),
         }
     }
@@ -112,7 +114,11 @@ impl Reader {
                         it["updatedAt"].text().parse().ok(),
                     )
                 };
-                out.report(Report::Conversations(here.map(describe).collect()));
+                let cursor = &answer["nextCursor"];
+                if self.pages.turn(here.map(describe).collect(), cursor, out) {
+                    let params = json!({"cwd": launch.dir, "cursor": cursor});
+                    return self.rpc.request(Step::List, "session/list", params, out);
+                }
             }
             (Step::Load, _) => {
                 self.end_message(out);

@@ -8,6 +8,10 @@ use crate::agent::rpc::RpcError;
 use crate::agent::{Driver, Outbox, Report};
 use crate::model::{EventKind, FailureCode, ModelInfo, SlashCommand};
 
+/// Since 0.177, its TUI leaves a thread with a background server, which lets go of it in time.
+const STILL_OPEN: &str = "Another Codex has it open. Quit that, wait a few minutes or run \
+    `codex app-server daemon stop`, and send again.";
+
 /// The steps, in order.
 pub(super) enum Opening {
     Initialize,
@@ -61,7 +65,11 @@ impl Codex {
                 return out.report(Report::Lost(failure));
             }
             (Opening::OpenThread, Err(error)) => {
-                return out.report(Report::Lost(self.launch.opening_failure(&error.message)));
+                let mut failure = self.launch.opening_failure(&error.message);
+                if error.message.contains("active writer") {
+                    failure = failure.remedied_by(STILL_OPEN);
+                }
+                return out.report(Report::Lost(failure));
             }
             // A task can do without what the other steps learn.
             (_, result) => result.unwrap_or_default(),

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{Codex, items};
 use crate::agent::json::{Lenient, content_text};
-use crate::agent::past::{LISTED, Turns};
+use crate::agent::past::{Pages, Turns};
 use crate::agent::rpc::{self, Incoming, Rpc};
 use crate::agent::{Driver, Instruction, Launch, Outbox, Report};
 use crate::model::{Capabilities, FailureCode, Level, Outcome};
@@ -14,11 +14,13 @@ use crate::runner::Invocation;
 const SOURCES: [&str; 4] = ["cli", "vscode", "exec", "appServer"];
 /// A page is one line, which has a limit.
 const TURNS_AT_ONCE: usize = 2;
+const THREADS_AT_ONCE: usize = 100;
 
 pub(in crate::agent) struct Reader {
     launch: Launch,
     rpc: Rpc<Step>,
     turns: Turns,
+    pages: Pages,
     has_told_any: bool,
 }
 
@@ -79,6 +81,7 @@ impl Reader {
             launch,
             rpc: Rpc::new(false),
             turns: Turns::default(),
+            pages: Pages::default(),
             has_told_any: false,
         }
     }
@@ -98,7 +101,12 @@ impl Reader {
                     self.launch
                         .past(thread["id"].text(), title, thread["updatedAt"].time())
                 };
-                out.report(Report::Conversations(data.iter().map(describe).collect()));
+                if self
+                    .pages
+                    .turn(data.iter().map(describe).collect(), cursor, out)
+                {
+                    return self.ask(cursor, out);
+                }
             }
             Step::Recount => {
                 data.iter().for_each(|turn| self.tell(turn, out));
@@ -113,7 +121,7 @@ impl Reader {
     fn ask(&mut self, cursor: &Value, out: &mut Outbox) {
         match &self.launch.conversation {
             None => {
-                let params = json!({"cwd": self.launch.dir, "modelProviders": [], "sourceKinds": SOURCES, "limit": LISTED});
+                let params = json!({"cwd": self.launch.dir, "modelProviders": [], "sourceKinds": SOURCES, "limit": THREADS_AT_ONCE, "cursor": cursor});
                 self.rpc.request(Step::List, "thread/list", params, out);
             }
             Some(thread) => {

@@ -38,6 +38,7 @@ impl Actor<'_> {
             },
             capabilities: agent::capabilities(agent),
             checkpoint: None,
+            fingerprint: None,
             usage: Usage::default(),
             needs_brief: true,
         };

@@ -9,8 +9,8 @@ use super::Actor;
 use super::job::Ended;
 use crate::config::ProjectConfig;
 use crate::model::{
-    Check, Command, Level, Message, ObjectId, Progress, Refusal, RefusalCode, Retries, ReviewEvent,
-    Stage, Submit, ToolStatus, Verdict,
+    Check, Command, Level, Message, Progress, Refusal, RefusalCode, Retries, ReviewEvent, Stage,
+    Submit, ToolStatus, Verdict,
 };
 
 const TIME_LIMIT: Duration = Duration::from_mins(10);
@@ -71,7 +71,7 @@ impl Actor<'_> {
     pub(super) fn start_check(&mut self) -> Result<(), Refusal> {
         self.machine.check_turn_is_over("run the check")?;
         let (command, limit) = self.check_command()?;
-        let trees = vec![self.files_now()?];
+        let trees = vec![self.shared.files_now(self.machine.task())?];
         self.stop_check();
         self.start_job("check", &command, limit)?;
         let check = Check {
@@ -100,6 +100,7 @@ impl Actor<'_> {
     pub(super) fn send_check_failure(&mut self) -> Result<(), Refusal> {
         self.ensure_workspace()?;
         self.read_rules()?;
+        self.note_files();
         let complaint = self
             .machine
             .task()
@@ -123,7 +124,7 @@ impl Actor<'_> {
     ) {
         let verdict =
             result.map_or_else(|how| Verdict::Failed { how, output }, |()| Verdict::Passed);
-        let tree = block_in_place(|| self.files_now()).ok();
+        let tree = block_in_place(|| self.shared.files_now(self.machine.task())).ok();
         self.machine()
             .note(ReviewEvent::CheckEnded { verdict, tree });
         block_in_place(|| self.retry());
@@ -168,8 +169,10 @@ impl Actor<'_> {
         Ok((command, limit.unwrap_or(TIME_LIMIT)))
     }
 
-    fn files_now(&self) -> Result<ObjectId, Refusal> {
-        let workspace = self.shared.tracked_workspace(self.machine.task())?;
-        Ok(workspace.shadow()?.capture()?.tree.id)
+    pub(super) fn note_files(&mut self) {
+        let task = self.machine.task();
+        if task.work.current_check().is_some() && self.shared.verdict(task).is_none() {
+            self.machine().note(ReviewEvent::CheckOutdated);
+        }
     }
 }

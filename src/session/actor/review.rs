@@ -28,6 +28,10 @@ impl Actor<'_> {
             ReviewCommand::JoinRace { race } => ReviewEvent::JoinedRace { race },
             ReviewCommand::Concede => return self.machine().concede(),
             ReviewCommand::RunCheck => return self.start_check(),
+            ReviewCommand::NoteFiles => {
+                self.note_files();
+                return Ok(());
+            }
             ReviewCommand::SendCheckFailure => return self.send_check_failure(),
             ReviewCommand::UntilGreen { limit } => return self.until_green(limit),
         };

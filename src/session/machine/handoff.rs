@@ -1,4 +1,4 @@
-//! Gives a task to another agent, and back to the old one if the new one fails before it has worked.
+//! Gives a task to another agent, and back to the old one if the new one fails its first turn.
 
 use super::Machine;
 use crate::model::{
@@ -34,6 +34,7 @@ impl Machine {
                 None => self.task.seat(self.protocol),
             },
             brief: wish.brief,
+            has_worked: false,
         };
         self.take_seat(to, Some(Box::new(handover)));
         match prompt {
@@ -49,6 +50,7 @@ impl Machine {
             self.stop_agent();
 
             let mut from = handover.from;
+            from.needs_brief |= handover.has_worked;
             // The user may have tightened it since.
             if self.task.settings.mode != Mode::Yolo && from.settings.mode == Mode::Yolo {
                 from.settings.mode = Mode::Safe;

@@ -11,6 +11,7 @@ use tokio::task::AbortHandle;
 use tokio::time::Instant;
 use tokio_util::sync::DropGuard;
 
+use super::across::Vigils;
 use super::worker::Worker;
 use crate::model::Pace;
 use crate::session::{Batch, Manager};
@@ -42,6 +43,7 @@ pub struct Window {
     saves: Worker<Save>,
     pub shells: HashMap<RunId, AbortHandle>,
     pub search: Option<DropGuard>,
+    vigils: Vigils,
     highlighter: Worker<Vec<Job<String>>>,
     is_highlighting: bool,
 }
@@ -65,6 +67,7 @@ impl Window {
             saves: Worker::default(),
             shells: HashMap::new(),
             search: None,
+            vigils: Vigils::default(),
             highlighter: Worker::default(),
             is_highlighting: false,
         }
@@ -86,6 +89,9 @@ impl Window {
     pub fn on_input(&mut self, input: Input) {
         if matches!(input, Input::Background(_)) {
             self.backlog.answered(Instant::now());
+        }
+        if matches!(input, Input::Focus(true)) {
+            self.vigils.renew();
         }
         let damage = self.app().on_input(input);
         self.damage = self.damage.max(damage);
@@ -164,6 +170,9 @@ impl Window {
             modes.ask_background()?;
         }
         self.highlight();
+        if !only_typed {
+            self.vigils.keep(self.app.tasks_in_view(), &self.manager);
+        }
         let title = self.app.title();
         if title != self.title {
             modes.set_title(&title)?;

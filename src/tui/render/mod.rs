@@ -51,3 +51,35 @@ pub struct Palette<'a> {
     /// Tool calls show all they have.
     pub unfolded: bool,
 }
+
+impl<'a> Palette<'a> {
+    /// For content of no task, shown in full.
+    pub fn new(
+        theme: &'a Theme,
+        keymap: &'a Keymap,
+        highlights: &'a mut Highlights,
+        links: &'a mut Links,
+    ) -> Self {
+        Self {
+            theme,
+            keymap,
+            highlights,
+            links,
+            fold: &[],
+            workspace: Path::new(""),
+            unfolded: true,
+        }
+    }
+
+    pub fn within(self, workspace: &'a Path) -> Self {
+        Self { workspace, ..self }
+    }
+
+    pub fn folding(self, fold: &'a [ToolKind], unfolded: bool) -> Self {
+        Self {
+            fold,
+            unfolded,
+            ..self
+        }
+    }
+}

@@ -95,15 +95,7 @@ pub fn aside_rows(app: &mut App, width: usize) -> Vec<Row> {
             rows.extend(Styled::of(&refusal.message, theme.failure).wrap(width, Breaks::Words))
         }
         Some(Ok(answer)) => {
-            let mut palette = Palette {
-                theme,
-                keymap: &app.keymap,
-                highlights: &mut app.highlights,
-                links: &mut app.links,
-                fold: &[],
-                workspace: "".as_ref(),
-                unfolded: true,
-            };
+            let mut palette = Palette::new(theme, &app.keymap, &mut app.highlights, &mut app.links);
             rows.extend(markdown_rows(answer, Style::new(), width, &mut palette));
         }
     }

@@ -91,7 +91,10 @@ fn figures(
     config: &Config,
     theme: &Theme,
 ) -> Styled {
-    let mut figures = Styled::default();
+    let mut figures = super::across::check_mark(task, theme);
+    if !figures.is_empty() {
+        figures.push("  ", theme.muted);
+    }
     if let Some(percent) = task.usage.context_percent() {
         figures.push(&format!("ctx {percent}%  "), theme.muted);
     }

@@ -273,15 +273,9 @@ fn draw_transcript(app: &mut App, area: Rect, cells: &mut Buffer) {
     let Some(history) = &entry.history else {
         return;
     };
-    let mut palette = Palette {
-        theme: &app.theme,
-        keymap: &app.keymap,
-        highlights: &mut app.highlights,
-        links: &mut app.links,
-        fold: &app.config.looks.fold,
-        workspace: &entry.task.identity.dir,
-        unfolded: app.unfolded,
-    };
+    let mut palette = Palette::new(&app.theme, &app.keymap, &mut app.highlights, &mut app.links)
+        .within(&entry.task.identity.dir)
+        .folding(&app.config.looks.fold, app.unfolded);
     if entry.viewport.draw(
         &history.main,
         history.older_than.is_some(),

@@ -46,15 +46,7 @@ pub fn draw(app: &mut App, mut area: Rect, cells: &mut Buffer) {
         (area.width + 3) / height_of(count),
         usize::from(area.height.saturating_sub(1)),
     );
-    let mut palette = Palette {
-        theme,
-        keymap: &app.keymap,
-        highlights: &mut app.highlights,
-        links: &mut app.links,
-        fold: &[],
-        workspace: "".as_ref(),
-        unfolded: true,
-    };
+    let mut palette = Palette::new(theme, &app.keymap, &mut app.highlights, &mut app.links);
     let room = usize::from(width.saturating_sub(3));
     let mut lay_out = |id| match shown.diffs.get(id) {
         None => Vec::new(),

@@ -53,15 +53,8 @@ pub fn draw(app: &mut App, area: &mut Rect, cells: &mut Buffer) {
     let of = Some((request.id.clone(), width, progress.clone(), armed));
     let (generation, misses) = (app.highlights.generation(), app.highlights.misses());
     if layout.of != of || layout.lacked.is_some_and(|lacked| lacked != generation) {
-        let mut palette = Palette {
-            theme,
-            keymap: &app.keymap,
-            highlights: &mut app.highlights,
-            links: &mut app.links,
-            fold: &app.config.looks.fold,
-            workspace: &task.identity.dir,
-            unfolded: true,
-        };
+        let mut palette = Palette::new(theme, &app.keymap, &mut app.highlights, &mut app.links)
+            .within(&task.identity.dir);
         let cursor_row;
         (layout.rows, cursor_row) =
             render::request_rows(request, &progress, armed, width, &mut palette);

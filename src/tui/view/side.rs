@@ -261,15 +261,12 @@ fn transcript(app: &mut App, id: &SubagentId, is_zoomed: bool, area: Rect, cells
         .cloned()
         .map(Transcript::from)
         .unwrap_or_default();
-    let mut palette = Palette {
-        theme: &app.theme,
-        keymap: &app.keymap,
-        highlights: &mut app.highlights,
-        links: &mut app.links,
-        fold: &app.config.looks.fold,
-        workspace: &entry.task.identity.dir,
-        unfolded: app.unfolded || (is_zoomed && own.is_none()),
-    };
+    let mut palette = Palette::new(&app.theme, &app.keymap, &mut app.highlights, &mut app.links)
+        .within(&entry.task.identity.dir)
+        .folding(
+            &app.config.looks.fold,
+            app.unfolded || (is_zoomed && own.is_none()),
+        );
     let viewport = entry.subagent_viewports.entry(id.clone()).or_default();
     if !is_zoomed {
         viewport.follow();

@@ -157,11 +157,11 @@ impl Line<'_> {
             Self::Detail(entry) => {
                 let (task, state) = (&entry.task, entry.task.state());
                 let tally = &task.work.tally;
+                let check = super::across::check_mark(task, theme);
 
                 if task.is_at_rest() && tally.files > 0 && task.detail().is_none() {
                     let mut row = mark(entry).and(&format!("    {state} ·"), theme.muted);
                     row.append(counted(tally.additions, tally.deletions, theme));
-                    let check = super::across::check_mark(task, theme);
                     if !check.is_empty() {
                         return fit(&row, &check, width);
                     }
@@ -178,7 +178,12 @@ impl Line<'_> {
                 } else {
                     theme.muted
                 };
-                mark(entry).and(&format!("    {detail}"), style).cut(width)
+                let row = mark(entry).and(&format!("    {detail}"), style);
+                if check.is_empty() {
+                    row.cut(width)
+                } else {
+                    fit(&row, &check, width)
+                }
             }
         }
     }

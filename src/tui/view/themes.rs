@@ -1,7 +1,5 @@
 //! The theme picker: the list, and beside it a sample of all that a theme colours.
 
-use std::path::Path;
-
 use jiff::Timestamp;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Rect};
@@ -77,15 +75,8 @@ fn sample(app: &mut App, width: usize) -> Vec<Row> {
         };
         states.push(&format!("{glyph} {word}  "), style);
     }
-    let palette = &mut Palette {
-        theme: &app.theme,
-        keymap: &app.keymap,
-        highlights: &mut app.highlights,
-        links: &mut app.links,
-        workspace: Path::new(""),
-        fold: &[],
-        unfolded: false,
-    };
+    let palette = &mut Palette::new(&app.theme, &app.keymap, &mut app.highlights, &mut app.links)
+        .folding(&[], false);
     let prompt = Body::User {
         message: Message::new("Fix the login redirect".to_owned(), app.now),
         steer: false,

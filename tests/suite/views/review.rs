@@ -12,7 +12,7 @@ const OLD: &str = "import { session } from './session'\n\n\n\n\n\nexport async f
 const NEW: &str = "import { session } from './session'\n\n\n\n\n\nexport async function login(req, res) {\n  \
     const next = req.query.next\n  await session.save() // 日本語\n  res.redirect(303, next)\n}\n";
 
-fn files() -> Vec<ChangedFile> {
+pub fn files() -> Vec<ChangedFile> {
     let version = |id: &str| {
         Some(Version {
             mode: 0o100644,

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 pub use race::{Comparison, RacerFile};
 
-use super::{App, Borrower, Choice, Effect, Overlay, Page, Purpose, Topic};
+use super::{App, Borrower, Choice, Effect, Overlay, Page, Purpose, Target, Topic};
 use crate::model::{
     Command, Conversation, Entrant, HandOff, Import, Opinion, Refusal, ReviewCommand, Task, TaskId,
 };
@@ -65,6 +65,26 @@ impl App {
     fn this_task(&self) -> Result<Box<Task>, String> {
         let entry = self.entry().ok_or("This task has not started yet.")?;
         Ok(Box::new(entry.task.clone()))
+    }
+
+    /// As of the last frame. One may come twice.
+    pub(in crate::tui) fn tasks_in_view(&self) -> impl Iterator<Item = &Task> {
+        let listed = self
+            .drawn
+            .targets
+            .iter()
+            .filter_map(|(_, target)| match target {
+                Target::Choice(choice) if let Choice::Task(id) = &**choice => Some(id),
+                _ => None,
+            });
+        let racers = match &self.overlay {
+            Some(Overlay::Race(shown)) => self.racers(&shown.race),
+            _ => Vec::new(),
+        };
+        let entries = listed
+            .chain(&self.current)
+            .filter_map(|id| self.board.get(id));
+        entries.map(|entry| &entry.task).chain(racers)
     }
 
     /// With no name, asks which.
