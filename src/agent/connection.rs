@@ -11,9 +11,10 @@ use tokio::process::{ChildStderr, ChildStdin};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
 
+use super::masking::Veil;
 use super::side_channel::SideChannel;
 use super::{
-    Body, Driver, Instruction, Launch, Outbox, Outfit, Report, acp, json, resident, retry, secrets,
+    Body, Driver, Instruction, Launch, Outbox, Outfit, Report, acp, json, resident, retry,
 };
 use crate::model::{EventKind, Failure, FailureCode, Level, text};
 use crate::runner::{Invocation, Line, LineReader, Process, Tap};
@@ -30,6 +31,7 @@ const LAST_WORDS: Duration = Duration::from_millis(200);
 pub struct Connection {
     instructions: Option<mpsc::UnboundedSender<Instruction>>,
     reports: mpsc::Receiver<Vec<Report>>,
+    veil: Veil,
 }
 
 pub fn connect(launch: Launch) -> Connection {
@@ -75,6 +77,7 @@ fn open(
     Connection {
         instructions: Some(instructions),
         reports,
+        veil: Veil::default(),
     }
 }
 
@@ -93,9 +96,8 @@ impl Connection {
 
     /// `None` once the agent and all its children are gone.
     pub async fn reports(&mut self) -> Option<Vec<Report>> {
-        let mut reports = self.reports.recv().await?;
-        reports.iter_mut().for_each(secrets::mask_report);
-        Some(reports)
+        let reports = self.reports.recv().await?;
+        Some(self.veil.cover(reports))
     }
 }
 

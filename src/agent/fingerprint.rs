@@ -19,6 +19,7 @@ const HOMES: &[(&str, &str, &str)] = &[
     ("pi", "PI_CODING_AGENT_DIR", ".pi/agent"),
     ("codebuddy", "CODEBUDDY_CONFIG_DIR", ".codebuddy"),
 ];
+pub(super) const HOME: &str = "agent's home";
 const INSTRUCTION_FILES: &[&str] = &["AGENTS.md", "CLAUDE.md", "GEMINI.md"];
 const INSTRUCTION_BYTES: u64 = 1024 * 1024;
 
@@ -31,9 +32,8 @@ impl Launch {
         let home = self
             .home(preset, places)
             .map(|home| places.abbreviate(&home));
-        let anchors = [("agent", Some(preset.to_owned())), ("agent's home", home)];
+        let anchors = [("agent", Some(preset.to_owned())), (HOME, home)];
 
-        let kit = &self.kit;
         let lists = [
             ("allow", &rules.allow),
             ("ask", &rules.ask),
@@ -42,23 +42,7 @@ impl Launch {
         let rules = lists
             .iter()
             .flat_map(|(list, rules)| rules.iter().map(move |rule| format!("{list} {rule}")));
-        let ours = [
-            ("permission rules", digest(rules)),
-            ("instructions", digest(kit.instructions.lines())),
-            (
-                "skills",
-                digest(
-                    kit.skills
-                        .iter()
-                        .map(|skill| (&skill.name, &skill.description)),
-                ),
-            ),
-            (
-                "MCP servers",
-                digest(kit.servers.iter().map(|server| &server.name)),
-            ),
-            ("subagents", digest(&kit.roles)),
-        ];
+        let ours = [("permission rules", digest(rules))];
         let files = INSTRUCTION_FILES.iter().map(|&name| {
             let path = self.dir.join(name);
             let is_plain = path

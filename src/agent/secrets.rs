@@ -1,85 +1,23 @@
 //! Looks up what a [`Reference`] names. A failure names the reference, and nothing that it gave.
 //!
-//! Each secret is remembered, so that it can be masked in whatever an agent or a tool prints.
+//! Each secret is remembered, so that it can be masked wherever it turns up.
 
-use std::borrow::Cow;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::{PoisonError, RwLock};
+
 use std::time::Duration;
 
 use tokio::io::AsyncReadExt;
 use tokio::time::timeout;
 
-use super::Report;
+use super::masking::remember;
 use crate::config::{Placeholder, Reference, Setting, Variables, names_a_secret};
-use crate::model::{Ask, EventKind, Outcome};
+
 use crate::runner::{self, Invocation};
 
 /// Long enough for a password manager to ask for a fingerprint.
 const PATIENCE: Duration = Duration::from_secs(30);
 const SECRET_BYTES: u64 = 64 * 1024;
-/// A shorter one is a placeholder, and masking it would garble the words around it.
-const REAL_SECRET_BYTES: usize = 8;
-
-pub(super) const MASK: &str = "[secret]";
-
-static KNOWN: RwLock<BTreeSet<String>> = RwLock::new(BTreeSet::new());
-
-fn remember(secret: &str) -> String {
-    // Output is masked a line at a time.
-    let lines = secret
-        .lines()
-        .filter(|line| line.len() >= REAL_SECRET_BYTES);
-    KNOWN
-        .write()
-        .unwrap_or_else(PoisonError::into_inner)
-        .extend(lines.map(str::to_owned));
-    secret.to_owned()
-}
-
-pub fn mask(text: &str) -> Cow<'_, str> {
-    let known = KNOWN.read().unwrap_or_else(PoisonError::into_inner);
-    let held = known.iter().rev().filter(|secret| text.contains(*secret));
-    held.fold(text.into(), |text, secret| {
-        text.replace(secret, MASK).into()
-    })
-}
-
-/// What was printed, and the lines of an edit. A call's subject stays exact, as rules will judge it.
-pub(super) fn mask_report(report: &mut Report) {
-    let texts = match report {
-        Report::Diagnostics(text)
-        | Report::Server(_, Err(text))
-        | Report::Event(
-            _,
-            EventKind::TextDelta { text, .. }
-            | EventKind::TextReplaced { text, .. }
-            | EventKind::Notice { text, .. }
-            | EventKind::SubagentEnded {
-                result: Some(text), ..
-            },
-        ) => vec![text],
-        Report::Asked {
-            ask: Ask::Permission { tool, .. },
-            ..
-        }
-        | Report::Screen { tool, .. }
-        | Report::Event(
-            _,
-            EventKind::ToolStarted { tool, .. } | EventKind::ToolUpdated { tool, .. },
-        ) => tool.edits.iter_mut().map(|edit| &mut edit.patch).collect(),
-        Report::Lost(failure) | Report::TurnEnded(Outcome::Failed { failure }) => {
-            failure.cause.iter_mut().collect()
-        }
-        _ => Vec::new(),
-    };
-    for text in texts {
-        if let Cow::Owned(masked) = mask(text) {
-            *text = masked;
-        }
-    }
-}
 
 /// Fills in each `${NAME}`.
 pub fn fill(text: &str, env: &BTreeMap<String, String>) -> Result<String, String> {

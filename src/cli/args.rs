@@ -133,6 +133,8 @@ pub enum Subcommand {
     Doctor(super::doctor::Args),
     /// List the instructions, skills, MCP servers, subagents and hooks that a task gets
     Resources(super::resources::Args),
+    /// Apply a profile to its agent's managed home, and sum up what the agent is given
+    Sync(super::sync::Args),
     /// Install and manage plugins
     #[command(subcommand)]
     Plugin(super::plugin::Command),
@@ -157,6 +159,7 @@ impl Args {
                     | Subcommand::Ls(_)
                     | Subcommand::Doctor(_)
                     | Subcommand::Resources(_)
+                    | Subcommand::Sync(_)
                     | Subcommand::Plugin(_)
                     | Subcommand::Schema
                     | Subcommand::Log(_)
@@ -259,6 +262,8 @@ pub struct Choices {
     /// The ref that the worktree starts from, in place of HEAD
     #[arg(long, value_name = "REF", requires = "worktree")]
     base: Option<String>,
+    #[command(flatten)]
+    pub own: super::overrides::OverrideFlags,
 }
 
 impl Choices {
@@ -297,6 +302,7 @@ impl Choices {
             },
             settings: Settings {
                 profile: last.profile,
+                overrides: self.own.overrides().into(),
                 mode: self.mode().unwrap_or(last.mode),
                 model: self
                     .model
@@ -313,6 +319,6 @@ impl Choices {
     }
 }
 
-fn by_name<T: serde::de::DeserializeOwned>(name: &str) -> Result<T, serde_json::Error> {
+pub(super) fn by_name<T: serde::de::DeserializeOwned>(name: &str) -> Result<T, serde_json::Error> {
     serde_json::from_value(name.to_lowercase().into())
 }

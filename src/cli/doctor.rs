@@ -66,6 +66,12 @@ pub fn doctor(context: Result<&Context, Refusal>, args: &Args) -> anyhow::Result
                 "terminal",
                 terminal_checks(context.manager.config()),
             ))?;
+            let servers = context
+                .runtime
+                .block_on(context.manager.examine_servers(&subjects, &root));
+            if !servers.is_empty() {
+                add(section("MCP servers", servers))?;
+            }
             let examine = async |(agent, settings): (&Agent, Settings)| {
                 let profile = settings
                     .profile

@@ -103,6 +103,7 @@ fn summary<'a>(context: &Context, task: &'a Task) -> Summary<'a> {
         settings: &task.settings,
         capabilities: Capabilities {
             commands: Vec::new(),
+            subagent_types: Vec::new(),
             ..task.capabilities
         },
         usage: task.usage,

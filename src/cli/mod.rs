@@ -15,6 +15,7 @@ mod life;
 mod list;
 mod log;
 mod open;
+mod overrides;
 mod parting;
 mod plugin;
 mod project;
@@ -24,6 +25,7 @@ mod review;
 mod run;
 mod send;
 mod setup;
+mod sync;
 mod trust;
 mod wait;
 
@@ -158,6 +160,7 @@ fn dispatch(context: &Context, args: Args) -> anyhow::Result<Exit> {
         Some(Subcommand::Rm { name, force: true }) => life::send(context, &name, Command::Discard),
         Some(Subcommand::Doctor(args)) => doctor::doctor(Ok(context), &args),
         Some(Subcommand::Resources(args)) => resources::resources(context, &args),
+        Some(Subcommand::Sync(args)) => sync::sync(context, &args),
         Some(Subcommand::Plugin(command)) => plugin::run(context, command),
         Some(Subcommand::Schema) => resources::schema(),
         Some(Subcommand::Trust(args)) => trust::trust(context, &args),

@@ -31,7 +31,7 @@ pub fn new(context: &Context, args: args::New) -> anyhow::Result<Exit> {
         args.name,
         args.prompt.as_deref().unwrap_or_default(),
     )?;
-    context.send(&id, Command::Create(new))?;
+    context.send(&id, Command::Create(new.into()))?;
     let task = context.manager.snapshot(&id, Reach::After(u64::MAX))?.task;
     let first = args.prompt.map(|prompt| Command::Submit {
         message: Message::new(prompt, Timestamp::now()),

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::{Context, Exit, console, review};
 use crate::config::Resource;
-use crate::config::plugins::{self, Condition, Installation, PluginState};
+use crate::config::plugins::{Condition, Installation, PluginState};
 use crate::model::text::{headline, reveal};
 use crate::model::{RefusalCode, Settings, Standing, SupplyKind};
 use crate::session::{Plan, has_local_changes};
@@ -202,7 +202,7 @@ fn offer(context: &Context, plan: Plan, consent: &Consent) -> anyhow::Result<Exi
 }
 
 fn list(context: &Context, as_json: bool, out: &mut impl Write) -> io::Result<()> {
-    let states = plugins::installed(context.manager.config());
+    let states = context.manager.plugins();
     let all: Vec<_> = states
         .iter()
         .map(|state| Inventory::of(state, context))
@@ -319,6 +319,8 @@ impl<'a> Inventory<'a> {
             ),
             ("source", Some(it.source.clone())),
             ("files from", it.fetched_from.clone()),
+            ("remote", it.remote.clone()),
+            ("branch", it.branch.clone()),
             ("ref", it.reference.clone()),
             (
                 "commit",

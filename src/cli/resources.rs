@@ -3,11 +3,14 @@
 use std::io::{self, Write};
 
 use super::{Context, Exit, console};
-use crate::model::Supply;
+use crate::model::{Supply, Surveyed};
+
+pub(super) const NOTHING: &str =
+    "Nothing is set up: no instructions, skills, MCP servers, subagents, hooks or plugins.";
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// What this task was last launched with. Without it, what a new task would get
+    /// What this task was last launched with, and what has changed since. Without it, what a new task would get
     #[arg(conflicts_with_all = ["agent", "profile"])]
     task: Option<String>,
     /// For this agent
@@ -40,28 +43,26 @@ pub fn resources(context: &Context, args: &Args) -> anyhow::Result<Exit> {
                     changes.join(", ")
                 ));
             }
-            task.supplies
+            Surveyed::all(Some(&task), &next)
         }
         None => {
             let root = context.project_root()?;
             let (agent, settings) =
                 manager.start_from(&root, args.agent.as_deref(), args.profile.as_deref())?;
-            manager.supplies(&agent, &settings, &root, &root)?
+            Surveyed::all(None, &manager.supplies(&agent, &settings, &root, &root)?)
         }
     };
     let out = &mut io::stdout().lock();
     match (args.json, supplies.is_empty()) {
         (true, _) => console::json(out, &supplies)?,
-        (false, true) => console::note(
-            "Nothing is set up: no instructions, skills, MCP servers, subagents, hooks or plugins.",
-        ),
+        (false, true) => console::note(NOTHING),
         (false, false) => {
-            let row = |it: Supply| {
+            let row = |Surveyed { supply: it, state }| {
                 [
                     it.kind.name().to_owned(),
                     it.name,
                     it.origin,
-                    it.standing.name().to_owned(),
+                    state.name().to_owned(),
                     it.detail,
                 ]
             };

@@ -8,7 +8,10 @@ use serde::Deserialize;
 
 use super::checked::Checked;
 use super::{Declarations, Variables};
-use crate::model::{Capabilities, Mode, Oversight, Refusal, RefusalCode, Settings, name};
+use crate::model::{
+    Access, Capabilities, Isolation, Mode, Overrides, Oversight, Refusal, RefusalCode, Settings,
+    name,
+};
 
 /// A named bundle of settings for tasks. It can also hold `instructions`, `mcp`, `skills`,
 /// `subagents` and `hooks` of its own.
@@ -31,6 +34,8 @@ pub struct Profile {
     pub env: Variables,
     /// Where the agent keeps its settings and its login.
     pub home: Home,
+    /// Whether its tasks share a managed home.
+    pub home_per: HomePer,
     /// A directory whose settings, instructions and skills are copied into a managed home before each launch.
     pub overlay: Option<PathBuf>,
     /// By file name, keys to merge into a managed home's JSON or TOML settings.
@@ -57,10 +62,19 @@ pub enum Home {
     /// The user's own, which is never written to.
     #[default]
     Native,
-    /// One for this profile, with a login of its own.
+    /// One that agent-tui manages, with a login of its own.
     Dedicated,
     /// The same, first filled with the user's own settings.
     Clone,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum HomePer {
+    #[default]
+    Profile,
+    /// It is deleted with the task, and needs a key in `env` or a gateway.
+    Task,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -80,25 +94,6 @@ pub struct Conduct {
     pub policy: Policy,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Isolation {
-    #[default]
-    Inherit,
-    ReadOnly,
-    WorkspaceWrite,
-    Unrestricted,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Access {
-    #[default]
-    Inherit,
-    Allow,
-    Deny,
-}
-
 /// What becomes of the requests that the rules and the mode leave open.
 #[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -111,7 +106,7 @@ pub struct Policy {
     pub questions: Stance,
     /// How long a request waits. By default, for ever.
     pub timeout_seconds: Option<u32>,
-    /// After a timeout or a `reject`: tell the agent no, fail the turn, or wait three times more and then fail it.
+    /// After a timeout or a `reject`: tell the agent no, fail the turn, or ask again three times and then fail it.
     pub then: Aftermath,
 }
 
@@ -150,6 +145,7 @@ impl Profile {
             model: self.model.clone().filter(|_| is_its_agent),
             effort: self.effort.clone().filter(|_| is_its_agent),
             profile: Some(self.name.clone()),
+            ..Settings::default()
         }
     }
 
@@ -161,9 +157,12 @@ impl Profile {
             "a template must hold {prompt}"
         } else if self.conduct.policy.questions == Stance::Approve {
             "`policy.questions` must be ask or reject"
-        } else if self.home == Home::Native && (self.overlay.is_some() || !self.patches.is_empty())
+        } else if self.home == Home::Native
+            && (self.overlay.is_some()
+                || !self.patches.is_empty()
+                || self.home_per == HomePer::Task)
         {
-            "an overlay or a patch needs `home = \"dedicated\"` or `\"clone\"`, as your own is never written to"
+            "an overlay, a patch or a home per task needs `home = \"dedicated\"` or `\"clone\"`, as your own is never written to"
         } else {
             let name = name.to_owned();
             return Ok(Self { name, ..self });
@@ -173,6 +172,16 @@ impl Profile {
 }
 
 impl Conduct {
+    pub fn under(self, task: &Overrides) -> Self {
+        Self {
+            isolation: task.isolation.unwrap_or(self.isolation),
+            web_search: task.web_search.unwrap_or(self.web_search),
+            browser: task.browser.unwrap_or(self.browser),
+            tools: task.tools.clone().or(self.tools),
+            ..self
+        }
+    }
+
     /// A limit that cannot be enforced must not look as if it held.
     pub fn check(&self, can: &Capabilities, mode: Mode, agent: &str) -> Result<(), Refusal> {
         let limits_calls = self.isolation == Isolation::ReadOnly
@@ -195,7 +204,7 @@ impl Conduct {
         } else {
             return Ok(());
         };
-        Err(RefusalCode::Unsupported.because(format!("The profile {fault}.")))
+        Err(RefusalCode::Unsupported.because(format!("This task's set-up {fault}.")))
     }
 }
 

@@ -27,6 +27,9 @@ pub struct Capabilities {
     pub stop_subagent: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub commands: Vec<SlashCommand>,
+    /// The kinds of subagent that it says it has.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub subagent_types: Vec<SlashCommand>,
 }
 
 /// Which of an agent's calls we see in time to deny them.

@@ -13,7 +13,7 @@ use super::{
 #[serde(tag = "command", rename_all = "snake_case")]
 pub enum Command {
     /// The caller picks the task's id, so a repeat finds the task that the first one made.
-    Create(NewTask),
+    Create(Box<NewTask>),
     Fork(Fork),
     Import(Import),
     HandOff(HandOff),

@@ -195,6 +195,10 @@ pub enum EventKind {
     RequestRaised {
         request: Request,
     },
+    /// Nobody has answered in time, and it gets as long again.
+    RequestRepeated {
+        id: RequestId,
+    },
     RequestResolved {
         id: RequestId,
         #[serde(default, skip_serializing_if = "Option::is_none")]

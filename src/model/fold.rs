@@ -162,6 +162,11 @@ impl Task {
             }
 
             Kind::RequestRaised { request } => self.requests.push(request.clone()),
+            Kind::RequestRepeated { id } => {
+                for request in self.requests.iter_mut().filter(|open| open.id == *id) {
+                    request.review.repeats += 1;
+                }
+            }
             Kind::RequestResolved { id, resolution, .. } => {
                 let resolved = self.requests.extract_if(.., |open| open.id == *id);
                 let declined = resolved.flat_map(|request| request.declined_code(resolution));

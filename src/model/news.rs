@@ -1,10 +1,13 @@
 //! What is worth telling a user who is looking elsewhere.
 
-use super::{Event, EventKind, Outcome, Task};
+use super::{Event, EventKind, Outcome, Request, Task};
 
 impl EventKind {
     pub fn can_be_news(&self) -> bool {
-        matches!(self, Self::RequestRaised { .. } | Self::TurnFinished { .. })
+        matches!(
+            self,
+            Self::RequestRaised { .. } | Self::RequestRepeated { .. } | Self::TurnFinished { .. }
+        )
     }
 }
 
@@ -12,11 +15,15 @@ impl Task {
     /// For events that have been folded in, so a request that a rule answered is already gone.
     pub fn news(&self, events: &[Event]) -> Option<String> {
         let news = |event: &Event| match &event.kind {
-            EventKind::RequestRaised { request }
-                if self.requests.iter().any(|open| open.id == request.id) =>
-            {
-                let headline = request.ask.headline(&self.identity.dir);
-                Some(format!("needs you: {headline}"))
+            EventKind::RequestRaised {
+                request: Request { id, .. },
+            }
+            | EventKind::RequestRepeated { id } => {
+                let request = self.requests.iter().find(|open| open.id == *id)?;
+                Some(format!(
+                    "needs you: {}",
+                    request.ask.headline(&self.identity.dir)
+                ))
             }
             EventKind::TurnFinished { outcome } => match outcome {
                 Outcome::Completed { .. } if !self.is_busy() => Some("is done".to_owned()),

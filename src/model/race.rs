@@ -70,10 +70,9 @@ impl Race {
                 agent: agent.clone(),
                 name: Some(names.push_mut(name).clone()),
                 settings: Settings {
-                    mode: template.settings.mode,
                     model: model.clone(),
                     effort: None,
-                    profile: template.settings.profile.clone(),
+                    ..template.settings.clone()
                 },
                 workspace: match &template.workspace {
                     WorkspaceChoice::Shared => WorkspaceChoice::Worktree { base: None },
@@ -83,7 +82,7 @@ impl Race {
             };
             let (race, message) = (self.clone(), Message::new(&template.topic, now));
             let commands = [
-                Command::Create(new),
+                Command::Create(new.into()),
                 Command::Review(ReviewCommand::JoinRace { race }),
                 Command::Submit {
                     message,

@@ -34,6 +34,16 @@ pub struct Review {
     /// Why it is asked whatever the mode.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub insistence: Option<String>,
+    /// How often it has been asked again.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub repeats: u8,
+    /// The call as it would run, if the one shown has a secret masked. It is never written down.
+    #[serde(skip)]
+    pub unmasked: Option<Box<Tool>>,
+}
+
+fn is_zero(count: &u8) -> bool {
+    *count == 0
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -45,6 +55,14 @@ pub enum GrantScope {
 }
 
 impl Request {
+    /// What the rules must judge, if it is a permission.
+    pub fn exact_call(&self) -> Option<&Tool> {
+        match &self.ask {
+            Ask::Permission { tool, .. } => Some(self.review.unmasked.as_deref().unwrap_or(tool)),
+            _ => None,
+        }
+    }
+
     /// The digests that a person has said no to, if that is how it ended.
     pub(super) fn declined_code(self, resolution: &Resolution) -> Vec<String> {
         match (self.ask, resolution) {
@@ -189,6 +207,7 @@ pub enum Resolution {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         reason: Option<String>,
     },
+    TimedOut,
     Aborted,
 }
 
@@ -199,7 +218,8 @@ pub enum Decider {
     /// A rule, a grant or the read-only list.
     Rule,
     Mode,
-    /// A hook, a profile, or a run with nobody to ask.
+    Hook,
+    /// A profile, or a run with nobody to ask.
     Policy,
 }
 
@@ -216,6 +236,7 @@ impl fmt::Display for Resolution {
                 ..
             } => write!(f, "Declined: {reason}"),
             Self::Rejected { reason: None, .. } => f.write_str("Declined"),
+            Self::TimedOut => f.write_str("Nobody answered in time"),
             Self::Aborted => f.write_str("Not answered"),
         }
     }

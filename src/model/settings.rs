@@ -4,6 +4,8 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+use super::Overrides;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Settings {
     pub mode: Mode,
@@ -15,6 +17,9 @@ pub struct Settings {
     /// It stays the same for the life of a task.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub profile: Option<String>,
+    /// So do these.
+    #[serde(default, skip_serializing_if = "Overrides::is_empty")]
+    pub overrides: Box<Overrides>,
 }
 
 impl Settings {

@@ -42,6 +42,8 @@ pub enum Standing {
     /// This agent cannot take it.
     Unsupported,
     Faulty,
+    /// The agent has it without us.
+    External,
 }
 
 impl SupplyKind {
@@ -59,18 +61,20 @@ impl SupplyKind {
     }
 }
 
-impl Standing {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Active => "active",
-            Self::Unused => "unused",
-            Self::Unsupported => "unsupported",
-            Self::Faulty => "faulty",
+impl Supply {
+    pub fn external(kind: SupplyKind, name: &str, description: &str) -> Self {
+        Self {
+            kind,
+            name: name.to_owned(),
+            description: description.to_owned(),
+            origin: "agent".to_owned(),
+            standing: Standing::External,
+            detail: "its own, and never changed".to_owned(),
+            required: false,
+            digest: String::new(),
         }
     }
-}
 
-impl Supply {
     pub fn label(&self) -> String {
         format!("{} `{}`", self.kind.name(), self.name)
     }
@@ -104,6 +108,7 @@ impl Supply {
                 })
             };
             one.iter()
+                .filter(|it| it.standing != Standing::External)
                 .filter(is_new)
                 .map(Self::label)
                 .collect::<Vec<_>>()

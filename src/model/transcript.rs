@@ -365,6 +365,7 @@ impl Transcript {
             | Kind::Usage { .. }
             | Kind::Equipped { .. }
             | Kind::MessageExpanded { .. }
+            | Kind::RequestRepeated { .. }
             | Kind::CompactionStarted
             | Kind::CompactionFinished
             | Kind::ModelUsed { .. } => {}
@@ -485,6 +486,10 @@ impl Transcript {
                     Resolution::Rejected { reason, .. } => {
                         call.status = ToolStatus::Denied;
                         call.denial_reason.clone_from(reason);
+                    }
+                    Resolution::TimedOut => {
+                        call.status = ToolStatus::Denied;
+                        call.denial_reason = Some(how.to_string());
                     }
                     Resolution::Aborted => call.status = ToolStatus::Interrupted,
                 }

@@ -83,7 +83,7 @@ impl Demo {
                     ..settings
                 },
             };
-            manager.send(&id, Command::Create(new)).await?;
+            manager.send(&id, Command::Create(new.into())).await?;
             let message = Message::new(part.prompt.clone(), Timestamp::now());
             let how = Submit::Send;
             manager.send(&id, Command::Submit { message, how }).await?;

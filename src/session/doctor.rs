@@ -3,7 +3,6 @@
 use std::path::Path;
 use std::time::Duration;
 
-use futures_util::future::join_all;
 use serde::Serialize;
 use tokio::task::block_in_place;
 use tokio::time::timeout;
@@ -11,9 +10,9 @@ use tokio::time::timeout;
 use super::Manager;
 use super::outfits::Ground;
 use super::probe::probe;
-use crate::agent::{self, Launch, Outfit, Report, remote};
-use crate::config::{Agent, Handler, Item, ServerKind};
-use crate::model::{Failure, Settings, Standing, text};
+use crate::agent::{self, Launch, Outfit};
+use crate::config::{Agent, Handler, Item};
+use crate::model::{Failure, Settings, Standing, SupplyKind, text};
 use crate::runner::{self, Invocation};
 
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -103,11 +102,9 @@ impl Manager {
         let mend = |detail: String| {
             Check::amiss(Grade::Fail, "set-up", detail, "Mend that in the config.")
         };
-        let outfit = block_in_place(|| {
-            self.shared
-                .outfit(agent, &settings, Ground { dir: root, root }, true)
-        });
-        let outfit = outfit.map_err(|refusal| mend(refusal.message))?;
+        let outfit =
+            block_in_place(|| self.shared.outfit(agent, &settings, Ground::at(root), true));
+        let mut outfit = outfit.map_err(|refusal| mend(refusal.message))?;
         let conduct =
             outfit
                 .profile
@@ -120,6 +117,10 @@ impl Manager {
                 .map(|home| Check::pass("home", format!("{} (by {})", home.name, home.origin))),
         );
         checks.extend(resource_checks(&outfit, root));
+        // They are the same for every agent, and are tried by themselves.
+        outfit
+            .resources
+            .retain(|it| it.kind != SupplyKind::McpServer);
 
         let scratch = tempfile::tempdir().map_err(|error| mend(error.to_string()))?;
         settings.model = settings.model.or(agent.model.clone());
@@ -130,15 +131,13 @@ impl Manager {
             state_dir: Some(scratch.path().join(".state")),
             ..Launch::bare(agent, scratch.path().to_owned())
         };
-        let (mut launch, unresolved) = outfit
+        let (launch, _) = outfit
             .equip(launch)
             .await
             .map_err(|failure| mend(failure.message))?;
         let unavailable = |failure| Check::failed(Grade::Fail, "program", failure);
         block_in_place(|| agent::confirm(&launch.agent, launch.dir.clone()))
             .map_err(unavailable)?;
-        checks.extend(server_checks(&launch, root, unresolved).await);
-        launch.kit.servers.clear();
 
         let [version, login] = outfit.checks(&launch);
         if let Some(version) = version {
@@ -233,43 +232,6 @@ fn resource_checks(outfit: &Outfit, root: &Path) -> Vec<Check> {
         )
     }));
     checks
-}
-
-async fn server_checks(launch: &Launch, root: &Path, unresolved: Vec<Report>) -> Vec<Check> {
-    let here = Launch {
-        dir: root.to_owned(),
-        ..launch.clone()
-    };
-    // We have no client of our own for the older transport.
-    let servers = launch
-        .kit
-        .servers
-        .iter()
-        .filter(|server| server.kind != ServerKind::Sse);
-    let tried = join_all(servers.map(async |server| {
-        Report::Server(
-            server.name.clone(),
-            remote::count_tools(server, &here).await.map(Some),
-        )
-    }));
-    let check = |report| match report {
-        Report::Server(name, Ok(tools)) => Some(Check::pass(
-            "MCP server",
-            format!("`{name}` has {} tools", tools?),
-        )),
-        Report::Server(name, Err(fault)) => Some(Check::amiss(
-            Grade::Fail,
-            "MCP server",
-            format!("`{name}`: {fault}."),
-            format!("Mend that, or [mcp.{name}]."),
-        )),
-        _ => None,
-    };
-    unresolved
-        .into_iter()
-        .chain(tried.await)
-        .filter_map(check)
-        .collect()
 }
 
 /// The first line, if it succeeds in time.

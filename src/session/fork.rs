@@ -130,7 +130,8 @@ impl Shared {
             .transpose()?;
         let checkpoint = parent.branch_of(
             then.map_or(&parent.checkpoint, |turn| &turn.checkpoint)
-                .as_ref(),
+                .as_ref()
+                .filter(|_| !self.gives_own_home(&parent.settings)),
         );
         scribe.note(ReviewEvent::branched(&what, checkpoint).into())?;
         scribe.finish()

@@ -31,6 +31,7 @@ mod reading;
 mod registry;
 mod rulebook;
 mod scribe;
+mod server_checks;
 mod shell;
 mod socket;
 mod trust;
@@ -51,6 +52,7 @@ pub use shell::run_shell;
 pub use trust::Consent;
 pub use waiting::until;
 
+pub use crate::agent::Inspection;
 pub use crate::runner::{Guard, Launcher, StopSignals};
 pub use crate::runner::{copy as copy_to_clipboard, run_demo};
 pub use crate::store::{DraftOf, Listing, Reach, Sent, StoreError};

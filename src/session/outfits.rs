@@ -5,9 +5,9 @@ use std::path::Path;
 use super::Manager;
 use super::manager::Shared;
 use super::trust;
-use crate::agent::Outfit;
-use crate::config::{Agent, Conduct, Config, ProjectConfig, ProjectLayer};
-use crate::model::{Refusal, Settings, Supply};
+use crate::agent::{Inspection, Launch, Outfit, Report};
+use crate::config::{Agent, Conduct, Config, HomePer, ProjectConfig, ProjectLayer};
+use crate::model::{Refusal, RefusalCode, Settings, Supply};
 
 /// Where a task works, and the project whose settings it follows. They differ in a worktree.
 #[derive(Clone, Copy)]
@@ -16,18 +16,49 @@ pub(super) struct Ground<'a> {
     pub root: &'a Path,
 }
 
+impl<'a> Ground<'a> {
+    pub fn at(root: &'a Path) -> Self {
+        Self { dir: root, root }
+    }
+}
+
 impl Shared {
     /// Like rules, a profile's limits hold from the next request after an edit.
     pub(super) fn conduct(&self, settings: &Settings) -> Result<Conduct, Refusal> {
         if settings.profile.is_none() {
-            return Ok(Conduct::default());
+            return Ok(Conduct::default().under(&settings.overrides));
         }
         let config = Config::load(self.config.places.clone())?;
         Ok(config
             .profiles
             .of(settings)?
             .map(|it| it.conduct.clone())
-            .unwrap_or_default())
+            .unwrap_or_default()
+            .under(&settings.overrides))
+    }
+
+    /// No other task can then go on from its conversation.
+    pub(super) fn gives_own_home(&self, settings: &Settings) -> bool {
+        matches!(self.config.profiles.of(settings), Ok(Some(it)) if it.home_per == HomePer::Task)
+    }
+
+    /// Whether a task could start here with all that it asks for.
+    pub(super) fn check_outfit(
+        &self,
+        agent: &Agent,
+        settings: &Settings,
+        root: &Path,
+    ) -> Result<(), Refusal> {
+        if settings.profile.is_none() && settings.overrides.is_empty() {
+            return Ok(());
+        }
+        let outfit = self.outfit(agent, settings, Ground::at(root), true)?;
+        let can = crate::agent::capabilities(agent);
+        outfit
+            .profile
+            .conduct
+            .check(&can, settings.mode, &agent.name)?;
+        outfit.check()
     }
 
     pub(super) fn outfit(
@@ -55,6 +86,7 @@ impl Shared {
             agent,
             &layer,
             config.profiles.of(settings)?,
+            &settings.overrides,
             is_trusted,
         ))
     }
@@ -100,6 +132,48 @@ impl Manager {
         Ok(self
             .shared
             .outfit(agent, settings, Ground { dir, root }, true)?
-            .supplies())
+            .supplies_and_its_own())
+    }
+
+    pub fn inspect(
+        &self,
+        agent: &str,
+        settings: &Settings,
+        root: &Path,
+    ) -> Result<Vec<Inspection>, Refusal> {
+        let agent = self.config().agents.get(agent)?;
+        Ok(self
+            .shared
+            .outfit(agent, settings, Ground::at(root), true)?
+            .inspect())
+    }
+
+    /// Does all that a launch would before it starts the agent. Returns what went wrong.
+    pub async fn sync(
+        &self,
+        agent: &str,
+        settings: &Settings,
+        root: &Path,
+    ) -> Result<Vec<String>, Refusal> {
+        let agent = self.config().agents.get(agent)?;
+        let outfit = self
+            .shared
+            .outfit(agent, settings, Ground::at(root), true)?;
+        let scratch =
+            tempfile::tempdir().map_err(|error| RefusalCode::Storage.because(error.to_string()))?;
+        let launch = Launch {
+            settings: settings.clone(),
+            ..Launch::bare(agent, scratch.path().to_owned())
+        };
+        let fault = |report| match report {
+            Report::Server(name, Err(fault)) => {
+                Some(format!("The MCP server `{name}` cannot be used: {fault}."))
+            }
+            _ => None,
+        };
+        Ok(match outfit.equip(launch).await {
+            Ok((_, reports)) => reports.into_iter().filter_map(fault).collect(),
+            Err(failure) => vec![failure.message],
+        })
     }
 }

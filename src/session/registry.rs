@@ -87,13 +87,7 @@ pub(super) fn create(shared: &Shared, id: &TaskId, mut new: NewTask) -> Result<(
             .map_err(|failure| RefusalCode::AgentUnavailable.because(failure.to_string()))?;
     }
     let capabilities = agent::capabilities(agent);
-    profile
-        .map(|profile| {
-            profile
-                .conduct
-                .check(&capabilities, new.settings.mode, &new.agent)
-        })
-        .transpose()?;
+    shared.check_outfit(agent, &new.settings, &dir)?;
     let rules = rulebook::in_force(&rulebook::read(config, store, &dir)?);
     capabilities.check(new.settings.mode, !rules.deny.is_empty(), &new.agent)?;
 
@@ -160,7 +154,10 @@ pub(super) fn remember(
     };
     project.last_used = now;
     project.last_agent = Some(task.agent.clone());
-    project.last_settings = settings.clone();
+    project.last_settings = Settings {
+        overrides: Box::default(),
+        ..settings.clone()
+    };
     // Yolo is chosen each time, never inherited.
     if settings.mode == Mode::Yolo {
         project.last_settings.mode = Mode::Safe;

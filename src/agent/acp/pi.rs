@@ -7,15 +7,17 @@ use std::fs::{OpenOptions, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::call_update::{self, CallUpdate, Output};
 use super::dialect::{Aside, Dialect};
 use super::requests::PERMISSION;
 use crate::agent::json::Lenient;
+use crate::agent::kit::Provider;
 use crate::agent::patch::{self, Extent};
 use crate::agent::{Launch, Outbox};
+use crate::config::Api;
 use crate::model::{
     Ask, Capabilities, Choice, Failure, FailureCode, FileEdit, Level, Oversight, Question, ToolKind,
 };
@@ -57,6 +59,10 @@ impl Dialect for Pi {
         launch: &Launch,
         invocation: &mut Invocation,
     ) -> Result<Option<TempDir>, Failure> {
+        let provider = launch.kit.provider.iter().map(provider_settings);
+        invocation
+            .env
+            .extend(provider.map(|it| ("AGENT_TUI_PI_PROVIDER".to_owned(), it.to_string())));
         install_gate(launch, invocation).map(Some)
     }
 
@@ -152,6 +158,23 @@ fn replacements(path: &str, edits: &Value) -> Option<FileEdit> {
         all.patch += &next.patch;
         all
     })
+}
+
+/// The extension registers it.
+fn provider_settings(provider: &Provider) -> Value {
+    let (api, url) = match provider.api {
+        Api::Anthropic => ("anthropic-messages", provider.url.trim_end_matches("/v1")),
+        Api::Gemini => ("google-generative-ai", &*provider.url),
+        Api::OpenaiResponses => ("openai-responses", &*provider.url),
+        Api::Openai | Api::Ollama => ("openai-completions", &*provider.url),
+    };
+    let model = json!({
+        "id": provider.model, "name": provider.model, "input": ["text", "image"], "reasoning": false,
+        "contextWindow": provider.context_window, "maxTokens": 16_384,
+        "cost": {"input": 0, "output": 0, "cacheRead": 0, "cacheWrite": 0},
+    });
+    let key = format!("${}", Provider::KEY);
+    json!([Provider::NAME, {"api": api, "baseUrl": url, "apiKey": key, "models": [model]}])
 }
 
 /// Should the files go missing, pi fails to start; it never starts without the gate.

@@ -10,6 +10,9 @@ function expand(path) {
 }
 
 export default function gate(pi) {
+  const provider = process.env.AGENT_TUI_PI_PROVIDER;
+  if (provider) pi.registerProvider(...JSON.parse(provider));
+
   pi.on("tool_call", async (event, context) => {
     const { toolCallId: id, toolName: tool, input } = event;
     const path = typeof input?.path === "string" ? expand(input.path) : null;

@@ -72,6 +72,7 @@ impl Resident for Builtin {
             oversight: Oversight::EveryCall,
             subagent_transcripts: true,
             stop_subagent: true,
+            subagent_types: Vec::new(),
             commands: vec![SlashCommand {
                 name: COMPACT.to_owned(),
                 description: "Summarise the conversation to free the model's context".to_owned(),

@@ -71,12 +71,15 @@ impl Claude {
     }
 
     pub(super) fn on_initialized(&mut self, offer: &Value, out: &mut Outbox) {
-        let mut commands = json::slash_commands(&offer["commands"]);
-        // Ours are offered already, by their plain names.
-        commands
-            .retain(|command| command.name.split(':').next() != Some(crate::agent::kit::PLUGIN));
+        // Ours are listed already, by their plain names.
+        let its_own = |key: &str| {
+            let mut all = json::slash_commands(&offer[key]);
+            all.retain(|it| it.name.split(':').next() != Some(crate::agent::kit::PLUGIN));
+            all
+        };
         let capabilities = Capabilities {
-            commands,
+            commands: its_own("commands"),
+            subagent_types: its_own("agents"),
             ..self.capabilities()
         };
         out.event(EventKind::CapabilitiesKnown { capabilities });

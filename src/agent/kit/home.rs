@@ -3,28 +3,45 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use serde_json::Value;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use super::vendors::{self, Layout};
-use crate::agent::secrets;
-use crate::config::{Agent, Home, Places, Profile, names_a_secret};
-use crate::model::{Protocol, Standing, Supply, SupplyKind};
+use crate::agent::{fingerprint, secrets};
+use crate::config::{Agent, Home, HomePer, Places, Profile, Setting, names_a_secret};
+use crate::model::{Fingerprint, Protocol, Standing, Supply, SupplyKind};
 use crate::store;
+
+const PROFILES_HOME: &str = "home of its profile";
 
 pub(super) struct AgentHome {
     layout: Option<Layout>,
     /// The directory of the user's own settings.
     native: PathBuf,
     /// `None` unless the profile asks for one.
-    managed: Option<PathBuf>,
+    managed: Option<Managed>,
+    /// See [`vendors::Vendor::servers_file`].
+    servers_file: Option<PathBuf>,
+    /// Where the profile puts it, if it does.
+    moved_to: Option<String>,
     overlay: Option<PathBuf>,
     shown: String,
     chosen_by: &'static str,
 }
 
+enum Managed {
+    At(PathBuf),
+    /// Under this name among each task's files, so that it goes with them.
+    PerTask(&'static str),
+}
+
 impl AgentHome {
     pub fn of(agent: &Agent, profile: &Profile, places: &Places) -> Self {
-        let layout = vendors::of(agent).home;
+        let vendors::Vendor {
+            home: layout,
+            servers_file,
+            ..
+        } = vendors::of(agent);
         let variable = layout.as_ref().map_or("", |layout| layout.variables[0]);
         let inherited = secrets::variable(variable, &agent.env).filter(|path| !path.is_empty());
         let native = match (&layout, &inherited) {
@@ -33,24 +50,38 @@ impl AgentHome {
                 .home
                 .join(layout.as_ref().map_or("", |layout| layout.native)),
         };
-        let is_moved_by_profile = profile.env.contains_key(variable);
+        let by_environment = profile.env.get(variable).map(|setting| match setting {
+            Setting::Text(text) => secrets::fill(text, &agent.env).unwrap_or(text.clone()),
+            Setting::Secret(reference) => format!("as {reference} says"),
+        });
         // The built-in agent has no home: its accounts are its keys.
         let is_managed = profile.home != Home::Native
-            && !is_moved_by_profile
+            && by_environment.is_none()
             && agent.protocol != Protocol::Builtin;
-        let managed = is_managed.then(|| {
-            places
-                .data_dir
-                .join("homes")
-                .join(&profile.name)
-                .join(agent.vendor().unwrap_or("other"))
+        let name = agent.vendor().unwrap_or("other");
+        let managed = is_managed.then(|| match profile.home_per {
+            HomePer::Profile => {
+                Managed::At(places.data_dir.join("homes").join(&profile.name).join(name))
+            }
+            HomePer::Task => Managed::PerTask(name),
         });
-        let (shown, chosen_by) = match (&managed, inherited) {
-            _ if is_moved_by_profile => (format!("${variable}"), "the profile's environment"),
-            (Some(managed), _) => (places.abbreviate(managed), "the profile's `home`"),
-            (None, Some(_)) => (places.abbreviate(&native), "the inherited environment"),
-            (None, None) => (places.abbreviate(&native), "default"),
+        let (moved_to, chosen_by) = match (&managed, &inherited) {
+            _ if by_environment.is_some() => (by_environment, "the profile's environment"),
+            (Some(Managed::At(dir)), _) => (Some(places.abbreviate(dir)), "the profile's `home`"),
+            (Some(Managed::PerTask(_)), _) => {
+                (Some("one for each task".to_owned()), "the profile's `home`")
+            }
+            (None, Some(_)) => (None, "the inherited environment"),
+            (None, None) => (None, "default"),
         };
+        let shown = moved_to
+            .clone()
+            .unwrap_or_else(|| places.abbreviate(&native));
+        let servers_file = servers_file.map(|name| {
+            inherited
+                .map_or(places.home.clone(), PathBuf::from)
+                .join(name)
+        });
         let overlay = profile
             .overlay
             .as_ref()
@@ -59,6 +90,8 @@ impl AgentHome {
             layout,
             native,
             managed,
+            servers_file,
+            moved_to,
             overlay,
             shown,
             chosen_by,
@@ -81,10 +114,57 @@ impl AgentHome {
         })
     }
 
+    /// A conversation is kept in the home that it began in.
+    pub fn anchor(&self, fingerprint: &mut Fingerprint) {
+        if self.moved_to.is_some() {
+            fingerprint.anchors.remove(fingerprint::HOME);
+        }
+        let home = self.moved_to.as_deref().unwrap_or("your own");
+        fingerprint
+            .anchors
+            .insert(PROFILES_HOME.to_owned(), home.to_owned());
+    }
+
+    /// The skills and subagents that the agent finds there by itself.
+    pub fn contents(&self) -> Vec<Supply> {
+        let dir = match (&self.layout, &self.managed) {
+            (Some(layout), Some(Managed::At(root))) => root.join(layout.inside),
+            (Some(_), None) if self.moved_to.is_none() => self.native.clone(),
+            _ => return Vec::new(),
+        };
+        let mut found = Vec::new();
+        for (kind, inside) in [
+            (SupplyKind::Skill, "skills"),
+            (SupplyKind::Subagent, "agents"),
+        ] {
+            for entry in fs::read_dir(dir.join(inside))
+                .into_iter()
+                .flatten()
+                .flatten()
+            {
+                let path = entry.path();
+                let name = path.file_stem().unwrap_or_default().to_string_lossy();
+                let is_one = path.join("SKILL.md").is_file()
+                    || (kind == SupplyKind::Subagent && path.is_file());
+                if is_one && !name.starts_with('.') {
+                    found.push(Supply::external(kind, &name, ""));
+                }
+            }
+        }
+        found.sort_by(|one, other| one.name.cmp(&other.name));
+        found
+    }
+
     /// Can be repeated. Returns the variables that point the agent at it.
-    pub fn prepare(&self, profile: &Profile) -> Result<Vec<(String, String)>, String> {
-        let Some(root) = &self.managed else {
-            return Ok(Vec::new());
+    pub fn prepare(
+        &self,
+        profile: &Profile,
+        state_dir: &Path,
+    ) -> Result<Vec<(String, String)>, String> {
+        let root = &match &self.managed {
+            None => return Ok(Vec::new()),
+            Some(Managed::At(dir)) => dir.clone(),
+            Some(Managed::PerTask(name)) => state_dir.join("homes").join(name),
         };
         let layout = self
             .layout
@@ -107,7 +187,13 @@ impl AgentHome {
                 .settings
                 .iter()
                 .try_for_each(|name| clone(&self.native.join(name), &dir.join(name)));
-            cloned.inspect_err(|_| drop(fs::remove_dir_all(root)))?;
+            cloned
+                .and_then(|()| {
+                    self.servers_file
+                        .iter()
+                        .try_for_each(|file| clone_servers(file, &dir))
+                })
+                .inspect_err(|_| drop(fs::remove_dir_all(root)))?;
         }
         if let Some(overlay) = &self.overlay {
             fs::read_dir(overlay).map_err(|error| {
@@ -137,6 +223,26 @@ fn clone(from: &Path, to: &Path) -> Result<(), String> {
     let mut settings = read(from)?;
     drop_secrets(&mut settings);
     write(to, &settings)
+}
+
+/// The parser passes over all else in the file, where the user's login may be.
+fn clone_servers(from: &Path, home: &Path) -> Result<(), String> {
+    #[derive(Deserialize, Serialize)]
+    struct Servers {
+        #[serde(rename = "mcpServers")]
+        servers: Option<Value>,
+    }
+    let (Ok(file), Some(name)) = (fs::File::open(from), from.file_name()) else {
+        return Ok(());
+    };
+    let found: Servers = serde_json::from_reader(std::io::BufReader::new(file))
+        .map_err(|_| format!("{} does not parse, and is left as it is", from.display()))?;
+    if found.servers.is_none() {
+        return Ok(());
+    }
+    let mut settings = json!(found);
+    drop_secrets(&mut settings);
+    write(&home.join(name), &settings)
 }
 
 fn drop_secrets(settings: &mut Value) {
@@ -175,7 +281,7 @@ fn copy(from: &Path, to: &Path) -> Result<(), String> {
     Ok(())
 }
 
-fn merge(settings: &mut Value, patch: &Value) {
+pub(super) fn merge(settings: &mut Value, patch: &Value) {
     match (settings, patch) {
         (Value::Object(table), Value::Object(patch)) => {
             for (key, value) in patch {
@@ -190,7 +296,7 @@ fn is_toml(file: &Path) -> bool {
     file.extension().is_some_and(|ending| ending == "toml")
 }
 
-fn read(file: &Path) -> Result<Value, String> {
+pub(super) fn read(file: &Path) -> Result<Value, String> {
     if !file.exists() {
         return Ok(Value::Null);
     }
@@ -203,7 +309,7 @@ fn read(file: &Path) -> Result<Value, String> {
     parsed.ok_or_else(|| format!("{} does not parse, and is left as it is", file.display()))
 }
 
-fn write(file: &Path, settings: &Value) -> Result<(), String> {
+pub(super) fn write(file: &Path, settings: &Value) -> Result<(), String> {
     let text = match is_toml(file) {
         true => toml::to_string(settings)
             .map_err(|error| format!("cannot write {}: {error}", file.display()))?,

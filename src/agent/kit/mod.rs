@@ -3,7 +3,9 @@
 //! An [`Outfit`] is the resolved resources as one agent can take them. Equipping a launch with it
 //! looks up the secrets and leaves a [`Kit`], which each driver delivers by its agent's own means.
 
+mod gateway;
 mod home;
+mod inspection;
 mod outfit;
 mod staging;
 mod vendors;
@@ -13,9 +15,11 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
+pub use self::gateway::Provider;
+pub use self::inspection::Inspection;
 pub use self::outfit::Outfit;
 pub(super) use self::staging::PLUGIN;
-use super::secrets;
+use super::{masking, secrets};
 use crate::config::{Role, Server, ServerKind, Skill};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -26,6 +30,7 @@ pub struct Kit {
     pub skills: Vec<Skill>,
     pub servers: Vec<McpServer>,
     pub roles: Vec<Role>,
+    pub provider: Option<Provider>,
     /// For an agent with a process: all but the servers, written out as a Claude Code plugin.
     pub dir: PathBuf,
 }
@@ -64,7 +69,7 @@ impl Kit {
                 .iter()
                 .map(|(key, value)| (key, name(value)))
                 .collect();
-            let target = match secrets::mask(&server.target) == server.target {
+            let target = match masking::mask(&server.target) == server.target {
                 true => server.target.clone(),
                 false => name(&server.target),
             };
@@ -96,7 +101,7 @@ impl McpServer {
             && words
                 .as_slice()
                 .iter()
-                .any(|word| secrets::mask(word) != *word)
+                .any(|word| masking::mask(word) != *word)
         {
             return Err(
                 "its command would show a secret to everyone on this machine; pass that in `env`"

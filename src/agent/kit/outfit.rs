@@ -8,12 +8,15 @@ use tokio::task::block_in_place;
 
 use super::home::AgentHome;
 use super::vendors::{self, Vendor};
-use super::{Kit, McpServer, staging};
+use super::{Kit, McpServer, gateway, staging};
 use crate::agent::{self, Launch, Report, secrets};
 use crate::config::{
     self, Agent, Config, Item, Profile, ProjectLayer, Resource, SHARED_DIR, Skill,
 };
-use crate::model::{Failure, FailureCode, Oversight, Protocol, Standing, Supply, SupplyKind};
+use crate::model::{
+    Failure, FailureCode, Fingerprint, Overrides, Oversight, Protocol, Refusal, RefusalCode,
+    Standing, Supply, SupplyKind,
+};
 use crate::runner::Invocation;
 
 const IN_PROMPT: &str = "ahead of the first prompt";
@@ -35,10 +38,11 @@ impl Outfit {
         agent: &Agent,
         project: &ProjectLayer,
         profile: Option<&Profile>,
+        overrides: &Overrides,
         is_trusted: bool,
     ) -> Self {
         let vendor = vendors::of(agent);
-        let mut resources = config::resolve(config, project, profile);
+        let mut resources = config::resolve(config, project, profile, overrides);
         for resource in &mut resources {
             if let Some(lack) = resource
                 .item
@@ -52,7 +56,8 @@ impl Outfit {
         let roots = [project.dir, &config.places.home]
             .into_iter()
             .filter(|_| vendor.finds_shared_skills);
-        let profile = profile.cloned().unwrap_or_default();
+        let mut profile = profile.cloned().unwrap_or_default();
+        profile.conduct = profile.conduct.under(overrides);
         Self {
             searched: roots
                 .map(|root| root.join(SHARED_DIR).join("skills"))
@@ -86,16 +91,47 @@ impl Outfit {
                 standing,
                 detail,
                 required: resource.required,
-                digest: Sha256::digest(format!("{:?}", resource.item))[..6]
-                    .iter()
-                    .map(|byte| format!("{byte:02x}"))
-                    .collect(),
+                digest: digest(&resource.item),
             }
         };
         let home = self.home.supply().filter(|_| !self.profile.name.is_empty());
         home.into_iter()
             .chain(self.resources.iter().map(supply))
             .collect()
+    }
+
+    /// With what the agent has without us. By kind.
+    pub fn supplies_and_its_own(&self) -> Vec<Supply> {
+        let mut all = [self.supplies(), self.home.contents()].concat();
+        all.sort_by_key(|supply| supply.kind);
+        all
+    }
+
+    /// What is required, or was asked for by name, must not be left out.
+    pub fn check(&self) -> Result<(), Refusal> {
+        for resource in self
+            .resources
+            .iter()
+            .filter(|it| it.required || it.is_asked_for)
+        {
+            let (code, why) = match &resource.item {
+                Err((Standing::Faulty, why)) => (RefusalCode::InvalidConfiguration, why),
+                Err((Standing::Unsupported, why)) => (RefusalCode::Unsupported, why),
+                _ => continue,
+            };
+            let (kind, name, origin) = (resource.kind.name(), &resource.name, &resource.origin);
+            return Err(code.because(format!(
+                "The task needs the {kind} `{name}` ({origin}), but {}. Mend that, or do without it.",
+                why.trim_end_matches('.')
+            )));
+        }
+        Ok(())
+    }
+
+    pub fn anchor(&self, fingerprint: &mut Fingerprint) {
+        if !self.profile.name.is_empty() {
+            self.home.anchor(fingerprint);
+        }
     }
 
     pub fn home(&self) -> Option<Supply> {
@@ -197,26 +233,16 @@ impl Outfit {
             )
             .remedied_by("`agent-tui doctor` checks the set-up.")
         };
-        let supplies = self.supplies();
-        let missing = supplies
-            .iter()
-            .find(|it| it.required && it.complaint().is_some());
-        if let Some(missing) = missing {
-            return Err(refuse(format!(
-                "it needs the {}, but {}",
-                missing.label(),
-                missing.detail
-            )));
-        }
-        launch
-            .agent
-            .env
-            .extend(block_in_place(|| self.home.prepare(&self.profile)).map_err(refuse)?);
+        self.check()
+            .map_err(|refusal| Failure::new(FailureCode::AgentUnavailable, refusal.message))?;
+        let state_dir = launch.state_dir.clone().unwrap_or(launch.dir.clone());
+        launch.agent.env.extend(
+            block_in_place(|| self.home.prepare(&self.profile, &state_dir)).map_err(refuse)?,
+        );
         let own = secrets::resolve_all(&self.profile.env, &launch.agent.env).await;
         launch.agent.env.extend(own.map_err(refuse)?);
-        self.use_gateway(&mut launch).await.map_err(refuse)?;
 
-        let mut kit = self.kit(launch.state_dir.as_deref().unwrap_or(&launch.dir));
+        let mut kit = self.kit(&state_dir);
         if self.agent.protocol != Protocol::Builtin {
             block_in_place(|| staging::write(&kit)).map_err(refuse)?;
         }
@@ -237,59 +263,13 @@ impl Outfit {
                 Err(fault) => reports.push(Report::Server(resource.name.clone(), Err(fault))),
             }
         }
-        Ok((Launch { kit, ..launch }, reports))
-    }
-
-    async fn use_gateway(&self, launch: &mut Launch) -> Result<(), String> {
-        let Some(name) = &self.profile.gateway else {
-            return Ok(());
-        };
-        let source = self
-            .agent
-            .models
-            .get(name)
-            .ok_or_else(|| format!("there is no [models.{name}] to be its gateway"))?;
-        let source = source
-            .as_ref()
-            .map_err(|fault| fault.trim_end_matches('.'))?;
-        let model = &mut launch.settings.model;
-        if self.agent.protocol == Protocol::Builtin {
-            *model = Some(match model.take() {
-                Some(model) if model.split('/').next() == Some(name) => model,
-                Some(model) => format!("{name}/{model}"),
-                None => name.clone(),
-            });
-            return Ok(());
+        launch.kit = kit;
+        if let Some(name) = &self.profile.gateway {
+            gateway::point(&mut launch, name, self.vendor.gateway.as_ref())
+                .await
+                .map_err(refuse)?;
         }
-        let gateway = self
-            .vendor
-            .gateway
-            .as_ref()
-            .ok_or("it cannot be pointed at a gateway")?;
-        if gateway.api != source.api {
-            return Err(format!("it does not speak the `api` of [models.{name}]"));
-        }
-        *model = model.take().or(source.model.clone());
-        // With no key at all, it would send the gateway its own login.
-        let key = match &source.key {
-            Some(reference) => secrets::resolve(reference, &launch.agent.env).await?,
-            None => "none".to_owned(),
-        };
-        let url = source.url.trim_end_matches('/').replace('"', "%22");
-        let fill = |text: &str| {
-            text.replace("{url}", &url)
-                .replace("{root}", url.trim_end_matches("/v1"))
-        };
-        let env = gateway
-            .env
-            .iter()
-            .map(|&(name, value)| (name.to_owned(), fill(value).replace("{key}", &key)));
-        launch.agent.env.extend(env);
-        launch
-            .agent
-            .extra_args
-            .extend(gateway.args.iter().map(|arg| fill(arg)));
-        Ok(())
+        Ok((launch, reports))
     }
 
     /// What prints the agent's version, and what fails if it is not logged in.
@@ -309,6 +289,11 @@ impl Outfit {
             with(self.vendor.login_check).filter(|check| !check.args.is_empty()),
         ]
     }
+}
+
+pub(super) fn digest(of: &impl std::fmt::Debug) -> String {
+    let hash = Sha256::digest(format!("{of:?}"));
+    hash[..6].iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 fn lack(vendor: &Vendor, item: &Item, is_trusted: bool) -> Option<String> {

@@ -1,5 +1,6 @@
 //! What each agent can take, and by which means. Its driver does the rest.
 
+use super::gateway::Gateway;
 use crate::config::ServerKind::{Http, Sse, Stdio};
 use crate::config::{Agent, Api, ServerKind};
 
@@ -18,6 +19,9 @@ pub(super) struct Vendor {
     pub roles: Option<&'static str>,
     pub limits_role_tools: bool,
     pub home: Option<Layout>,
+    /// A file that holds its MCP servers among things that must not be copied. It is in a moved home,
+    /// and otherwise in the user's.
+    pub servers_file: Option<&'static str>,
     pub gateway: Option<Gateway>,
     /// Arguments with which it fails if it is not logged in, where its handshake would not.
     pub login_check: Words,
@@ -33,13 +37,6 @@ pub(super) struct Layout {
     pub settings: Words,
 }
 
-/// How it is pointed at another server. `{url}`, `{root}` (the URL without `/v1`) and `{key}` are filled in.
-pub(super) struct Gateway {
-    pub api: Api,
-    pub env: &'static [(&'static str, &'static str)],
-    pub args: Words,
-}
-
 const ACP: Vendor = Vendor {
     instructions: None,
     skills: None,
@@ -51,6 +48,7 @@ const ACP: Vendor = Vendor {
     roles: None,
     limits_role_tools: false,
     home: None,
+    servers_file: None,
     gateway: None,
     login_check: &[],
 };
@@ -90,11 +88,12 @@ pub(super) fn of(agent: &Agent) -> Vendor {
             roles: Some("by --plugin-dir"),
             limits_role_tools: true,
             home: home(&["CLAUDE_CONFIG_DIR"], ".claude", "", &["settings.json", "CLAUDE.md", "rules", "skills", "commands", "agents"]),
-            gateway: Some(Gateway {
+            gateway: Some(Gateway::Switches {
                 api: Api::Anthropic,
                 env: &[("ANTHROPIC_BASE_URL", "{root}"), ("ANTHROPIC_AUTH_TOKEN", "{key}"), ("ANTHROPIC_API_KEY", "{key}")],
                 args: &[],
             }),
+            servers_file: Some(".claude.json"),
             login_check: &["auth", "status"],
             ..ACP
         },
@@ -107,7 +106,7 @@ pub(super) fn of(agent: &Agent) -> Vendor {
             transports: &[Stdio, Http],
             roles: Some("in the thread's config"),
             home: home(&["CODEX_HOME"], ".codex", "", &["config.toml", "AGENTS.md", "rules", "skills", "prompts", "agents"]),
-            gateway: Some(Gateway {
+            gateway: Some(Gateway::Switches {
                 api: Api::OpenaiResponses,
                 env: &[("AGENT_TUI_GATEWAY_KEY", "{key}")],
                 args: &[
@@ -124,19 +123,21 @@ pub(super) fn of(agent: &Agent) -> Vendor {
             roles: Some("in its inline config"),
             limits_role_tools: true,
             home: home(&["XDG_CONFIG_HOME", "XDG_DATA_HOME"], ".config/opencode", "opencode", &["opencode.json", "AGENTS.md", "skills", "commands", "agents"]),
+            gateway: Some(Gateway::Provider),
             ..ACP
         },
         "gemini" => Vendor {
             finds_shared_skills: true,
             servers_need_trust: true,
             home: home(&["GEMINI_CLI_HOME"], ".gemini", ".gemini", &["settings.json", "GEMINI.md", "skills", "commands", "agents"]),
+            gateway: Some(Gateway::Gemini),
             ..ACP
         },
         "copilot" => Vendor {
             finds_shared_skills: true,
             servers: "by --additional-mcp-config",
             home: home(&["COPILOT_HOME"], ".copilot", "", &["settings.json", "mcp-config.json", "copilot-instructions.md", "skills", "agents"]),
-            gateway: Some(Gateway {
+            gateway: Some(Gateway::Switches {
                 api: Api::Openai,
                 env: &[("COPILOT_PROVIDER_BASE_URL", "{url}"), ("COPILOT_PROVIDER_API_KEY", "{key}")],
                 args: &[],
@@ -147,11 +148,12 @@ pub(super) fn of(agent: &Agent) -> Vendor {
             finds_shared_skills: true,
             transports: &[],
             home: home(&["PI_CODING_AGENT_DIR"], ".pi/agent", "", &["settings.json", "models.json", "AGENTS.md", "skills", "prompts"]),
+            gateway: Some(Gateway::Provider),
             ..ACP
         },
         "codebuddy" => Vendor {
             home: home(&["CODEBUDDY_CONFIG_DIR"], ".codebuddy", "", &["settings.json", "CODEBUDDY.md", "rules", "skills", "commands", "agents"]),
-            gateway: Some(Gateway {
+            gateway: Some(Gateway::Switches {
                 api: Api::Openai,
                 env: &[("CODEBUDDY_BASE_URL", "{url}"), ("CODEBUDDY_API_KEY", "{key}")],
                 args: &[],

@@ -125,7 +125,7 @@ fn find_or_create(
         }
         (None, None) => {
             let new = args.choices.new_task(context, Some(name), topic)?;
-            Ok((create(Command::Create(new))?, Vec::new()))
+            Ok((create(Command::Create(new.into()))?, Vec::new()))
         }
     }
 }
@@ -229,6 +229,13 @@ fn changes_to(task: &Task, args: &Args) -> Result<Vec<Command>, Refusal> {
         let message = format!(
             "`{}` has the profile {profile}. Leave out --profile, or use a new name.",
             task.name()
+        );
+        return Err(RefusalCode::InvalidInput.because(message));
+    }
+    let own = choices.own.overrides();
+    if !own.is_empty() && own != *task.settings.overrides {
+        let message = format!(
+            "`{name}` keeps the resources and limits that it began with. Leave out those flags, or use a new name."
         );
         return Err(RefusalCode::InvalidInput.because(message));
     }

@@ -111,8 +111,12 @@ impl Turn {
             EventKind::RequestRaised { request } => self.open_requests.push(request.clone()),
             EventKind::RequestResolved { id, resolution, .. } => {
                 let resolved = self.open_requests.extract_if(.., |open| open.id == *id);
-                self.denied
-                    .extend(resolved.filter(|_| matches!(resolution, Resolution::Rejected { .. })));
+                self.denied.extend(resolved.filter(|_| {
+                    matches!(
+                        resolution,
+                        Resolution::Rejected { .. } | Resolution::TimedOut
+                    )
+                }));
             }
             _ if self.prints_events => {}
             EventKind::Notice { text, .. } => console::note(text),

@@ -92,6 +92,7 @@ impl Plugin {
                     name: event,
                     origin: format!("plugin {name}"),
                     required: false,
+                    is_asked_for: false,
                     item: Err((
                         Standing::Unused,
                         "only Claude Code has that event".to_owned(),

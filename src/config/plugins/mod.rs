@@ -34,6 +34,9 @@ pub struct Installation {
     /// The branch, tag or commit that was asked for.
     pub reference: Option<String>,
     pub commit: Option<String>,
+    /// Of a local directory's repository.
+    pub branch: Option<String>,
+    pub remote: Option<String>,
     /// The source had changes that are not in that commit.
     pub is_dirty: bool,
     pub digest: String,
@@ -139,6 +142,7 @@ impl PluginState {
             name: self.name.clone(),
             origin: "user".to_owned(),
             required: false,
+            is_asked_for: false,
             item,
         });
         resources

@@ -7,7 +7,7 @@ use super::entries::{InstructionsEntry, SkillEntry};
 use super::markdown::Document;
 use super::{Declarations, Hook, Item, Resource, Role, Skill, is_plain};
 use crate::config::Places;
-use crate::model::{Standing, SupplyKind, text};
+use crate::model::{Overrides, Standing, SupplyKind, text};
 
 const FILE_BYTES: u64 = 1024 * 1024;
 const SKILL_FILE: &str = "SKILL.md";
@@ -92,6 +92,7 @@ impl<'a> Layer<'a> {
             name: name.to_owned(),
             origin: self.origin.clone(),
             required,
+            is_asked_for: false,
             item: item.map_err(|fault| (Standing::Faulty, fault)),
         };
         self.found.push((source, resource));
@@ -145,6 +146,25 @@ impl<'a> Layer<'a> {
             .hooks
             .iter()
             .for_each(|hook| self.add_hook(hook.0.clone()));
+    }
+
+    pub fn add_own(&mut self, task: &Overrides) {
+        let files = task
+            .instruction_files
+            .iter()
+            .map(|file| (None, Some(file.clone())));
+        let texts = task
+            .instructions
+            .iter()
+            .map(|text| (Some(text.clone()), None));
+        for (text, file) in files.chain(texts) {
+            self.instructions(InstructionsEntry {
+                text,
+                file,
+                replace: false,
+            });
+        }
+        task.skill_dirs.iter().for_each(|dir| self.skill_at(dir));
     }
 
     pub fn instructions_in(&mut self, file: &Path) {
@@ -212,21 +232,20 @@ impl<'a> Layer<'a> {
             .into_iter()
             .filter(is_skill)
         {
-            self.markdown(
-                SupplyKind::Skill,
-                &dir.join(SKILL_FILE),
-                &dir,
-                |name, document| {
-                    let is_for_the_user = document.is_set("disable-model-invocation");
-                    let skill = skill(name, document, Some(dir.clone()));
-                    if is_for_the_user {
-                        Item::Command(skill)
-                    } else {
-                        Item::Skill(skill)
-                    }
-                },
-            );
+            self.skill_at(&dir);
         }
+    }
+
+    fn skill_at(&mut self, dir: &Path) {
+        self.markdown(
+            SupplyKind::Skill,
+            &dir.join(SKILL_FILE),
+            dir,
+            |name, document| match document.is_set("disable-model-invocation") {
+                true => Item::Command(skill(name, document, Some(dir.to_owned()))),
+                false => Item::Skill(skill(name, document, Some(dir.to_owned()))),
+            },
+        );
     }
 
     pub fn commands_in(&mut self, path: &Path) {

@@ -15,12 +15,13 @@ pub use self::entries::{Declarations, Server, ServerKind};
 pub use self::hooks::{Field, Handler, Hook, Matcher, Moment};
 pub(super) use self::layer::Layer;
 use super::plugins::{self, PluginState};
-use super::{Config, Placeholder, Profile, Setting};
-use crate::model::{Standing, SupplyKind};
+use super::{Config, Placeholder, Places, Profile, Setting};
+use crate::model::{Overrides, Standing, SupplyKind};
 
 /// Where several vendors look for a project's or a user's skills.
 pub const SHARED_DIR: &str = ".agents";
 const LOCAL_INSTRUCTIONS: &str = "AGENTS.local.md";
+const TASK: &str = "task";
 
 #[derive(Clone, Debug)]
 pub struct Resource {
@@ -28,6 +29,8 @@ pub struct Resource {
     pub name: String,
     pub origin: String,
     pub required: bool,
+    /// The profile or the task names it, so it cannot just be left out.
+    pub is_asked_for: bool,
     /// Or why it is not in use.
     pub item: Result<Item, (Standing, String)>,
 }
@@ -84,6 +87,7 @@ pub fn resolve(
     config: &Config,
     project: &ProjectLayer,
     profile: Option<&Profile>,
+    task: &Overrides,
 ) -> Vec<Resource> {
     let places = &config.places;
     let mut layers: Vec<_> = plugins::installed(config)
@@ -118,22 +122,7 @@ pub fn resolve(
 
     let mut all = Vec::new();
     layers.into_iter().for_each(|layer| shadow(&mut all, layer));
-    if let Some(profile) = profile {
-        let mut own = Layer::new(
-            &format!("profile {}", profile.name),
-            &places.config_dir,
-            places,
-        );
-        for (kind, only) in [
-            (SupplyKind::Skill, &profile.only_skills),
-            (SupplyKind::McpServer, &profile.only_mcp),
-        ] {
-            only.iter()
-                .for_each(|only| narrow(&mut all, kind, only, &mut own));
-        }
-        own.declare(&profile.declarations);
-        shadow(&mut all, own.finish());
-    }
+    choose(&mut all, profile, task, places);
     all.sort_by_key(|resource| (resource.kind, resource.key()));
     all
 }
@@ -202,28 +191,72 @@ fn shadow(lower: &mut Vec<Resource>, layer: Vec<Resource>) {
     lower.extend(layer);
 }
 
-fn narrow(all: &mut [Resource], kind: SupplyKind, only: &[String], profile: &mut Layer) {
-    let is_named = |resource: &Resource, name: &String| {
-        resource.kind == kind && resource.name.eq_ignore_ascii_case(name)
-    };
-    for name in only
+/// Adds what the profile and the task bring, and leaves out what they do not list.
+fn choose(all: &mut Vec<Resource>, profile: Option<&Profile>, task: &Overrides, places: &Places) {
+    use SupplyKind::{McpServer, Skill};
+    let layer = |origin: &str| Layer::new(origin, &places.config_dir, places);
+    let origin = profile
+        .map(|it| format!("profile {}", it.name))
+        .unwrap_or_default();
+    let (mut of_profile, mut of_task) = (layer(&origin), layer(TASK));
+    profile
         .iter()
-        .filter(|name| !all.iter().any(|resource| is_named(resource, name)))
+        .for_each(|it| of_profile.declare(&it.declarations));
+    of_task.add_own(task);
+    for mut own in [of_profile.finish(), of_task.finish()] {
+        for resource in &mut own {
+            resource.is_asked_for = match resource.kind {
+                McpServer => task.mcp.is_none(),
+                kind => kind == Skill || resource.origin == TASK,
+            };
+        }
+        shadow(all, own);
+    }
+
+    ask_for(all, Skill, &task.skills, layer(TASK));
+    let lists = [
+        (
+            Skill,
+            profile.and_then(|it| it.only_skills.as_ref()),
+            &*origin,
+        ),
+        match &task.mcp {
+            Some(own) => (McpServer, Some(own), TASK),
+            None => (
+                McpServer,
+                profile.and_then(|it| it.only_mcp.as_ref()),
+                &*origin,
+            ),
+        },
+    ];
+    for (kind, only, chooser) in lists {
+        let Some(only) = only else { continue };
+        ask_for(all, kind, only, layer(chooser));
+        let is_left_out = |it: &&mut Resource| it.kind == kind && !it.required && !it.is_asked_for;
+        let chooser = if chooser == TASK { TASK } else { "profile" };
+        for resource in all.iter_mut().filter(is_left_out) {
+            resource.item = Err((Standing::Unused, format!("the {chooser} leaves it out")));
+        }
+    }
+}
+
+/// A name that stands for nothing becomes a faulty resource of `asker`'s.
+fn ask_for(all: &mut Vec<Resource>, kind: SupplyKind, names: &[String], mut asker: Layer) {
+    let is_it = |it: &Resource, name: &str| it.kind == kind && it.name.eq_ignore_ascii_case(name);
+    for name in names
+        .iter()
+        .filter(|name| !all.iter().any(|it| is_it(it, name)))
     {
-        profile.add(
+        asker.add(
             kind,
             name,
-            true,
+            false,
             Err("nothing of that name is declared".to_owned()),
         );
     }
-    for resource in all
-        .iter_mut()
-        .filter(|resource| resource.kind == kind && !resource.required)
-    {
-        if !only.iter().any(|name| is_named(resource, name)) {
-            resource.item = Err((Standing::Unused, "the profile leaves it out".to_owned()));
-        }
+    all.extend(asker.finish());
+    for resource in all {
+        resource.is_asked_for |= names.iter().any(|name| is_it(resource, name));
     }
 }
 

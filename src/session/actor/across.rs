@@ -31,10 +31,9 @@ impl Actor<'_> {
             agent: agent.name.clone(),
             protocol: Some(agent.protocol),
             settings: Settings {
-                mode: task.settings.mode,
                 model: wish.to.model.clone().or(agent.model.clone()),
                 effort: None,
-                profile: task.settings.profile.clone(),
+                ..task.settings.clone()
             },
             capabilities: agent::capabilities(agent),
             checkpoint: None,

@@ -60,7 +60,7 @@ pub(super) async fn run(shared: Arc<Shared>, id: TaskId, mut inbox: Inbox) {
         };
         let created = match &command {
             Command::Create(new) => Some(block_in_place(|| {
-                registry::create(&shared, &id, new.clone())
+                registry::create(&shared, &id, *new.clone())
             })),
             Command::Import(import) => Some(block_in_place(|| shared.import(&id, import.clone()))),
             Command::Fork(fork) => Some(block_in_place(|| shared.fork(&id, fork.clone()))),
@@ -447,9 +447,7 @@ impl<'a> Actor<'a> {
                 .clone()
                 .map(|checkpoint| checkpoint.conversation),
         };
-        let fingerprint =
-            block_in_place(|| launch.fingerprint(self.machine.rules(), &shared.config.places));
-        self.machine().check_fingerprint(fingerprint)?;
+
         self.agent = Some(self.connect(launch)?);
         Ok(())
     }

@@ -9,7 +9,7 @@ use tokio::time::Instant;
 
 use super::Actor;
 use crate::agent::{self, Connection, Instruction, Launch, Outfit, Receipt, Report};
-use crate::model::{EventKind, Failure, FailureCode, Level, Message, Outcome, Refusal};
+use crate::model::{Decider, EventKind, Failure, FailureCode, Level, Message, Outcome, Refusal};
 use crate::session::hooks::{Held, Ruling, Runner};
 use crate::session::outfits::Ground;
 use crate::session::prompts;
@@ -42,7 +42,12 @@ impl Actor<'_> {
             .check(&task.capabilities, launch.settings.mode, &launch.agent.name)
             .map_err(refuse)?;
 
-        let is_resumed = launch.conversation.is_some();
+        let mut fingerprint =
+            block_in_place(|| launch.fingerprint(self.machine.rules(), &config.places));
+        outfit.anchor(&mut fingerprint);
+        self.machine().check_fingerprint(fingerprint)?;
+
+        let (task, is_resumed) = (self.machine.task(), launch.conversation.is_some());
         let runner = Runner {
             outfit: Arc::clone(&outfit),
             dir: launch.dir.clone(),
@@ -111,7 +116,9 @@ impl Actor<'_> {
                 self.machine().block_message(instruction, reason)
             }
             (Held::Request(report), None) => block_in_place(|| self.machine().on_report(*report)),
-            (Held::Request(report), Some(reason)) => self.machine().block_call(*report, reason),
+            (Held::Request(report), Some(reason)) => {
+                self.machine().block_call(*report, reason, Decider::Hook)
+            }
         }
         self.flush().ok();
     }

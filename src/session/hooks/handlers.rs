@@ -10,7 +10,7 @@ use tokio::sync::OnceCell;
 use tokio::time::timeout;
 
 use super::Occasion;
-use crate::agent::{self, Launch, McpServer, Outfit, remote, secrets};
+use crate::agent::{self, Launch, McpServer, Outfit, masking, remote, secrets};
 use crate::config::{Agent, Handler, Hook, Item, Permissions, Variables};
 use crate::model::{Tool, ToolKind, text};
 use crate::runner::{Invocation, Process};
@@ -92,7 +92,7 @@ impl Runner {
                     hook.fail_closed && can_block,
                 ),
             };
-            let complaint = secrets::mask(complaint.trim());
+            let complaint = masking::mask(complaint.trim());
             let complaint = complaint[..complaint.floor_char_boundary(REASON_BYTES)].to_owned();
             match blocks {
                 true => ruling.block = Some(complaint),

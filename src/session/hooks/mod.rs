@@ -20,8 +20,8 @@ use super::prompts;
 use crate::agent::{Instruction, Report};
 use crate::config::Moment;
 use crate::model::{
-    Ask, Event, EventKind, ItemId, MessageId, Outcome, RequestId, Spawn, SubagentId, Tool,
-    ToolStatus,
+    Ask, Event, EventKind, ItemId, MessageId, Outcome, RequestId, Resolution, Spawn, SubagentId,
+    Tool, ToolStatus,
 };
 
 /// Observers that are slower than the agent are skipped from here on.
@@ -220,7 +220,7 @@ impl Hooks {
             // Agents report a denied call as one that failed.
             EventKind::RequestResolved {
                 call: Some(id),
-                resolution: crate::model::Resolution::Rejected { .. },
+                resolution: Resolution::Rejected { .. } | Resolution::TimedOut,
                 ..
             } => {
                 self.calls.remove(id);

@@ -4,14 +4,14 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::Machine;
 use crate::agent::{Instruction, Report};
-use crate::config::{Access, Aftermath, Isolation, Permissions, Stance};
+use crate::config::{Aftermath, Permissions, Stance};
 use crate::model::{
-    Answer, Ask, Decider, Delivery, EventKind, Failure, FailureCode, Level, Mode, Request,
-    Standing, Supply, SupplyKind, Tool, ToolKind,
+    Access, Answer, Ask, Decider, Delivery, EventKind, Failure, FailureCode, Isolation, Level,
+    Mode, Request, Resolution, Standing, Supply, SupplyKind, Tool, ToolKind,
 };
 use crate::session::permissions::{Finding, Judge};
 
-const RETRIES: i32 = 3;
+const RETRIES: u8 = 3;
 const BROWSERS: &[&str] = &["browser", "chrome", "playwright", "puppeteer"];
 
 impl Machine {
@@ -100,7 +100,7 @@ impl Machine {
         self.advance();
     }
 
-    pub fn block_call(&mut self, report: Report, reason: String) {
+    pub fn block_call(&mut self, report: Report, reason: String, by: Decider) {
         match report {
             Report::Asked {
                 id,
@@ -120,7 +120,7 @@ impl Machine {
                     Answer::Deny {
                         reason: Some(reason),
                     },
-                    Decider::Policy,
+                    by,
                 );
             }
             Report::Screen {
@@ -131,13 +131,13 @@ impl Machine {
             } => {
                 let request =
                     self.new_request(id, call, subagent, Ask::Permission { tool, note: None });
-                self.refuse_screened(request, reason, Decider::Policy);
+                self.refuse_screened(request, reason, by);
             }
             _ => {}
         }
     }
 
-    /// Why the task's profile forbids the call that a report is about, if it does.
+    /// Why the task's profile or its own limits forbid the call that a report is about, if it does.
     pub(super) fn breach_in(&self, report: &Report) -> Option<String> {
         match report {
             Report::Asked {
@@ -145,7 +145,7 @@ impl Machine {
                 ..
             }
             | Report::Screen { tool, .. } => {
-                Some(format!("This task's profile {}.", self.breach(tool)?))
+                Some(format!("This task's set-up {}.", self.breach(tool)?))
             }
             _ => None,
         }
@@ -219,39 +219,49 @@ impl Machine {
             (Ask::Plan { .. }, _) if policy.plans != Stance::Reject => {}
             (Ask::Question { .. }, _) if policy.questions != Stance::Reject => {}
             (Ask::Trust { .. }, _) => {}
-            _ => self.reject(request, "This task's profile rejects such requests."),
+            _ => self.reject(request),
         }
     }
 
-    fn reject(&mut self, request: Request, reason: &str) {
-        let headline = request.ask.headline(&self.task.identity.dir);
-        self.decide(
-            request,
-            Answer::Deny {
-                reason: Some(reason.to_owned()),
-            },
-            Decider::Policy,
-        );
+    fn reject(&mut self, request: Request) {
+        let reason = "This task's profile rejects such requests.";
+        let denial = Answer::Deny {
+            reason: Some(reason.to_owned()),
+        };
+        self.decide(request.clone(), denial, Decider::Policy);
+        let (turn, before) = self.rejections;
+        let before = if turn == self.task.turns { before } else { 0 };
+        self.rejections = (self.task.turns, before.saturating_add(1));
+        if !self.may_ask_again(before) {
+            self.abort_unless_told_to_go_on(&request, reason);
+        }
+    }
+
+    fn may_ask_again(&self, repeats: u8) -> bool {
+        self.surroundings.conduct.policy.then == Aftermath::Retry && repeats < RETRIES
+    }
+
+    fn abort_unless_told_to_go_on(&mut self, request: &Request, reason: &str) {
         if self.surroundings.conduct.policy.then != Aftermath::Continue {
-            self.abandon(
-                Failure::new(FailureCode::PolicyError, reason)
-                    .caused_by(&headline)
-                    .into(),
-            );
+            let headline = request.ask.headline(&self.task.identity.dir);
+            let failure = Failure::new(FailureCode::PolicyError, reason).caused_by(&headline);
+            self.abandon(failure.into());
         }
     }
 
     fn next_to_expire(&self) -> Option<(&Request, Timestamp)> {
-        let policy = self.surroundings.conduct.policy;
-        let waits = if policy.then == Aftermath::Retry {
-            1 + RETRIES
-        } else {
-            1
+        let seconds = self.surroundings.conduct.policy.timeout_seconds?;
+        let deadline = |request: &Request| {
+            let waits = 1 + i32::from(request.review.repeats);
+            request
+                .at
+                .checked_add(SignedDuration::from_secs(seconds.into()) * waits)
+                .ok()
         };
-        let patience = SignedDuration::from_secs(policy.timeout_seconds?.into()) * waits;
-        let mut requests = self.task.requests.iter();
-        let request = requests.find(|request| !matches!(request.ask, Ask::Trust { .. }))?;
-        Some((request, request.at.checked_add(patience).ok()?))
+        (self.task.requests.iter())
+            .filter(|request| !matches!(request.ask, Ask::Trust { .. }))
+            .filter_map(|request| Some((request, deadline(request)?)))
+            .min_by_key(|(_, deadline)| *deadline)
     }
 
     pub fn request_deadline(&self) -> Option<Timestamp> {
@@ -263,8 +273,34 @@ impl Machine {
             .next_to_expire()
             .filter(|(_, deadline)| *deadline <= self.now)
         {
-            self.reject(request.clone(), "Nobody answered in time.");
+            match request.clone() {
+                request if self.may_ask_again(request.review.repeats) => self.ask_again(request),
+                request => self.time_out(request),
+            }
         }
         self.advance();
+    }
+
+    /// It keeps its id, so an answer that is being typed still reaches it.
+    fn ask_again(&mut self, request: Request) {
+        let headline = request.ask.headline(&self.task.identity.dir);
+        let count = request.review.repeats + 1;
+        self.emit(EventKind::RequestRepeated { id: request.id });
+        self.notice(
+            Level::Warning,
+            format!("Asking again, {count} of {RETRIES}: {headline}"),
+        );
+    }
+
+    fn time_out(&mut self, request: Request) {
+        let reason = format!("{}.", Resolution::TimedOut);
+        self.resolve(&request.id, Resolution::TimedOut);
+        self.instruct(Instruction::Answer {
+            request: request.id.clone(),
+            answer: Answer::Deny {
+                reason: Some(reason.clone()),
+            },
+        });
+        self.abort_unless_told_to_go_on(&request, &reason);
     }
 }

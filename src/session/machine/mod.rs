@@ -24,12 +24,12 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 
 use super::Consent;
-use crate::agent::{Instruction, Report};
+use crate::agent::{Instruction, Report, masking};
 use crate::config::{Conduct, Permissions};
 use crate::model::{
-    Ask, Checkpoint, Command, Delivery, Event, EventKind, ItemId, Level, MessageId, ModelInfo,
-    Outcome, Process, Protocol, Refusal, RefusalCode, Request, RequestId, Resolution, Review,
-    Settings, SubagentId, Task,
+    Ask, Checkpoint, Command, Decider, Delivery, Event, EventKind, ItemId, Level, MessageId,
+    ModelInfo, Outcome, Process, Protocol, Refusal, RefusalCode, Request, RequestId, Resolution,
+    Review, Settings, SubagentId, Task,
 };
 
 /// What must be done once the events emitted with it are on disk.
@@ -69,6 +69,8 @@ pub struct Machine {
     trial: Option<Settings>,
     /// The latest first, so that an answer that comes too late can be told the result.
     resolved: VecDeque<(RequestId, Resolution)>,
+    /// A turn, and how many of its requests the policy has rejected.
+    rejections: (u32, u8),
     surroundings: Surroundings,
 }
 
@@ -103,6 +105,7 @@ impl Machine {
             leaving: None,
             trial: None,
             resolved: VecDeque::new(),
+            rejections: (0, 0),
             surroundings: Surroundings::default(),
         };
         machine.recover(left_open);
@@ -201,7 +204,9 @@ impl Machine {
             Report::Diagnostics(text) => self.effects.push(Effect::SaveDiagnostics(text)),
             // Its turn has been given an end, which nothing it says now can change.
             _ if self.task.process == Process::Stopping => {}
-            _ if let Some(reason) = self.breach_in(&report) => self.block_call(report, reason),
+            _ if let Some(reason) = self.breach_in(&report) => {
+                self.block_call(report, reason, Decider::Policy)
+            }
             Report::Server(name, state) => self.on_server(&name, state),
             Report::Ready => self.on_agent_ready(),
             Report::Conversation(conversation) => self.save_checkpoint(conversation),
@@ -329,15 +334,25 @@ impl Machine {
         id: RequestId,
         call: Option<ItemId>,
         subagent: Option<SubagentId>,
-        ask: Ask,
+        mut ask: Ask,
     ) -> Request {
+        let exact = ask.clone();
+        masking::mask_ask(&mut ask);
+        let is_masked = ask != exact;
+        let unmasked = match exact {
+            Ask::Permission { tool, .. } if is_masked => Some(Box::new(tool)),
+            _ => None,
+        };
         Request {
             id,
             at: self.now,
             call,
             subagent,
             ask,
-            review: Review::default(),
+            review: Review {
+                unmasked,
+                ..Review::default()
+            },
         }
     }
 

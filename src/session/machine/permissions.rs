@@ -1,10 +1,10 @@
 //! What the rules and the mode make of a permission, before any person is asked.
 
 use super::Machine;
-use crate::agent::{Instruction, Verdict};
+use crate::agent::{Instruction, Verdict, masking};
 use crate::model::{
-    Answer, Ask, Decider, EventKind, GrantScope, Level, Mode, Oversight, Refusal, RefusalCode,
-    Request, RequestId, Resolution, Review, Rule, RuleKind, Tool, ToolKind,
+    Answer, Decider, EventKind, GrantScope, Level, Mode, Oversight, Refusal, RefusalCode, Request,
+    RequestId, Resolution, Review, Rule, RuleKind, Tool, ToolKind,
 };
 use crate::session::permissions::{Finding, Judge};
 
@@ -27,20 +27,22 @@ impl Machine {
             _ => None,
         };
         Review {
-            proposal: if insistence.is_some() {
+            // A rule is written down, so none may hold a secret.
+            proposal: if insistence.is_some() || masking::mask(&tool.subject) != tool.subject {
                 Vec::new()
             } else {
                 judge.propose(tool)
             },
             links: judge.real_targets(tool),
             insistence,
+            ..Review::default()
         }
     }
 
     /// Answers the permissions that need no person. Nothing else is ever answered for the user.
     pub(super) fn reconsider_requests(&mut self) {
         for request in self.task.requests.clone() {
-            if let Ask::Permission { tool, .. } = &request.ask
+            if let Some(tool) = request.exact_call()
                 && let Some((answer, by)) = self.ruling(tool, &self.judge().judge(tool))
             {
                 self.decide(request, answer, by);
@@ -103,10 +105,8 @@ impl Machine {
 
     /// A deny rule may have been added since the request was raised.
     pub(super) fn ensure_not_denied(&self, request: &Request) -> Result<(), Refusal> {
-        match &request.ask {
-            Ask::Permission { tool, .. }
-                if let Finding::Denied(rule) = self.judge().judge(tool) =>
-            {
+        match request.exact_call() {
+            Some(tool) if let Finding::Denied(rule) = self.judge().judge(tool) => {
                 Err(RefusalCode::InvalidInput.because(format!(
                     "{} Deny it, or remove the rule.",
                     forbidden_by(&rule)

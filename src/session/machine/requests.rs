@@ -4,7 +4,7 @@ use super::Machine;
 use crate::agent::Instruction;
 use crate::model::{
     Answer, Ask, Decider, EventKind, Message, Phase, Question, Refusal, RefusalCode, Request,
-    RequestId, Resolution,
+    RequestId, Resolution, Review,
 };
 
 const RESOLUTIONS_KEPT: usize = 32;
@@ -14,11 +14,14 @@ const GO_AHEAD: &str = "The plan is approved. Carry it out.";
 impl Machine {
     pub(super) fn raise(&mut self, mut request: Request) {
         let mut ruling = None;
-        if let Ask::Permission { tool, .. } = &request.ask {
+        if let Some(tool) = request.exact_call() {
             let finding = self.judge().judge(tool);
             ruling = self.ruling(tool, &finding);
             if ruling.is_none() {
-                request.review = self.review(tool, &finding);
+                request.review = Review {
+                    unmasked: request.review.unmasked.clone(),
+                    ..self.review(tool, &finding)
+                };
             }
         }
         self.emit_for(

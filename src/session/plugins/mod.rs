@@ -80,7 +80,7 @@ impl Manager {
             .filter(|dir| dir.starts_with(&source.dir));
         let dir =
             dir.ok_or_else(|| format!("its path `{path}` is not a directory inside its source"))?;
-        (it.commit, it.is_dirty) = tree::commit_of(&dir);
+        tree::note_origin(&dir, &mut it);
 
         if it.is_linked && !dir.starts_with(&it.source) {
             return Err("only a local directory can be linked".to_owned());
@@ -199,9 +199,19 @@ impl Manager {
     }
 
     pub fn plugin(&self, name: &str) -> Result<PluginState, Refusal> {
-        let mut all = plugins::installed(self.config()).into_iter();
+        let mut all = self.plugins().into_iter();
         all.find(|state| state.name == name)
             .ok_or_else(|| no_such(name))
+    }
+
+    /// A linked one is described as its directory is now.
+    pub fn plugins(&self) -> Vec<PluginState> {
+        let mut all = plugins::installed(self.config());
+        let installations = all.iter_mut().map(|state| &mut state.installation);
+        for linked in installations.filter(|it| it.is_linked) {
+            tree::note_origin(&linked.dir.clone(), linked);
+        }
+        all
     }
 
     /// Directories among the plugins that are not ours.

@@ -8,6 +8,7 @@ use std::time::Duration;
 use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 
+use crate::config::plugins::Installation;
 use crate::runner::{self, Invocation};
 use crate::store;
 
@@ -64,11 +65,20 @@ impl Source {
     }
 }
 
-/// The commit that `dir` is at, and whether its files differ from that.
-pub(super) fn commit_of(dir: &Path) -> (Option<String>, bool) {
-    let is_dirty =
-        git(dir, &["status", "--porcelain", "--", "."]).is_ok_and(|changes| !changes.is_empty());
-    (git(dir, &["rev-parse", "--verify", "HEAD"]).ok(), is_dirty)
+/// Notes where the files in `dir` stand in their repository, if they are in one.
+pub(super) fn note_origin(dir: &Path, it: &mut Installation) {
+    let ask = |args: &[&str]| git(dir, args).ok().filter(|answer| !answer.is_empty());
+    it.commit = ask(&["rev-parse", "--verify", "HEAD"]);
+    it.is_dirty = ask(&["status", "--porcelain", "--", "."]).is_some();
+    it.branch = ask(&["branch", "--show-current"]);
+    it.remote = ask(&["remote", "get-url", "origin"]).map(|url| without_login(&url));
+}
+
+fn without_login(url: &str) -> String {
+    match (url.split_once("://"), url.rsplit_once('@')) {
+        (Some((scheme, _)), Some((_, rest))) => format!("{scheme}://{rest}"),
+        _ => url.to_owned(),
+    }
 }
 
 fn git(dir: &Path, args: &[&str]) -> Result<String, String> {

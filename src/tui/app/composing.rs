@@ -122,7 +122,7 @@ impl App {
         let id = self.form.creating.insert(TaskId::random()).clone();
         let new = self.form.submit(topic, self.wants_worktree());
         self.effects
-            .push(Effect::Send(id.clone(), Command::Create(new)));
+            .push(Effect::Send(id.clone(), Command::Create(new.into())));
         id
     }
 

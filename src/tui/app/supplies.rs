@@ -4,13 +4,14 @@ use std::path::PathBuf;
 
 use super::{App, Effect, Overlay, Page};
 use crate::config::Profile;
-use crate::model::{Process, Settings, SlashCommand, Supply};
+use crate::model::{Overrides, Process, Settings, SlashCommand, Supply};
 
 /// All that the supplies of a launch depend on, beside the files.
 #[derive(Clone, Debug, PartialEq)]
 pub struct SuppliesFor {
     pub agent: String,
     pub profile: Option<String>,
+    pub overrides: Box<Overrides>,
     pub dir: PathBuf,
     pub root: PathBuf,
 }
@@ -20,6 +21,7 @@ impl App {
         SuppliesFor {
             agent: self.agent().to_owned(),
             profile: self.settings().profile.clone(),
+            overrides: self.settings().overrides.clone(),
             dir: self.dir().to_owned(),
             root: self
                 .entry()

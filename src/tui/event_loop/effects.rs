@@ -60,6 +60,7 @@ impl Window {
                 Effect::LoadSupplies(of) => self.read(move |manager| {
                     let settings = crate::model::Settings {
                         profile: of.profile.clone(),
+                        overrides: of.overrides.clone(),
                         ..Default::default()
                     };
                     let supplies = manager.supplies(&of.agent, &settings, &of.dir, &of.root);

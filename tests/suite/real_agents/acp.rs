@@ -80,10 +80,10 @@ fn the_model_and_effort_are_chosen_from_its_catalogue(stage: Stage) {
         });
     let model = listed.unwrap();
     let settings = Settings {
-        profile: None,
         mode: Mode::Safe,
         model: Some(model.id.clone()),
         effort: model.efforts.last().cloned(),
+        ..Settings::default()
     };
     let mut client = Client::launch(&stage, settings, None);
     client.await_report(&Report::Ready);

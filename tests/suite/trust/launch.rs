@@ -53,7 +53,7 @@ impl Bench {
 
     fn next_task(&mut self) {
         self.id = TaskId::random();
-        self.send(Command::Create(NewTask {
+        self.send(Command::Create(Box::new(NewTask {
             agent: "fake".to_owned(),
             dir: self.sandbox.project.clone(),
             name: None,
@@ -63,7 +63,7 @@ impl Bench {
                 mode: Mode::Yolo,
                 ..Settings::default()
             },
-        }));
+        })));
     }
 
     fn send(&self, command: Command) {

@@ -1,10 +1,12 @@
-//! A kit's instructions, skills and subagents as a layer of OpenCode's configuration.
+//! A kit's instructions, skills, subagents and provider as a layer of OpenCode's configuration.
 
 use serde_json::{Value, json};
 
 use super::rules::set;
 use crate::agent::json::Lenient;
+use crate::agent::kit::Provider;
 use crate::agent::{Kit, Outbox, Report};
+use crate::config::Api;
 
 pub(super) fn deliver(kit: &Kit, config: &mut Value) {
     for (path, ours) in [
@@ -36,6 +38,30 @@ pub(super) fn deliver(kit: &Kit, config: &mut Value) {
             agent["permission"][permission(tool)] = action.into();
         }
         set(config, &["agent", &role.name], agent);
+    }
+    kit.provider
+        .iter()
+        .for_each(|provider| use_only(provider, config));
+}
+
+/// With no other enabled, no title, summary or subagent can send the conversation elsewhere.
+fn use_only(provider: &Provider, config: &mut Value) {
+    let package = match provider.api {
+        Api::Anthropic => "@ai-sdk/anthropic",
+        Api::Gemini => "@ai-sdk/google",
+        Api::OpenaiResponses => "@ai-sdk/openai",
+        Api::Openai | Api::Ollama => "@ai-sdk/openai-compatible",
+    };
+    let model = inert(&provider.model);
+    let entry = json!({
+        "npm": package,
+        "options": {"baseURL": inert(&provider.url), "apiKey": format!("{{env:{}}}", Provider::KEY)},
+        "models": {&model: {"limit": {"context": provider.context_window, "output": 0}}},
+    });
+    set(config, &["provider", Provider::NAME], entry);
+    set(config, &["enabled_providers"], json!([Provider::NAME]));
+    for key in ["model", "small_model"] {
+        set(config, &[key], format!("{}/{model}", Provider::NAME).into());
     }
 }
 

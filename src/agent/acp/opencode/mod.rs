@@ -252,6 +252,9 @@ impl OpenCode {
             None if agents.is_empty() => "It lists no agents.".to_owned(),
             None => {
                 self.stage = Stage::Open;
+                let types = agents.iter().filter(|agent| agent["mode"] != "primary");
+                self.acp.capabilities.subagent_types =
+                    json::slash_commands(&types.cloned().collect());
                 return self.release_held(out);
             }
             Some(_) if self.tailored.is_none() => {

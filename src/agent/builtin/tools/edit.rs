@@ -13,8 +13,8 @@ use tokio::task::block_in_place;
 use super::read::{EDITABLE_BYTES, Stamp, regular_size};
 use super::{Action, Call, Mishap, Output};
 use crate::agent::builtin::lock;
+use crate::agent::masking;
 use crate::agent::patch::{self, Extent};
-use crate::agent::secrets;
 use crate::model::{Tool, ToolKind};
 
 const BOM: &str = "\u{feff}";
@@ -160,7 +160,7 @@ impl Write {
             Some(before) => {
                 keeps_encoding(before, &self.content)?;
                 let old = String::from_utf8_lossy(before);
-                if self.content.contains(secrets::MASK) && secrets::mask(&old) != old {
+                if self.content.contains(masking::MASK) && masking::mask(&old) != old {
                     return Err("The file holds a secret that you see only masked, and would lose it. Use edit around it.".to_owned());
                 }
                 let bom = if before.starts_with(BOM.as_bytes()) {

@@ -29,7 +29,7 @@ use super::clip::{RESULT_BYTES, clip};
 use super::mcp::Remote;
 use super::model::Model;
 use crate::agent::json::Lenient;
-use crate::agent::{Kit, Reporter, Verdict, secrets};
+use crate::agent::{Kit, Reporter, Verdict, masking, secrets};
 use crate::config::Role;
 use crate::model::{Answer, Ask, ItemId, Tool, ToolKind, ToolStatus};
 
@@ -199,7 +199,7 @@ impl Bench {
             Ok(output) => (ToolStatus::Completed, output),
             Err(Mishap(status, text)) => (status, text.into()),
         };
-        output.text = clip(&secrets::mask(&output.text), RESULT_BYTES + RESULT_SLACK);
+        output.text = clip(&masking::mask(&output.text), RESULT_BYTES + RESULT_SLACK);
         call.close(asked, status, &output.text);
         if output.text.is_empty() {
             output.text = "(no output)".to_owned();

@@ -78,7 +78,7 @@ impl<'a> Run<'a> {
             runtime,
             id: TaskId::random(),
         };
-        run.send(Command::Create(NewTask {
+        run.send(Command::Create(Box::new(NewTask {
             dir: stage.sandbox.project.clone(),
             agent: stage.agent.name().to_owned(),
             name: None,
@@ -88,7 +88,7 @@ impl<'a> Run<'a> {
                 mode,
                 ..Settings::default()
             },
-        }));
+        })));
         run
     }
 

@@ -1,0 +1,147 @@
+//! Points an agent at one of the user's `[models]` for one launch, leaving its own login alone.
+
+use std::path::Path;
+
+use serde_json::json;
+
+use super::home;
+use crate::agent::{Launch, secrets};
+use crate::config::{Api, ModelSource};
+use crate::model::Protocol;
+use crate::store;
+
+const GEMINI_SETTINGS: &str = "GEMINI_CLI_SYSTEM_SETTINGS_PATH";
+const GEMINI_USUAL_SETTINGS: &str = match cfg!(target_os = "macos") {
+    true => "/Library/Application Support/GeminiCli/settings.json",
+    false => "/etc/gemini-cli/settings.json",
+};
+
+/// How an agent is told of another server.
+pub(super) enum Gateway {
+    /// `{url}`, `{root}` (the URL without its version) and `{key}` are filled in.
+    Switches {
+        api: Api,
+        env: &'static [(&'static str, &'static str)],
+        args: &'static [&'static str],
+    },
+    /// The same, and then only a system setting outranks the login that the user has chosen.
+    Gemini,
+    /// Its driver adds a [`Provider`] to those that it has.
+    Provider,
+}
+
+/// A server with one model, for an agent that names a model together with its provider.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Provider {
+    pub api: Api,
+    pub url: String,
+    pub model: String,
+    pub context_window: u32,
+}
+
+impl Provider {
+    pub const NAME: &str = "agent-tui";
+    /// The variable that holds its key.
+    pub const KEY: &str = "AGENT_TUI_GATEWAY_KEY";
+    const USUAL_WINDOW: u32 = 128_000;
+}
+
+pub(super) async fn point(
+    launch: &mut Launch,
+    name: &str,
+    gateway: Option<&Gateway>,
+) -> Result<(), String> {
+    let source = match launch.agent.models.get(name) {
+        Some(Ok(source)) => source.clone(),
+        Some(Err(fault)) => return Err(fault.trim_end_matches('.').to_owned()),
+        None => return Err(format!("there is no [models.{name}] to be its gateway")),
+    };
+    let model = &mut launch.settings.model;
+    if launch.agent.protocol == Protocol::Builtin {
+        *model = Some(match model.take() {
+            Some(model) if model.split('/').next() == Some(name) => model,
+            Some(model) => format!("{name}/{model}"),
+            None => name.to_owned(),
+        });
+        return Ok(());
+    }
+    let gateway = gateway.ok_or("it cannot be pointed at a gateway")?;
+    *model = model.take().or(source.model.clone());
+    // With no key at all, it would send the gateway its own login.
+    let key = match &source.key {
+        Some(reference) => secrets::resolve(reference, &launch.agent.env).await?,
+        None => "none".to_owned(),
+    };
+    match gateway {
+        Gateway::Switches { api, env, args } if *api == source.api => {
+            switch(launch, &source, &key, env, args);
+            Ok(())
+        }
+        Gateway::Gemini if source.api == Api::Gemini => {
+            let env = [
+                ("GOOGLE_GEMINI_BASE_URL", "{root}"),
+                ("GEMINI_API_KEY", "{key}"),
+            ];
+            switch(launch, &source, &key, &env, &[]);
+            make_gemini_use_its_key(launch)
+        }
+        Gateway::Provider if source.api != Api::Ollama => provide(launch, source, key),
+        _ => Err(format!("it does not speak the `api` of [models.{name}]")),
+    }
+}
+
+fn switch(
+    launch: &mut Launch,
+    source: &ModelSource,
+    key: &str,
+    env: &[(&str, &str)],
+    args: &[&str],
+) {
+    let url = source.url.trim_end_matches('/').replace('"', "%22");
+    let root = url.trim_end_matches("/v1").trim_end_matches("/v1beta");
+    let fill = |text: &str| text.replace("{url}", &url).replace("{root}", root);
+    let variable = |&(name, value): &(&str, &str)| (name.into(), fill(value).replace("{key}", key));
+    launch.agent.env.extend(env.iter().map(variable));
+    launch
+        .agent
+        .extra_args
+        .extend(args.iter().map(|arg| fill(arg)));
+}
+
+/// In a copy of the system's settings, so that what an administrator has set still holds.
+fn make_gemini_use_its_key(launch: &mut Launch) -> Result<(), String> {
+    let system = secrets::variable(GEMINI_SETTINGS, &launch.agent.env);
+    let mut settings = home::read(Path::new(
+        system.as_deref().unwrap_or(GEMINI_USUAL_SETTINGS),
+    ))?;
+    let choice = json!({"security": {"auth": {"selectedType": "gemini-api-key"}}});
+    home::merge(&mut settings, &choice);
+    let file = launch.kit.dir.join("system-settings.json");
+    store::create_dir(&launch.kit.dir).map_err(|error| error.to_string())?;
+    home::write(&file, &settings)?;
+    launch
+        .agent
+        .env
+        .insert(GEMINI_SETTINGS.into(), file.display().to_string());
+    Ok(())
+}
+
+fn provide(launch: &mut Launch, source: ModelSource, key: String) -> Result<(), String> {
+    let prefix = format!("{}/", Provider::NAME);
+    let model = launch.settings.model.take().ok_or_else(|| {
+        format!(
+            "it needs a model for [models.{}]: give that or the profile a `model`",
+            source.name
+        )
+    })?;
+    let model = model.strip_prefix(&prefix).unwrap_or(&model).to_owned();
+    launch.settings.model = Some(prefix + &model);
+    launch.agent.env.insert(Provider::KEY.to_owned(), key);
+    launch.kit.provider = Some(Provider {
+        api: source.api,
+        url: source.url.trim_end_matches('/').to_owned(),
+        model,
+        context_window: source.context_window.unwrap_or(Provider::USUAL_WINDOW),
+    });
+    Ok(())
+}
