@@ -33,6 +33,8 @@ pub fn measure(options: &Options) -> Result<String> {
 /// Large is 1,000 tasks, a 10 MB transcript, 50,000 files, and 10,000 changed lines in 500 of them.
 fn prepare(is_large: bool) -> Result<Home> {
     let mut home = Home::new()?;
+    // The oldest task is searched last.
+    home.time(&[OURS, "run", "old", "haystack needle", "--agent", "stream"])?;
     if is_large {
         fill_with_tasks(&mut home)?;
     }
@@ -56,14 +58,17 @@ fn prepare(is_large: bool) -> Result<Home> {
 
 fn commands(home: &Home, run: usize, column: &mut Column) -> Result<()> {
     let (fork, prompt) = (format!("fork-{run}"), HELLO.prompt());
-    let commands: [(&str, &[&str]); 9] = [
+    let commands: [(&str, &[&str]); _] = [
         ("`git status`, for scale", &["git", "status"]),
         ("`git diff`, for scale", &["git", "diff"]),
         ("`ls`", &[OURS, "ls", "--all"]),
+        ("`show`", &[OURS, "show", "task"]),
         ("`log`", &[OURS, "log", "task"]),
+        ("`export`", &[OURS, "export", "task"]),
         ("`diff`", &[OURS, "diff", "task"]),
         ("`run`, with two snapshots", &[OURS, "run", "task", &prompt]),
         ("`fork`", &[OURS, "fork", "task", &fork]),
+        ("`pin`", &[OURS, "pin", &fork]),
         ("`archive`", &[OURS, "archive", &fork]),
         ("`rm`", &[OURS, "rm", &fork]),
     ];
@@ -96,6 +101,13 @@ fn screens(home: &Home, column: &mut Column) -> Result<()> {
     user.until(CLEAR, "")?;
     user.until(&format!("{LEADER}T"), "Theme")?;
     put("Change the theme", user.response(&["\x1b[B"; 3])?);
+    user.until(CLEAR, "")?;
+
+    user.until(&format!("{LEADER}f"), "Find")?;
+    put(
+        "Find, until a hit in the oldest task",
+        user.until("haystack", "k needle")?,
+    );
     user.until(CLEAR, "")?;
 
     user.compose(&LONG.prompt())?;

@@ -6,7 +6,7 @@ use crate::Options;
 use crate::documents::{Answer, HUGE, OPEN_CODE, SHORT, TABLE, TEN_MEGABYTES, Writer};
 use crate::home::{Home, OURS};
 use crate::table::{Column, Table};
-use crate::user::User;
+use crate::user::{User, milliseconds};
 
 const PAGE_UP: &str = "\x1b[5~";
 const PAGE_DOWN: &str = "\x1b[6~";
@@ -48,7 +48,12 @@ pub fn measure(options: &Options) -> Result<String> {
 
 fn read(home: &Home, last: Answer, column: &mut Column) -> Result<()> {
     let user = User::open(&home.command(&[OURS, "resume", "task"]))?;
-    column.put("Resume (ms)", user.start(Some(last))?);
+    column.put("Start, to the first echo (ms)", user.start(None)?);
+    let end = user.shown(&last.marker(), user.pty.started, 0)?;
+    column.put(
+        "Until its end shows (ms)",
+        milliseconds(user.pty.started, end),
+    );
     user.settle()?;
     column.put_echo("", user.echo(None)?);
     column.put(

@@ -16,7 +16,7 @@ pub struct Cancel {
     close: bool,
 }
 
-/// `show` lists the queue, with each message's id.
+/// Resume or change a task's queue. `show` lists it, with each message's id
 #[derive(clap::Subcommand)]
 pub enum Queue {
     /// Go on with a paused queue

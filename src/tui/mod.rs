@@ -19,7 +19,7 @@ pub use app::{
 };
 pub use event_loop::{Ending, run};
 pub use render::{duration, width_of};
-pub use terminal::{Decoder, Frame, Modes};
+pub use terminal::{Decoder, Frame, Modes, Screen};
 pub use view::{cost, draw};
 
 /// What is wrong with the settings that only the TUI understands.

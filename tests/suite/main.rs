@@ -8,6 +8,7 @@ mod docs;
 mod durability;
 mod finding;
 mod fuzz;
+mod idle;
 mod inbox;
 mod keyboard;
 mod layers;

@@ -341,7 +341,7 @@ impl App {
         std::mem::take(&mut self.effects)
     }
 
-    pub(super) fn take_highlight_jobs(&mut self) -> Vec<Job<String>> {
+    pub fn take_highlight_jobs(&mut self) -> Vec<Job<String>> {
         self.highlights.take_missed()
     }
 

@@ -1,6 +1,7 @@
 //! Keys and events in, cells out, with no terminal and a clock that stands still.
 
 mod browsing;
+mod economy;
 mod monkey;
 mod panes;
 mod reading;
