@@ -314,6 +314,23 @@ impl EventKind {
         }
     }
 
+    /// Takes in `next` if both are pieces of one text, which keeps a fast stream small.
+    pub fn absorb(&mut self, next: &Self) -> bool {
+        match (self, next) {
+            (
+                Self::TextDelta { id, text },
+                Self::TextDelta {
+                    id: same,
+                    text: more,
+                },
+            ) if id == same => {
+                text.push_str(more);
+                true
+            }
+            _ => false,
+        }
+    }
+
     /// Streamed output, as opposed to a change in what the task is or waits for.
     pub fn is_output(&self) -> bool {
         matches!(
