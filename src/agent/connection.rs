@@ -17,7 +17,7 @@ use super::{
     Body, Driver, Instruction, Launch, Outbox, Outfit, Report, acp, json, resident, retry,
 };
 use crate::model::{EventKind, Failure, FailureCode, Level, text};
-use crate::runner::{Invocation, Line, LineReader, Process, Tap};
+use crate::runner::{Invocation, Line, LineReader, Process, Tap, role_marker};
 
 const LINE_BYTES: usize = 16 * 1024 * 1024;
 const STDERR_LINES_SHOWN: usize = 6;
@@ -162,16 +162,26 @@ struct Prepared {
 }
 
 async fn prepare(launch: &Launch, driver: &dyn Driver) -> Result<Prepared, Failure> {
-    if !launch.dir.is_dir() {
+    let unreached = |error| {
+        Failure::new(
+            FailureCode::AgentUnavailable,
+            format!("{} was not started: {error}.", launch.agent.title()),
+        )
+    };
+    launch.place.reach().await.map_err(unreached)?;
+    if !launch.place.has(&launch.dir) {
         let message = format!("The task's directory {} is gone.", launch.dir.display());
         let failure = Failure::new(FailureCode::AgentUnavailable, message);
         return Err(failure.remedied_by("Put it back, or start a new task."));
     }
-    let mut invocation = super::locate(&launch.agent, launch.dir.clone())?;
+    let mut invocation = launch.command()?;
+    invocation
+        .env
+        .extend(launch.state_dir.as_deref().map(role_marker));
     driver.prepare(&mut invocation);
     super::project_code::enforce(launch, &mut invocation).await?;
     let files = acp::make_it_ask(launch, &mut invocation)?;
-    let arrange = |server| SideChannel::arrange(server, &mut invocation);
+    let arrange = |server| SideChannel::arrange(server, &launch.place, &mut invocation);
     let side = driver
         .side_server()
         .map(arrange)
@@ -228,7 +238,7 @@ impl Link {
             Failure::new(FailureCode::AgentUnavailable, message)
                 .remedied_by(launch.agent.how_to_install())
         };
-        let (process, pipes) = Process::spawn(invocation).map_err(cannot_start)?;
+        let (process, pipes) = launch.place.spawn(invocation).map_err(cannot_start)?;
         let stdout = Tap::new(pipes.stdout).map_err(cannot_start)?;
         let mut out = Outbox::default();
         out.event(EventKind::AgentLaunched {
@@ -356,6 +366,9 @@ impl Link {
         self.broken_link = Some(self.stderr.end()).filter(|end| retry::may_help(status, end));
         let title = self.launch.agent.title();
         let message = match status {
+            Some(status) if let Some(why) = self.launch.place.explain(status) => {
+                format!("{title} has stopped. {why}")
+            }
             Some(status) => format!("{title} ended unexpectedly ({status})."),
             None => format!("{title} closed its output unexpectedly."),
         };

@@ -45,9 +45,10 @@ impl Launch {
         let ours = [("permission rules", digest(rules))];
         let files = INSTRUCTION_FILES.iter().map(|&name| {
             let path = self.dir.join(name);
-            let is_plain = path
-                .metadata()
-                .is_ok_and(|file| file.is_file() && file.len() <= INSTRUCTION_BYTES);
+            let is_plain = self.place.shares_workspace()
+                && path
+                    .metadata()
+                    .is_ok_and(|file| file.is_file() && file.len() <= INSTRUCTION_BYTES);
             (
                 name,
                 digest(
@@ -61,7 +62,8 @@ impl Launch {
         let mut influences: std::collections::BTreeMap<_, _> =
             ours.into_iter().chain(files).filter_map(known).collect();
         if self.trusted {
-            let code = project_code::for_agent(&self.agent, &self.dir);
+            let code =
+                project_code::for_agent_at(&self.agent, &self.place, &self.dir).unwrap_or_default();
             influences.extend(code.into_iter().map(|code| (code.path, code.digest)));
         }
         Fingerprint {
@@ -73,16 +75,15 @@ impl Launch {
     fn home(&self, preset: &str, places: &Places) -> Option<PathBuf> {
         let &(_, variable, usual) = HOMES.iter().find(|(name, ..)| *name == preset)?;
         let value = |name: &str| {
-            let value = self
-                .agent
-                .env
-                .get(name)
-                .cloned()
-                .or_else(|| std::env::var(name).ok());
+            let value = self.variable(name);
             value.filter(|value| !value.is_empty()).map(PathBuf::from)
         };
-        let home = value(variable)
-            .unwrap_or_else(|| value("HOME").unwrap_or(places.home.clone()).join(usual));
+        let users = self
+            .place
+            .destination()
+            .map_or(&places.home, |there| &there.home);
+        let home =
+            value(variable).unwrap_or_else(|| value("HOME").unwrap_or(users.clone()).join(usual));
         Some(home.components().collect())
     }
 }

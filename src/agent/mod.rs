@@ -19,7 +19,7 @@ pub mod past;
 mod patch;
 pub mod project_code;
 mod resident;
-mod retry;
+pub mod retry;
 mod rpc;
 pub mod secrets;
 mod side_channel;
@@ -32,7 +32,7 @@ use serde_json::Value;
 pub use builtin::remote;
 pub use connection::{Connection, connect, connect_with};
 pub use json::parse as parse_line;
-pub use kit::{Inspection, Kit, McpServer, Outfit};
+pub use kit::{Inspection, Kit, McpServer, Outfit, home_variables};
 pub use outbox::Outbox;
 pub use resident::{Orders, Reporter, Resident};
 pub use side_channel::{SideCall, SideServer};
@@ -42,12 +42,13 @@ use crate::model::{
     Answer, Ask, Capabilities, EventKind, Failure, FailureCode, ItemId, Message, MessageId, Mode,
     ModelInfo, Outcome, Protocol, RequestId, Settings, SubagentId, Tool,
 };
-use crate::runner::Invocation;
+use crate::runner::{Invocation, Place};
 
 /// All that is needed to start an agent for a task.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Launch {
     pub agent: Agent,
+    pub place: Place,
     pub dir: PathBuf,
     pub settings: Settings,
     /// The conversation to resume.
@@ -87,6 +88,7 @@ pub enum Instruction {
 }
 
 #[derive(Clone, Debug, PartialEq)]
+#[allow(clippy::large_enum_variant, reason = "nearly all are events")]
 pub enum Report {
     /// The handshake is done, and instructions may follow.
     Ready,
@@ -196,6 +198,11 @@ pub fn driver(launch: &Launch) -> Option<Box<dyn Driver>> {
     }
 }
 
+/// One that has none can only run on this machine.
+pub fn has_process(agent: &Agent) -> bool {
+    driver(&Launch::bare(agent, PathBuf::new())).is_some()
+}
+
 /// What an agent can do, before any handshake has said otherwise.
 pub fn capabilities(agent: &Agent) -> Capabilities {
     match Body::of(&Launch::bare(agent, PathBuf::new())) {
@@ -207,7 +214,7 @@ pub fn capabilities(agent: &Agent) -> Capabilities {
 /// Whether it has what it needs in order to start in `dir`.
 pub fn check(agent: &Agent, dir: PathBuf) -> Result<(), Failure> {
     match Body::of(&Launch::bare(agent, dir.clone())) {
-        Body::Process(_) => locate(agent, dir).map(drop),
+        Body::Process(_) => Launch::bare(agent, dir).command().map(drop),
         Body::Resident(resident) => resident.check(),
     }
 }
@@ -220,27 +227,12 @@ pub fn confirm(agent: &Agent, dir: PathBuf) -> Result<(), Failure> {
     }
 }
 
-/// The agent's own command, if its program is installed.
-fn locate(agent: &Agent, dir: PathBuf) -> Result<Invocation, Failure> {
-    let invocation = Invocation {
-        program: agent.program.clone(),
-        args: agent.leading_args.clone(),
-        env: agent.env.clone(),
-        dir,
-    };
-    if invocation.locate().is_some() {
-        return Ok(invocation);
-    }
-    let (title, program) = (agent.title(), agent.program.display());
-    let message = format!("{title} is not installed: there is no program `{program}`.");
-    Err(Failure::new(FailureCode::AgentUnavailable, message).remedied_by(agent.how_to_install()))
-}
-
 impl Launch {
     /// For no task: a new conversation, with nothing chosen and nothing trusted.
     pub fn bare(agent: &Agent, dir: PathBuf) -> Self {
         Self {
             agent: agent.clone(),
+            place: Place::HOST,
             dir,
             settings: Settings::default(),
             conversation: None,
@@ -249,6 +241,43 @@ impl Launch {
             trusted: false,
             kit: Kit::default(),
             state_dir: None,
+        }
+    }
+
+    /// The agent's own, if its program is installed. Another place says so when it is started.
+    fn command(&self) -> Result<Invocation, Failure> {
+        let agent = &self.agent;
+        let invocation = Invocation {
+            program: agent.program.clone(),
+            args: agent.leading_args.clone(),
+            env: agent.env.clone(),
+            dir: self.dir.clone(),
+        };
+        if self.place != Place::HOST || invocation.locate().is_some() {
+            return Ok(invocation);
+        }
+        let (title, program) = (agent.title(), agent.program.display());
+        let message = format!("{title} is not installed: there is no program `{program}`.");
+        Err(Failure::new(FailureCode::AgentUnavailable, message)
+            .remedied_by(agent.how_to_install()))
+    }
+
+    /// As the agent will find it, as far as we know.
+    fn variable(&self, name: &str) -> Option<String> {
+        self.agent
+            .env
+            .get(name)
+            .cloned()
+            .or_else(|| self.place.variable(name))
+    }
+
+    pub fn how_to_log_in(&self) -> String {
+        match self.place.destination() {
+            None => self.agent.how_to_log_in(),
+            Some(there) => format!(
+                "It needs a login of its own there, once: run `agent-tui runner login {} --agent {}`, then send again.",
+                there.runner, self.agent.name
+            ),
         }
     }
 
@@ -274,7 +303,7 @@ impl Launch {
         };
         let failure = Failure::new(code, message).caused_by(cause);
         match code {
-            FailureCode::Auth => failure.remedied_by(self.agent.how_to_log_in()),
+            FailureCode::Auth => failure.remedied_by(self.how_to_log_in()),
             _ => failure,
         }
     }

@@ -84,7 +84,7 @@ pub async fn recount(
 /// The agent's own TUI, on `launch.conversation`.
 pub fn own_tui(launch: &Launch) -> Result<Invocation, Refusal> {
     let id = launch.conversation.as_deref().unwrap_or_default();
-    let mut invocation = super::locate(&launch.agent, launch.dir.clone()).map_err(unavailable)?;
+    let mut invocation = launch.command().map_err(unavailable)?;
     invocation
         .args
         .retain(|arg| !["app-server", "acp", "--acp"].contains(&arg.as_str()));

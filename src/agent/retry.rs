@@ -3,7 +3,7 @@
 use std::process::ExitStatus;
 use std::time::Duration;
 
-pub(super) const DELAY: Duration = Duration::from_secs(3);
+pub const DELAY: Duration = Duration::from_secs(3);
 
 /// As the C library, Node.js and ssh word them.
 const BROKEN_LINKS: &[&str] = &[
@@ -18,8 +18,15 @@ const BROKEN_LINKS: &[&str] = &[
 /// `status` is `None` for one that closed its output and stayed. One that exits with any other
 /// complaint would only make it again.
 pub(super) fn may_help(status: Option<ExitStatus>, stderr: &str) -> bool {
-    let stderr = stderr.to_lowercase();
-    let is_refused_login = stderr.contains("permission denied") || stderr.contains("host key");
-    !is_refused_login
-        && (status.is_none() || BROKEN_LINKS.iter().any(|words| stderr.contains(words)))
+    is_broken_link(stderr) || (status.is_none() && !is_refused_login(stderr))
+}
+
+pub fn is_broken_link(complaint: &str) -> bool {
+    let lowercase = complaint.to_lowercase();
+    !is_refused_login(complaint) && BROKEN_LINKS.iter().any(|words| lowercase.contains(words))
+}
+
+fn is_refused_login(complaint: &str) -> bool {
+    let complaint = complaint.to_lowercase();
+    complaint.contains("permission denied") || complaint.contains("host key")
 }

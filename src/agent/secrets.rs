@@ -13,7 +13,7 @@ use tokio::time::timeout;
 use super::masking::remember;
 use crate::config::{Placeholder, Reference, Setting, Variables, names_a_secret};
 
-use crate::runner::{self, Invocation};
+use crate::runner::{Invocation, Place};
 
 /// Long enough for a password manager to ask for a fingerprint.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -95,7 +95,7 @@ async fn look_up(reference: &Reference, env: &BTreeMap<String, String>) -> Resul
                 env: env.clone(),
                 dir: home,
             };
-            let printed = runner::output(&invocation).await;
+            let printed = Place::HOST.output(&invocation).await;
             let printed = printed.map_err(|_| "failed; run it yourself to see why")?;
             Ok(String::from_utf8_lossy(&printed).into_owned())
         }

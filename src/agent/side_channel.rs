@@ -26,7 +26,7 @@ use tokio::task::JoinSet;
 use tokio::time::timeout;
 
 use super::json;
-use crate::runner::{Invocation, Line, LineReader};
+use crate::runner::{Forward, Invocation, Line, LineReader, Place};
 
 const MESSAGE_BYTES: usize = 64 * 1024 * 1024;
 const PIPE_BYTES: usize = 64 * 1024;
@@ -59,6 +59,7 @@ pub(super) struct SideChannel {
     messages: mpsc::Receiver<Value>,
     tasks: JoinSet<()>,
     _reservation: TcpSocket,
+    _forward: Forward,
 }
 
 struct Client {
@@ -82,9 +83,17 @@ fn broken(cause: impl ToString) -> Error {
 
 impl SideChannel {
     /// Chooses a port and a password, and adds them to the agent's command.
-    pub fn arrange(server: SideServer, invocation: &mut Invocation) -> io::Result<Self> {
+    pub fn arrange(
+        server: SideServer,
+        place: &Place,
+        invocation: &mut Invocation,
+    ) -> io::Result<Self> {
         let reservation = reserve_port()?;
-        let port = reservation.local_addr()?.port();
+        let port = match place.destination() {
+            None => reservation.local_addr()?.port(),
+            Some(_) => place.free_port()?,
+        };
+        let forward = place.forward(port)?;
         let password = uuid::Uuid::new_v4().simple().to_string();
         (invocation.args).extend([server.port_flag.to_owned(), port.to_string()]);
         (invocation.env).insert(server.password_variable.to_owned(), password.clone());
@@ -92,7 +101,7 @@ impl SideChannel {
         let (outlet, messages) = mpsc::channel(MESSAGES_WAITING);
         let client = Arc::new(Client {
             server,
-            port,
+            port: forward.port(),
             password,
             outlet,
         });
@@ -105,6 +114,7 @@ impl SideChannel {
             messages,
             tasks,
             _reservation: reservation,
+            _forward: forward,
         })
     }
 
@@ -259,7 +269,7 @@ mod tests {
             env: Default::default(),
             dir: "/".into(),
         };
-        let mut channel = SideChannel::arrange(server, &mut invocation).unwrap();
+        let mut channel = SideChannel::arrange(server, &Place::HOST, &mut invocation).unwrap();
         let address = format!("127.0.0.1:{}", invocation.args[1]);
         let listener = TcpListener::bind(address).await.unwrap();
         channel.call(call);

@@ -41,6 +41,9 @@ pub struct RaceArgs {
     /// Short for --mode yolo
     #[arg(long, conflicts_with = "mode")]
     yolo: bool,
+    /// Where they run: `container`, or a [runners.NAME] of config.toml
+    #[arg(long, requires = "prompt")]
+    runner: Option<String>,
     /// Print the comparison as a JSON array
     #[arg(long)]
     json: bool,
@@ -149,6 +152,7 @@ fn start_race(
                 .mode
                 .or(args.yolo.then_some(Mode::Yolo))
                 .unwrap_or_default(),
+            runner: args.runner.clone(),
             ..Settings::default()
         },
     };

@@ -131,6 +131,8 @@ pub enum Subcommand {
     Man { dir: std::path::PathBuf },
     /// Check the config, the terminal, and each agent and profile
     Doctor(super::doctor::Args),
+    /// Log in on a runner, or print the Dockerfile of a container
+    Runner(super::runner::Args),
     /// List the instructions, skills, MCP servers, subagents and hooks that a task gets
     Resources(super::resources::Args),
     /// Apply a profile to its agent's managed home, and sum up what the agent is given
@@ -256,6 +258,9 @@ pub struct Choices {
     /// Short for --mode yolo
     #[arg(long, conflicts_with = "mode")]
     yolo: bool,
+    /// Where it runs: `container`, a [runners.NAME] of config.toml, or `host`
+    #[arg(long)]
+    pub runner: Option<String>,
     /// Work in a git worktree and on a branch of its own
     #[arg(long)]
     pub worktree: bool,
@@ -302,6 +307,7 @@ impl Choices {
             },
             settings: Settings {
                 profile: last.profile,
+                runner: self.runner.clone(),
                 overrides: self.own.overrides().into(),
                 mode: self.mode().unwrap_or(last.mode),
                 model: self

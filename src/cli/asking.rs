@@ -76,7 +76,12 @@ pub fn describe_request(task: &Task, request: &Request) -> String {
     let links = request.review.links.iter();
     let links =
         links.map(|(given, real)| format!("\n{} is really {}", given.display(), real.display()));
-    describe(&request.ask, &task.identity.dir) + &reveal(&links.collect::<String>())
+    let place = task
+        .identity
+        .placement
+        .iter()
+        .map(|place| format!("\nThis task runs on {place}."));
+    describe(&request.ask, &task.identity.dir) + &reveal(&links.chain(place).collect::<String>())
 }
 
 /// What to say of a request that is turned down because there is nobody to ask.

@@ -22,6 +22,9 @@ pub struct Args {
     /// Only this profile
     #[arg(long)]
     profile: Option<String>,
+    /// Only this runner
+    #[arg(long)]
+    runner: Option<String>,
     /// Also send one tiny real prompt, to prove that the login works
     #[arg(long)]
     prompt: bool,
@@ -77,7 +80,11 @@ pub fn doctor(context: Result<&Context, Refusal>, args: &Args) -> anyhow::Result
                     .profile
                     .iter()
                     .map(|profile| format!(", profile {profile}"));
-                let name = agent.name.clone() + &profile.collect::<String>();
+                let runner = settings
+                    .runner
+                    .iter()
+                    .map(|runner| format!(", runner {runner}"));
+                let name = agent.name.clone() + &profile.chain(runner).collect::<String>();
                 section(
                     &name,
                     context
@@ -159,6 +166,33 @@ fn subjects<'a>(
             .map_or(agent == own, |name| *name == profile.name);
         if let Some(agent) = config.agents.get(agent).ok().filter(|_| is_wanted) {
             subjects.push((agent, profile.settings(&agent.name)));
+        }
+    }
+    if let Some(runner) = &args.runner {
+        config.runners.get(runner)?;
+        subjects.retain(|(agent, settings)| {
+            args.agent.is_some()
+                || args.profile.is_some()
+                || (agent.name == usual && settings.profile.is_none())
+        });
+        subjects
+            .iter_mut()
+            .for_each(|(_, settings)| settings.runner = Some(runner.clone()));
+        absent.clear();
+    } else if args.profile.is_none() {
+        let agent = config.agents.get(args.agent.as_ref().unwrap_or(&usual))?;
+        for runner in config
+            .runners
+            .configured()
+            .map(|name| Some(name.to_owned()))
+        {
+            subjects.push((
+                agent,
+                Settings {
+                    runner,
+                    ..Settings::default()
+                },
+            ));
         }
     }
     Ok((subjects, absent))

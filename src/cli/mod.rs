@@ -23,6 +23,7 @@ mod requests;
 mod resources;
 mod review;
 mod run;
+mod runner;
 mod send;
 mod setup;
 mod sync;
@@ -161,6 +162,7 @@ fn dispatch(context: &Context, args: Args) -> anyhow::Result<Exit> {
         Some(Subcommand::Doctor(args)) => doctor::doctor(Ok(context), &args),
         Some(Subcommand::Resources(args)) => resources::resources(context, &args),
         Some(Subcommand::Sync(args)) => sync::sync(context, &args),
+        Some(Subcommand::Runner(args)) => runner::run(context, args),
         Some(Subcommand::Plugin(command)) => plugin::run(context, command),
         Some(Subcommand::Schema) => resources::schema(),
         Some(Subcommand::Trust(args)) => trust::trust(context, &args),

@@ -33,7 +33,7 @@ pub fn resources(context: &Context, args: &Args) -> anyhow::Result<Exit> {
             let next = manager.supplies(
                 &task.identity.agent,
                 &task.settings,
-                &task.identity.dir,
+                task.identity.local_dir(),
                 task.identity.root(),
             )?;
             let changes = Supply::differences(&task.supplies, &next);

@@ -247,6 +247,25 @@ impl Agent {
         }
     }
 
+    /// For an image that has it.
+    pub fn dockerfile(&self) -> Result<String, Refusal> {
+        let install = self
+            .preset
+            .map(|preset| preset.install)
+            .filter(|it| !it.is_empty());
+        let install = install.ok_or_else(|| RefusalCode::InvalidConfiguration.because(format!(
+            "There is no Dockerfile of ours for {}. Give the runner an `image` or a `dockerfile`.", self.name)))?;
+        Ok(include_str!("Dockerfile").replace("{install}", install))
+    }
+
+    /// An agent that has no command for it asks when it is started.
+    pub fn login_command(&self) -> Vec<String> {
+        match self.preset {
+            Some(preset) => preset.login.split(' ').map(str::to_owned).collect(),
+            None => vec![self.program.display().to_string()],
+        }
+    }
+
     pub fn how_to_log_in(&self) -> String {
         match self.preset {
             Some(preset) => format!("Run `{}` in a terminal, then send again.", preset.login),

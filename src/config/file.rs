@@ -15,6 +15,7 @@ use super::models::ModelEntry;
 use super::plugins::PluginPolicy;
 use super::{Agents, Colors, Glyphs, Looks, Permissions, Places, Rebindings, WorktreeConfig};
 use super::{Declarations, Profile, Profiles, schema};
+use super::{Runner, Runners};
 use crate::model::{Refusal, RefusalCode, Submit, Tokens, ToolKind, name};
 
 const IDLE_MINUTES: f64 = 30.0;
@@ -37,6 +38,7 @@ pub struct Config {
     pub prices: BTreeMap<String, Price>,
     pub worktree: WorktreeConfig,
     pub profiles: Profiles,
+    pub runners: Runners,
     pub declarations: Declarations,
     pub plugins: PluginPolicy,
     /// Mistakes that did not stop it from loading.
@@ -93,6 +95,8 @@ pub(super) struct File {
     default_profile: Option<String>,
     /// Named bundles of settings for tasks.
     profiles: BTreeMap<String, Checked<Profile>>,
+    /// Containers, ssh hosts and other places for tasks to run.
+    runners: BTreeMap<String, Checked<Runner>>,
     #[serde(flatten)]
     declarations: Declarations,
     /// Limits on plugins.
@@ -154,6 +158,9 @@ impl Config {
         let profiles = Profiles::new(file.default_profile, file.profiles, |name, fault| {
             disable(&named("profiles", name), &fault)
         });
+        let runners = Runners::new(file.runners, &places, |name, fault| {
+            disable(&named("runners", name), &fault)
+        });
         let layers = profiles
             .usable()
             .map(|it| (named("profiles", &it.name), &it.declarations));
@@ -202,6 +209,7 @@ impl Config {
             },
             agents,
             profiles,
+            runners,
             declarations: file.declarations,
             plugins: file.plugins,
             warnings,
@@ -240,6 +248,8 @@ fn is_about_protection(path: &[String]) -> bool {
         "deny",
         "ask",
         "isolation",
+        "runner",
+        "runners",
         "fail_closed",
         "allowed_sources",
     ];

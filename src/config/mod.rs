@@ -14,6 +14,7 @@ mod profiles;
 mod project;
 mod reference;
 mod resources;
+mod runners;
 mod schema;
 mod worktree;
 
@@ -31,5 +32,6 @@ pub use resources::{
     Declarations, Field, Handler, Hook, Item, Matcher, Moment, ProjectLayer, Resource, Role,
     SHARED_DIR, Server, ServerKind, Skill, resolve,
 };
+pub use runners::{Mount, Runner, Runners};
 pub use schema::{reference, schema};
 pub use worktree::WorktreeConfig;

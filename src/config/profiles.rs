@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::Runners;
 use super::checked::Checked;
 use super::{Declarations, Variables};
 use crate::model::{
@@ -30,6 +31,10 @@ pub struct Profile {
     pub mode: Option<Mode>,
     /// Whether each gets a worktree.
     pub worktree: Option<bool>,
+    /// Where its tasks run, unless they choose another place.
+    pub runner: Option<String>,
+    /// The only runners that they may choose. `host` is this machine.
+    pub runners: Option<Vec<String>>,
     /// Added to the agent's environment. A value may be `{ env = "…" }`, `{ file = "…" }` or `{ command = ["…"] }`.
     pub env: Variables,
     /// Where the agent keeps its settings and its login.
@@ -147,6 +152,23 @@ impl Profile {
             profile: Some(self.name.clone()),
             ..Settings::default()
         }
+    }
+
+    /// The runner of a task that has asked for this one, if the profile allows it.
+    pub fn runner_for<'a>(&'a self, asked: Option<&'a str>) -> Result<&'a str, Refusal> {
+        let first_allowed = self.runners.iter().flatten().next();
+        let own = self.runner.as_ref().or(first_allowed).map(String::as_str);
+        let runner = asked.or(own).unwrap_or(Runners::HOST);
+        let fault = match &self.runners {
+            Some(allowed) if !allowed.iter().any(|it| it == runner) => {
+                format!("allows only the runners {}", allowed.join(", "))
+            }
+            _ if self.home != Home::Native && runner != Runners::HOST => {
+                "keeps the agent's home on this machine, so it cannot use a runner".to_owned()
+            }
+            _ => return Ok(runner),
+        };
+        Err(RefusalCode::Unsupported.because(format!("The profile {fault}.")))
     }
 
     fn named(self, name: &str) -> Result<Self, String> {

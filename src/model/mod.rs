@@ -21,6 +21,7 @@ pub mod name;
 mod news;
 mod overrides;
 mod pace;
+mod placement;
 mod project;
 mod race;
 mod request;
@@ -55,6 +56,7 @@ pub use id::{
 pub use message::{Delivery, Image, Message};
 pub use overrides::{Access, Isolation, Overrides};
 pub use pace::Pace;
+pub use placement::{Placement, RemoteDirs, RunnerKind};
 pub use project::Project;
 pub use race::{Entrant, Race};
 pub use request::{

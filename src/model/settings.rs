@@ -17,7 +17,10 @@ pub struct Settings {
     /// It stays the same for the life of a task.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub profile: Option<String>,
-    /// So do these.
+    /// The one that was asked for. `None` leaves the choice to the profile.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub runner: Option<String>,
+    /// These stay the same too.
     #[serde(default, skip_serializing_if = "Overrides::is_empty")]
     pub overrides: Box<Overrides>,
 }

@@ -85,6 +85,9 @@ pub struct Identity {
     /// The task that it was forked from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub parent: Option<TaskId>,
+    /// `None` on this machine.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub placement: Option<Box<super::Placement>>,
 }
 
 impl Identity {

@@ -1,9 +1,12 @@
-//! The programs that are given our terminal: the user's editor, and our own demo.
+//! The programs that are given our terminal: the user's editor, an agent's own TUI, and our demo.
 
 use std::io;
 use std::path::Path;
+use std::process::Stdio;
 
 use tokio::process::Command;
+
+use super::Invocation;
 
 /// Opens a file in `$VISUAL` or `$EDITOR`, and returns when the editor does.
 pub async fn edit(file: &Path, line: Option<usize>) -> io::Result<()> {
@@ -29,6 +32,21 @@ pub async fn edit(file: &Path, line: Option<usize>) -> io::Result<()> {
             "`{editor}` was not found. Set $VISUAL or $EDITOR to your editor"
         ))),
         _ => Err(io::Error::other(format!("`{editor}` failed ({status})"))),
+    }
+}
+
+pub(super) async fn attend(invocation: &Invocation) -> io::Result<()> {
+    let mut command = Command::from(invocation.unguarded_command());
+    command
+        .stdin(Stdio::inherit())
+        .stdout(Stdio::inherit())
+        .stderr(Stdio::inherit());
+    match command.kill_on_drop(true).status().await? {
+        status if status.success() => Ok(()),
+        status => Err(io::Error::other(format!(
+            "`{}` failed ({status})",
+            invocation.program.display()
+        ))),
     }
 }
 

@@ -1,7 +1,7 @@
 //! Runs a program that ends by itself, such as git, and waits for it.
 
 use std::io::{self, Read, Write};
-use std::process::{Command, Output, Stdio};
+use std::process::{Command, Output};
 use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
@@ -11,33 +11,40 @@ use rustix::process::{Pid, Signal, kill_process_group};
 
 use super::Invocation;
 
-/// What git sets for its hooks. Started from one, we would have git work on the wrong repository.
-const NOT_INHERITED: [&str; 8] = [
-    "GIT_DIR",
-    "GIT_WORK_TREE",
-    "GIT_COMMON_DIR",
-    "GIT_INDEX_FILE",
-    "GIT_OBJECT_DIRECTORY",
-    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
-    "GIT_PREFIX",
-    "GIT_DIFF_OPTS",
-];
+const COMPLAINT_BYTES: usize = 1000;
 
 /// Blocks. Unlike a [`super::Process`], it costs no search for what the program left running.
 pub fn run(invocation: &Invocation, input: &[u8], limit: Duration) -> io::Result<Output> {
-    let mut command = Command::new(&invocation.program);
-    for name in NOT_INHERITED {
-        command.env_remove(name);
+    finish(invocation.command()?, input, limit)
+}
+
+/// For a command that may leave something running on purpose. A failure holds what it said.
+pub fn run_unguarded(invocation: &Invocation, limit: Duration) -> io::Result<()> {
+    stdout_of(finish(invocation.unguarded_command(), &[], limit)?).map(drop)
+}
+
+pub(super) fn stdout_of(output: Output) -> io::Result<Vec<u8>> {
+    if output.status.success() {
+        return Ok(output.stdout);
     }
-    command
-        .args(&invocation.args)
-        .envs(&invocation.env)
-        .envs(super::guard::marker()?)
-        .env("PWD", &invocation.dir)
-        .current_dir(&invocation.dir)
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped());
+    Err(io::Error::other(
+        complaint(&output.stderr).unwrap_or(output.status.to_string()),
+    ))
+}
+
+/// The end of it, fit to be part of a sentence.
+pub(super) fn complaint(stderr: &[u8]) -> Option<String> {
+    let end = String::from_utf8_lossy(&stderr[stderr.len().saturating_sub(COMPLAINT_BYTES)..]);
+    let words = end.split_whitespace().collect::<Vec<_>>().join(" ");
+    Some(words.trim_end_matches('.').to_owned()).filter(|words| !words.is_empty())
+}
+
+pub(super) fn overdue(limit: Duration) -> io::Error {
+    let message = format!("it was ended after {} s", limit.as_secs());
+    io::Error::new(io::ErrorKind::TimedOut, message)
+}
+
+fn finish(command: Command, input: &[u8], limit: Duration) -> io::Result<Output> {
     let mut child = CommandWrap::from(command).wrap(ProcessSession).spawn()?;
     let (stdin, stdout) = (child.stdin().take(), child.stdout().take());
     let (stderr, group) = (child.stderr().take(), child.id().cast_signed());
@@ -57,8 +64,7 @@ pub fn run(invocation: &Invocation, input: &[u8], limit: Duration) -> io::Result
         let stderr = stderr.join().unwrap_or_else(|_| Ok(Vec::new()));
         drop(finished);
         if watchdog.join().unwrap_or(false) {
-            let message = format!("it was ended after {} s", limit.as_secs());
-            return Err(io::Error::new(io::ErrorKind::TimedOut, message));
+            return Err(overdue(limit));
         }
         Ok(Output {
             status: status?,

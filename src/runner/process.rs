@@ -1,5 +1,5 @@
 use std::io;
-use std::process::{ExitStatus, Stdio};
+use std::process::ExitStatus;
 use std::time::Duration;
 
 use process_wrap::tokio::{ChildWrapper, CommandWrap, ProcessSession};
@@ -7,8 +7,8 @@ use rustix::process::Signal;
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::time::{sleep, timeout};
 
+use super::Invocation;
 use super::tree::{POLL, Tree};
-use super::{Invocation, guard};
 
 /// How long a process has to obey SIGTERM.
 const TERM_GRACE: Duration = Duration::from_secs(5);
@@ -18,6 +18,8 @@ pub struct Process {
     child: Box<dyn ChildWrapper>,
     pid: u32,
     tree: Tree,
+    /// What it needs in order to go on, if it really runs somewhere else.
+    lifelines: Vec<Box<dyn Send + Sync>>,
 }
 
 pub struct Pipes {
@@ -29,18 +31,17 @@ pub struct Pipes {
 impl Process {
     /// The program gets a session of its own, so it has no way to our terminal.
     pub fn spawn(invocation: &Invocation) -> io::Result<(Self, Pipes)> {
-        let mut tree = Tree::new();
-        let mut command = Command::new(&invocation.program);
-        command
-            .args(&invocation.args)
-            .envs(&invocation.env)
-            .envs([tree.marker()])
-            .envs(guard::marker()?)
-            .env("PWD", &invocation.dir)
-            .current_dir(&invocation.dir)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
+        let (tree, mut command) = (Tree::new(), invocation.command()?);
+        command.envs([tree.marker()]);
+        Self::plant(command.into(), tree)
+    }
+
+    /// For the way into another place, which ends by itself when its stdin closes.
+    pub(super) fn spawn_unguarded(invocation: &Invocation) -> io::Result<(Self, Pipes)> {
+        Self::plant(invocation.unguarded_command().into(), Tree::new())
+    }
+
+    fn plant(command: Command, mut tree: Tree) -> io::Result<(Self, Pipes)> {
         let mut child = CommandWrap::from(command).wrap(ProcessSession).spawn()?;
         let (stdin, stdout) = (child.stdin().take(), child.stdout().take());
         let (Some(pid), Some(stdin), Some(stdout), Some(stderr)) =
@@ -54,7 +55,20 @@ impl Process {
             stdout,
             stderr,
         };
-        Ok((Self { child, pid, tree }, pipes))
+        let lifelines = Vec::new();
+        Ok((
+            Self {
+                child,
+                pid,
+                tree,
+                lifelines,
+            },
+            pipes,
+        ))
+    }
+
+    pub(super) fn hold(&mut self, lifeline: impl Send + Sync + 'static) {
+        self.lifelines.push(Box::new(lifeline));
     }
 
     pub fn pid(&self) -> u32 {

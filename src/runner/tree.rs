@@ -13,9 +13,10 @@ use rustix::process::{Signal, kill_process};
 use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 use uuid::Uuid;
 
-const LAUNCH: &str = "AGENT_TUI_LAUNCH";
+pub(super) const LAUNCH: &str = "AGENT_TUI_LAUNCH";
 const TASK: &str = "AGENT_TUI_TASK_FILES";
 pub(super) const OWNER: &str = "AGENT_TUI_OWNER";
+pub(super) const ROLE: &str = "AGENT_TUI_ROLE";
 pub(super) const MARKERS: [&str; 3] = [LAUNCH, TASK, OWNER];
 
 /// Other people's children cannot be waited for, only looked for.
@@ -28,6 +29,12 @@ const CLOCK_SLACK_SECONDS: u64 = 2;
 /// For the environment of all that is started for the task whose files are in `dir`.
 pub fn task_marker(dir: &Path) -> (String, String) {
     (TASK.to_owned(), dir.display().to_string())
+}
+
+/// For a program of which only one may run. On another machine, starting it ends any earlier one.
+pub fn role_marker(role: &Path) -> (String, String) {
+    let id = Uuid::new_v5(&Uuid::NAMESPACE_OID, role.as_os_str().as_encoded_bytes());
+    (ROLE.to_owned(), id.to_string())
 }
 
 /// Ends what a dead holder of that task's lock left running. It blocks.

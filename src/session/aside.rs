@@ -45,8 +45,7 @@ impl Manager {
         let shared = self.shared.clone();
         self.spawn(async move {
             Message::check(&question)?;
-            let (agent, root) = (&task.identity.agent, task.identity.root());
-            let mut launch = block_in_place(|| shared.launch_aside(agent, root, &task.identity.dir))?;
+            let mut launch = block_in_place(|| shared.launch_beside(&task, &task.identity.agent))?;
             launch.settings.model.clone_from(&task.settings.model);
             let brief = block_in_place(|| shared.brief(&task, task.turns))?.unwrap_or_default();
             let prompt = format!(
@@ -67,8 +66,7 @@ impl Manager {
         self.spawn(async move {
             let (shared, Entrant { agent, model }) = (&manager.shared, reviewer);
             let (launch, changes, prompt) = block_in_place(|| {
-                let mut launch =
-                    shared.launch_aside(&agent, task.identity.root(), &task.identity.dir)?;
+                let mut launch = shared.launch_beside(&task, &agent)?;
                 launch.settings.model = model.or(launch.settings.model);
                 let changes = manager.changes(&task, Scope::Task)?;
                 let prompt = manager.request_for_review(&task, &changes)?;
@@ -196,7 +194,9 @@ impl Shared {
             block_in_place(|| rulebook::read(&self.config, &self.store, task.identity.root()))?;
         let mut rules = rulebook::in_force(&rules);
         rules.allow.clear();
+        let place = launch.place.clone();
         let judge = Judge {
+            place: &place,
             rules: &rules,
             grants: &[],
             workspace: &task.identity.dir,

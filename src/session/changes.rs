@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use super::Manager;
 use super::manager::Shared;
 use crate::model::{
-    ChangedFile, Changes, EventKind, FileContent, FileDiff, FileList, FilePath, LandPreview,
-    Refusal, RefusalCode, RewindPreview, Scope, Task,
+    ChangedFile, Changes, EventKind, FileContent, FileDiff, FileList, FilePath, Identity,
+    LandPreview, Refusal, RefusalCode, RewindPreview, Scope, Task, TaskId,
 };
 use crate::workspace::{Site, Workspace};
 
@@ -89,17 +89,22 @@ impl Shared {
     /// With no task, and so with no snapshots.
     pub(super) fn project(&self, root: &Path) -> Workspace {
         Workspace {
-            site: Site,
+            site: Site::default(),
             dir: root.to_owned(),
             store: PathBuf::new(),
         }
     }
 
     pub(super) fn workspace(&self, task: &Task) -> Workspace {
+        self.workspace_of(&task.id, &task.identity)
+    }
+
+    pub(super) fn workspace_of(&self, id: &TaskId, identity: &Identity) -> Workspace {
+        let (site, store) = (self.site(id, identity), self.store.task(id).snapshots());
         Workspace {
-            site: Site,
-            dir: task.identity.dir.clone(),
-            store: self.store.task(&task.id).snapshots(),
+            store: site.machine().path_of(&store),
+            dir: identity.dir.clone(),
+            site,
         }
     }
 

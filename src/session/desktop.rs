@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::Manager;
 use crate::model::text::headline;
-use crate::runner::{self, Invocation};
+use crate::runner::{Invocation, Place};
 
 /// For Linux and for macOS. The text follows as an argument of its own.
 const NOTIFIERS: &[&[&str]] = &[
@@ -32,7 +32,7 @@ impl Manager {
                 dir: "/".into(),
             };
             if invocation.locate().is_some() {
-                tokio::time::timeout(PATIENCE, runner::output(&invocation))
+                tokio::time::timeout(PATIENCE, Place::HOST.output(&invocation))
                     .await
                     .ok();
                 return;

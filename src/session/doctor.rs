@@ -9,11 +9,14 @@ use tokio::time::timeout;
 
 use super::Manager;
 use super::outfits::Ground;
+use super::placing::unusable;
 use super::probe::probe;
+use super::visiting::Visit;
 use crate::agent::{self, Launch, Outfit};
+use crate::config::Runners;
 use crate::config::{Agent, Handler, Item};
 use crate::model::{Failure, Settings, Standing, SupplyKind, text};
-use crate::runner::{self, Invocation};
+use crate::runner::{Invocation, Place};
 
 const PATIENCE: Duration = Duration::from_secs(10);
 const TEST_PROMPT: &str = "Reply with the word ok, and use no tools.";
@@ -83,11 +86,35 @@ impl Manager {
         root: &Path,
         sends_prompt: bool,
     ) -> Vec<Check> {
+        let visits = block_in_place(|| {
+            let (profile, asked) = (
+                self.config().profiles.of(&settings)?,
+                settings.runner.as_deref(),
+            );
+            let runner = profile.map_or(Ok(asked.unwrap_or(Runners::HOST)), |it| {
+                it.runner_for(asked)
+            })?;
+            self.shared.visits(runner, agent)
+        });
+        let visits: Vec<_> = match visits {
+            Ok(visits) if visits.is_empty() => vec![None],
+            Ok(visits) => visits.into_iter().map(Some).collect(),
+            Err(refusal) => return vec![unreached(refusal.message)],
+        };
         let mut checks = Vec::new();
-        let ending = self
-            .try_examine(agent, settings, root, sends_prompt, &mut checks)
-            .await;
-        checks.extend(ending.err());
+        for mut visit in visits {
+            let ending = self
+                .try_examine(
+                    agent,
+                    settings.clone(),
+                    root,
+                    visit.as_mut(),
+                    sends_prompt,
+                    &mut checks,
+                )
+                .await;
+            checks.extend(ending.err());
+        }
         checks
     }
 
@@ -96,15 +123,25 @@ impl Manager {
         agent: &Agent,
         mut settings: Settings,
         root: &Path,
+        visit: Option<&mut Visit<'_>>,
         sends_prompt: bool,
         checks: &mut Vec<Check>,
     ) -> Result<(), Check> {
+        let place = visit
+            .as_ref()
+            .map(|it| it.place.clone())
+            .unwrap_or_default();
+        let mut dir = None;
+        if let Some(visit) = visit {
+            let arrived = arrive(visit, checks).await;
+            dir = Some(arrived.map_err(|error| unreached(unusable(&place)(error).message))?);
+        }
         let mend = |detail: String| {
             Check::amiss(Grade::Fail, "set-up", detail, "Mend that in the config.")
         };
         let outfit =
             block_in_place(|| self.shared.outfit(agent, &settings, Ground::at(root), true));
-        let mut outfit = outfit.map_err(|refusal| mend(refusal.message))?;
+        let mut outfit = outfit.map_err(|refusal| mend(refusal.message))?.at(&place);
         let conduct =
             outfit
                 .profile
@@ -116,7 +153,11 @@ impl Manager {
                 .home()
                 .map(|home| Check::pass("home", format!("{} (by {})", home.name, home.origin))),
         );
-        checks.extend(resource_checks(&outfit, root));
+        checks.extend(resource_checks(
+            &outfit,
+            &place,
+            dir.as_deref().unwrap_or(root),
+        ));
         // They are the same for every agent, and are tried by themselves.
         outfit
             .resources
@@ -129,25 +170,33 @@ impl Manager {
             trusted: true,
             is_passing: true,
             state_dir: Some(scratch.path().join(".state")),
-            ..Launch::bare(agent, scratch.path().to_owned())
+            place: place.clone(),
+            ..Launch::bare(agent, dir.unwrap_or(scratch.path().to_owned()))
         };
         let (launch, _) = outfit
             .equip(launch)
             .await
             .map_err(|failure| mend(failure.message))?;
         let unavailable = |failure| Check::failed(Grade::Fail, "program", failure);
-        block_in_place(|| agent::confirm(&launch.agent, launch.dir.clone()))
-            .map_err(unavailable)?;
+        if place == Place::HOST {
+            block_in_place(|| agent::confirm(&launch.agent, launch.dir.clone()))
+                .map_err(unavailable)?;
+        }
 
         let [version, login] = outfit.checks(&launch);
         if let Some(version) = version {
-            let place = version.locate().unwrap_or_default();
-            let said = printed_by(&version).await.filter(|said| !said.is_empty());
+            let file = place.locate(&version).ok_or_else(|| {
+                let detail = format!("{place} has no program `{}`.", version.program.display());
+                Check::amiss(Grade::Fail, "program", detail, agent.how_to_install())
+            })?;
+            let said = printed_by(&place, &version)
+                .await
+                .filter(|said| !said.is_empty());
             checks.push(Check::pass(
                 "program",
                 format!(
                     "{}, {}",
-                    self.config().places.abbreviate(&place),
+                    self.config().places.abbreviate(&file),
                     said.as_deref().unwrap_or("version unknown")
                 ),
             ));
@@ -157,13 +206,13 @@ impl Manager {
                 .home()
                 .map(|home| format!(" Its home is {}.", home.name))
                 .unwrap_or_default();
-            checks.push(match printed_by(&login).await {
+            checks.push(match printed_by(&place, &login).await {
                 Some(_) => Check::pass("login", "It says that it is logged in."),
                 None => Check::amiss(
                     Grade::Fail,
                     "login",
                     format!("It is not logged in.{home}"),
-                    agent.how_to_log_in(),
+                    launch.how_to_log_in(),
                 ),
             });
         }
@@ -190,7 +239,37 @@ impl Manager {
     }
 }
 
-fn resource_checks(outfit: &Outfit, root: &Path) -> Vec<Check> {
+/// Builds, creates and reaches it. Returns a directory to work in.
+async fn arrive(
+    visit: &mut Visit<'_>,
+    checks: &mut Vec<Check>,
+) -> std::io::Result<std::path::PathBuf> {
+    let place = visit.place.clone();
+    if let Some(build) = block_in_place(|| place.groundwork())? {
+        Place::HOST.output(&build).await?;
+    }
+    let dir = block_in_place(|| visit.settle())?;
+    let mut detail = format!("{place} can be reached");
+    if !place.shares_workspace() {
+        let git = place
+            .output(&Invocation::new("git", &["--version"], &dir))
+            .await?;
+        detail += &format!(", and has {}", String::from_utf8_lossy(&git).trim());
+    }
+    checks.push(Check::pass("runner", detail));
+    Ok(dir)
+}
+
+fn unreached(detail: String) -> Check {
+    Check::amiss(
+        Grade::Fail,
+        "runner",
+        detail,
+        "Mend that, or its entry under [runners].",
+    )
+}
+
+fn resource_checks(outfit: &Outfit, place: &Place, root: &Path) -> Vec<Check> {
     let supplies = outfit.supplies();
     let mut checks = Vec::new();
     for supply in &supplies {
@@ -207,13 +286,13 @@ fn resource_checks(outfit: &Outfit, root: &Path) -> Vec<Check> {
     for (name, item) in outfit.items() {
         if let Item::Hook(hook) = item
             && let Handler::Command { words, .. } = &hook.handler
-            && Invocation::new(
-                &agent::secrets::expand(words[0].as_ref()).to_string_lossy(),
-                &[],
-                root,
-            )
-            .locate()
-            .is_none()
+            && place
+                .locate(&Invocation::new(
+                    &agent::secrets::expand(words[0].as_ref()).to_string_lossy(),
+                    &[],
+                    root,
+                ))
+                .is_none()
         {
             let detail = format!("The {name} hook runs `{}`, which is not there.", words[0]);
             checks.push(Check::amiss(
@@ -235,8 +314,8 @@ fn resource_checks(outfit: &Outfit, root: &Path) -> Vec<Check> {
 }
 
 /// The first line, if it succeeds in time.
-async fn printed_by(invocation: &Invocation) -> Option<String> {
-    let printed = timeout(PATIENCE, runner::output(invocation))
+async fn printed_by(place: &Place, invocation: &Invocation) -> Option<String> {
+    let printed = timeout(PATIENCE, place.output(invocation))
         .await
         .ok()?
         .ok()?;

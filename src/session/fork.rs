@@ -52,7 +52,7 @@ impl Shared {
         }
         let written = self.write_fork(id, identity.clone(), &parent, &fork, files.as_ref());
         if written.is_err() && fork.worktree {
-            self.abandon_worktree(&identity);
+            self.abandon_worktree(id, &identity);
         }
         written
     }

@@ -8,7 +8,7 @@ use base64::Engine;
 
 use crate::config::Places;
 use crate::model::{Image, Message, Refusal, RefusalCode};
-use crate::runner::{self, Invocation};
+use crate::runner::{Invocation, Place};
 use crate::store::{Store, TaskDir};
 
 const MOST_IMAGES: usize = 10;
@@ -105,7 +105,7 @@ pub(super) async fn from_clipboard(store: &Store) -> Result<PathBuf, Refusal> {
             env: Default::default(),
             dir: "/".into(),
         };
-        if let Ok(bytes) = runner::output(&invocation).await
+        if let Ok(bytes) = Place::HOST.output(&invocation).await
             && Image::media_type_of(&bytes) == Some("image/png")
         {
             return Ok(store.save_pasted_image(&bytes)?);

@@ -8,6 +8,7 @@ use tokio::runtime::Handle;
 use tokio::task::block_in_place;
 
 use super::manager::Shared;
+use super::placing::{BUILD_LIMIT, unusable};
 use super::registry::{self, Names};
 use super::scribe::Scribe;
 use super::{Manager, Reach, trust};
@@ -47,7 +48,7 @@ impl Manager {
         let (invocation, departure) = self
             .spawn(async move { manager.depart(&task).await })
             .await?;
-        let ran = runner::attend(&invocation).await;
+        let ran = runner::Place::HOST.attend(&invocation).await;
         self.send(id, Command::TakeIn(departure)).await?;
         ran.map_err(|error| RefusalCode::AgentUnavailable.because(format!("{error}.")))
     }
@@ -92,16 +93,40 @@ impl Shared {
         dir: &Path,
     ) -> Result<Launch, Refusal> {
         let agent = self.config.agents.get(agent)?;
-        agent::check(agent, dir.to_owned())
-            .map_err(|failure| RefusalCode::AgentUnavailable.because(failure.to_string()))?;
-        let mut launch = Launch::bare(agent, dir.to_owned());
-        launch.trusted = trust::covers_agent(self, agent, root, dir)?;
-        launch.settings.model.clone_from(&agent.model);
+        self.check_agent(agent, dir, None)?;
+        self.clear_aside(Launch::bare(agent, dir.to_owned()), root)
+    }
+
+    /// The same in a task's directory, wherever that is.
+    pub(super) fn launch_beside(&self, task: &Task, agent: &str) -> Result<Launch, Refusal> {
+        let (identity, agent) = (&task.identity, self.config.agents.get(agent)?);
+        self.check_agent(agent, &identity.dir, identity.placement.as_deref())?;
+        let place = self.place_for(&task.id, identity, &agent.name);
+        let build = place
+            .groundwork()
+            .and_then(|build| build.map_or(Ok(()), |it| runner::run_unguarded(&it, BUILD_LIMIT)));
+        build.map_err(unusable(&place))?;
+        self.clear_aside(
+            Launch {
+                place,
+                ..Launch::bare(agent, identity.dir.clone())
+            },
+            identity.root(),
+        )
+    }
+
+    fn clear_aside(&self, mut launch: Launch, root: &Path) -> Result<Launch, Refusal> {
+        launch.trusted =
+            trust::covers_agent(self, &launch.agent, root, &launch.place, &launch.dir)?;
+        launch.settings.model.clone_from(&launch.agent.model);
         Ok(launch)
     }
 
     pub(super) fn launch_of_own(&self, task: &Task) -> Result<Launch, Refusal> {
         let Identity { agent, dir, .. } = &task.identity;
+        if let Some(placement) = &task.identity.placement {
+            return Err(RefusalCode::Unsupported.because(format!("`{}` has its conversation on {placement}, and only one on this machine can be opened in its agent's own TUI.", task.name())));
+        }
         let Some(checkpoint) = task.checkpoint.as_ref().filter(|it| !it.is_borrowed) else {
             return Err(RefusalCode::NotFound.because(format!(
                 "`{}` has no conversation of its own with {agent} yet. Send it a message first.",
@@ -138,6 +163,7 @@ impl Shared {
             agent: past.agent,
             worktree: None,
             parent: None,
+            placement: None,
         };
         let (settings, text) = (
             Settings::default(),

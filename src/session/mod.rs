@@ -24,6 +24,7 @@ mod manager;
 mod models;
 mod outfits;
 mod permissions;
+mod placing;
 mod plugins;
 mod probe;
 mod prompts;
@@ -36,6 +37,7 @@ mod shell;
 mod socket;
 mod trust;
 mod vigil;
+mod visiting;
 mod waiting;
 mod worktrees;
 

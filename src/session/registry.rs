@@ -7,10 +7,10 @@ use jiff::Timestamp;
 use super::manager::Shared;
 use super::scribe::Scribe;
 use super::{models, rulebook};
-use crate::config::Config;
+use crate::config::{Config, Runners};
 use crate::model::{
-    EventKind, Identity, Level, Mode, ModelInfo, NewTask, Project, ProjectId, Refusal, RefusalCode,
-    Settings, Stage, Task, TaskId, WorkspaceChoice, name,
+    Capabilities, EventKind, Identity, Level, Mode, ModelInfo, NewTask, Project, ProjectId,
+    Refusal, RefusalCode, Settings, Stage, Task, TaskId, WorkspaceChoice, name,
 };
 use crate::store::{Lock, Store};
 use crate::{agent, workspace};
@@ -81,8 +81,12 @@ pub(super) fn create(shared: &Shared, id: &TaskId, mut new: NewTask) -> Result<(
     let agent = config.agents.get(&new.agent)?;
     let profile = config.profiles.choose(new.settings.profile.as_deref())?;
     new.settings.profile = profile.map(|profile| profile.name.clone());
+    let asked = new.settings.runner.as_deref();
+    let runner = profile.map_or(Ok(asked.unwrap_or(Runners::HOST)), |it| {
+        it.runner_for(asked)
+    })?;
     // A profile's environment may hold what the agent lacks, and is resolved only at launch.
-    if profile.is_none_or(|profile| profile.env.is_empty()) {
+    if runner == Runners::HOST && profile.is_none_or(|profile| profile.env.is_empty()) {
         agent::confirm(agent, dir.clone())
             .map_err(|failure| RefusalCode::AgentUnavailable.because(failure.to_string()))?;
     }
@@ -99,45 +103,69 @@ pub(super) fn create(shared: &Shared, id: &TaskId, mut new: NewTask) -> Result<(
         )?;
     }
 
-    let project = Project::id_of(&dir);
-    let names = Names::lock(store, &project, id)?;
     let mut identity = Identity {
         named: new.name.is_some() || !new.topic.trim().is_empty(),
-        name: match &new.name {
-            Some(name) => names.given(name)?,
-            None => names.made_from(&new.topic),
-        },
-        project,
+        name: String::new(),
+        project: Project::id_of(&dir),
+        placement: shared.choose_place(id, &dir, agent, runner)?.map(Box::new),
         dir,
-        agent: new.agent,
+        agent: new.agent.clone(),
         worktree: None,
         parent: None,
     };
+    let created = establish(shared, id, &mut identity, new, capabilities);
+    created.inspect_err(|_| {
+        shared.abandon_worktree(id, &identity);
+        shared.vacate(id, &identity).ok();
+    })
+}
+
+/// Gives it its name and its directory, and writes it down.
+fn establish(
+    shared: &Shared,
+    id: &TaskId,
+    identity: &mut Identity,
+    mut new: NewTask,
+    capabilities: Capabilities,
+) -> Result<(), Refusal> {
+    let Shared { store, config, .. } = shared;
+    // Another machine has no other directory of the project's.
+    if identity.remote().is_some() && new.workspace == WorkspaceChoice::Shared {
+        new.workspace = WorkspaceChoice::Worktree { base: None };
+    }
     if let WorkspaceChoice::Worktree { base } = &new.workspace {
-        shared.give_worktree(id, &mut identity, base.as_deref())?;
+        shared.send_history(id, identity, base.as_deref())?;
+    }
+    let names = Names::lock(store, &identity.project, id)?;
+    identity.name = match &new.name {
+        Some(name) => names.given(name)?,
+        None => names.made_from(&new.topic),
+    };
+    if let WorkspaceChoice::Worktree { base } = &new.workspace {
+        shared.give_worktree(id, identity, base.as_deref())?;
     }
     let mut settings = new.settings;
-    let created = remember(store, &names, &identity, &settings).and_then(|()| {
-        settings.model = settings.model.or_else(|| agent.model.clone());
-        let identity = identity.clone();
-        let mut scribe = Scribe::begin(
-            store,
-            id,
-            EventKind::Created {
-                identity,
-                settings,
-                capabilities,
-            },
-        )?;
-        if let Some(text) = shared.left_behind(scribe.task()) {
-            scribe.note(EventKind::Notice {
-                level: Level::Info,
-                text,
-            })?;
-        }
-        scribe.finish()
-    });
-    created.inspect_err(|_| shared.abandon_worktree(&identity))
+    remember(store, &names, identity, &settings)?;
+    settings.model = settings
+        .model
+        .or(config.agents.get(&new.agent)?.model.clone());
+    let identity = identity.clone();
+    let mut scribe = Scribe::begin(
+        store,
+        id,
+        EventKind::Created {
+            identity,
+            settings,
+            capabilities,
+        },
+    )?;
+    if let Some(text) = shared.left_behind(scribe.task()) {
+        scribe.note(EventKind::Notice {
+            level: Level::Info,
+            text,
+        })?;
+    }
+    scribe.finish()
 }
 
 pub(super) fn remember(

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use tokio::io::AsyncReadExt;
 
-use crate::runner::{Invocation, Process};
+use crate::runner::{Invocation, Place};
 
 const MOST_MEBIBYTES: u64 = 16;
 
@@ -14,6 +14,7 @@ const MOST_MEBIBYTES: u64 = 16;
 /// wrong, if anything. All that it started ends with it, or when the future is dropped.
 pub async fn run_shell(
     line: String,
+    place: Place,
     dir: PathBuf,
     mut on_output: impl FnMut(Vec<u8>),
 ) -> Option<String> {
@@ -25,8 +26,8 @@ pub async fn run_shell(
         dir,
     };
     let run = async {
-        let (mut process, pipes) = Process::spawn(&invocation)?;
-        drop(pipes.stdin);
+        let start = move || place.start(&invocation, String::new());
+        let (mut process, pipes) = tokio::task::spawn_blocking(start).await??;
         let mut output = pipes.stdout.take(MOST_MEBIBYTES << 20);
         let pass_on = async {
             let mut chunk = vec![0; 64 * 1024];

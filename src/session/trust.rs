@@ -6,10 +6,12 @@ use jiff::Timestamp;
 use tokio::task::block_in_place;
 
 use super::manager::Shared;
+use super::placing::unusable;
 use super::{Machine, Manager};
 use crate::agent::project_code;
 use crate::config::{Agent, ProjectConfig};
-use crate::model::{Failure, FailureCode, ProjectCode, Refusal};
+use crate::model::{Failure, FailureCode, ProjectCode, Refusal, RefusalCode};
+use crate::runner::Place;
 use crate::store::{Store, StoreError, TrustedFile};
 
 /// The user's answer about the code that they were shown.
@@ -70,16 +72,25 @@ pub(super) fn clear(
     machine: &mut Machine,
     consent: Option<Consent>,
 ) -> Result<Clearance, Failure> {
-    let task = &machine.task().identity;
+    let (task, place) = (&machine.task().identity, machine.place());
     let review = block_in_place(|| {
         if let Some(Consent::Given(code)) = &consent {
             grant(&shared.store, task.root(), code)?;
         }
-        awaiting_trust(shared, agent, task.root(), &task.dir)
+        awaiting_trust(shared, agent, task.root(), place, &task.dir)
     });
-    let unread = |error: StoreError| {
-        let message = "Cannot keep track of which repositories you trust.";
-        Failure::new(FailureCode::Storage, message).caused_by(&error.to_string())
+    let unread = |refusal: Refusal| {
+        let (code, message) = match refusal.code {
+            RefusalCode::Storage => (
+                FailureCode::Storage,
+                "Cannot keep track of which repositories you trust.",
+            ),
+            _ => (
+                FailureCode::AgentUnavailable,
+                "Cannot see what the repository would have the agent run.",
+            ),
+        };
+        Failure::new(code, message).caused_by(&refusal.message)
     };
     let mut withheld = review.map_err(unread)?;
     match consent {
@@ -103,9 +114,10 @@ pub(super) fn covers_agent(
     shared: &Shared,
     agent: &Agent,
     root: &Path,
+    place: &Place,
     dir: &Path,
-) -> Result<bool, StoreError> {
-    let withheld = awaiting_trust(shared, agent, root, dir)?;
+) -> Result<bool, Refusal> {
+    let withheld = awaiting_trust(shared, agent, root, place, dir)?;
     Ok(withheld.iter().all(|code| code.path == ProjectConfig::FILE))
 }
 
@@ -114,13 +126,14 @@ fn awaiting_trust(
     shared: &Shared,
     agent: &Agent,
     root: &Path,
+    place: &Place,
     dir: &Path,
-) -> Result<Vec<ProjectCode>, StoreError> {
+) -> Result<Vec<ProjectCode>, Refusal> {
     // A worktree has its project's trust, for files that have the content that was trusted.
 
     let mut groups = vec![project_code::for_us(root)];
     if !is_home(shared, dir) {
-        groups.push(project_code::for_agent(agent, dir));
+        groups.push(project_code::for_agent_at(agent, place, dir).map_err(unusable(place))?);
     }
     if groups.iter().all(Vec::is_empty) {
         return Ok(Vec::new());

@@ -6,7 +6,7 @@ use super::manager::Shared;
 use super::trust;
 use crate::config::{ProjectConfig, WorktreeConfig};
 use crate::model::{Identity, Project, Refusal, RefusalCode, Task, TaskId};
-use crate::workspace::NewWorktree;
+use crate::workspace::{NewWorktree, Workspace};
 
 const BRANCH: &str = "agent-tui/{name}";
 
@@ -43,7 +43,13 @@ impl Shared {
         let name = name.unwrap_or_else(|| format!("{:.8}", id.as_str()));
         let usual = || -> PathBuf { self.config.places.data_dir.join("worktrees") };
         let parent = (config.dir).unwrap_or_else(|| usual().join(Project::default_name(&root)));
-        let (dir, worktree) = self.project(&root).add_worktree(&NewWorktree {
+        let dirs = identity.remote().and_then(|it| it.remote.as_ref());
+        let parent = dirs.map_or(parent, |dirs| dirs.project.join("worktrees"));
+        let project = Workspace {
+            dir: root,
+            ..self.workspace_of(id, identity)
+        };
+        let (dir, worktree) = project.add_worktree(&NewWorktree {
             base: base.or(config.base.as_deref()).unwrap_or("HEAD"),
             branch: &(config.branch.as_deref().unwrap_or(BRANCH)).replace("{name}", &name),
             dir: &parent.join(&name),
@@ -52,10 +58,24 @@ impl Shared {
         Ok(())
     }
 
+    /// For a worktree on another machine. It may take long, so it comes before the names are locked.
+    pub(super) fn send_history(
+        &self,
+        id: &TaskId,
+        identity: &Identity,
+        base: Option<&str>,
+    ) -> Result<(), Refusal> {
+        let config = self.worktree_config(identity.root())?;
+        self.workspace_of(id, identity)
+            .send_base(base.or(config.base.as_deref()).unwrap_or("HEAD"))
+    }
+
     /// For a task that could not be made after all.
-    pub(super) fn abandon_worktree(&self, identity: &Identity) {
+    pub(super) fn abandon_worktree(&self, id: &TaskId, identity: &Identity) {
         if let Some(worktree) = &identity.worktree {
-            self.project(&identity.dir).remove_worktree(worktree).ok();
+            self.workspace_of(id, identity)
+                .remove_worktree(worktree)
+                .ok();
         }
     }
 
@@ -106,7 +126,7 @@ impl Shared {
             .store
             .tasks_with(&task.identity.dir.to_string_lossy())?
             .tasks;
-        tasks.retain(|other| other.id != task.id && other.identity.dir == task.identity.dir);
+        tasks.retain(|other| other.id != task.id && other.identity.shares_dir_with(&task.identity));
         Ok(tasks)
     }
 }

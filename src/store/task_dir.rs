@@ -188,6 +188,11 @@ impl TaskDir {
         Ok(())
     }
 
+    /// The home directory of its containers, which outlasts each of them.
+    pub fn container_home(&self) -> PathBuf {
+        self.0.join("home")
+    }
+
     /// For what an agent must keep, or be given, in files.
     pub fn agent_state(&self) -> PathBuf {
         self.0.join("agent")

@@ -1,6 +1,6 @@
 //! Lists and reads the files of a workspace, and no others.
 
-use super::site::Node;
+use super::disk::Node;
 use super::{Result, Workspace, git, io_fault};
 use crate::model::{FileContent, FileList, FilePath, RefusalCode};
 

@@ -8,6 +8,13 @@ use crate::model::{FilePath, ObjectId, Refusal, RefusalCode};
 use crate::runner::Invocation;
 
 const STDERR_SHOWN: usize = 4000;
+/// A hook, or the settings of a nested repository, would run what a confined agent has written.
+const NOTHING_OF_THE_AGENTS: [&str; 4] = [
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=false",
+    "diff.ignoreSubmodules=dirty",
+    "submodule.recurse=false",
+];
 
 #[derive(Clone)]
 pub(super) struct Git<'a> {
@@ -16,12 +23,21 @@ pub(super) struct Git<'a> {
 }
 
 impl<'a> Git<'a> {
-    /// Git as the user has set it up, with their hooks.
+    /// Git as the user has set it up, with their hooks unless the site is confined.
     pub fn new(site: &'a Site, dir: &Path) -> Self {
         let invocation = Invocation::new("git", &[], dir);
         Self { site, invocation }
+            .config(if site.is_confined() {
+                &NOTHING_OF_THE_AGENTS
+            } else {
+                &[]
+            })
             .env("GIT_OPTIONAL_LOCKS", "0")
             .env("GIT_TERMINAL_PROMPT", "0")
+    }
+
+    pub fn dir(&self) -> &Path {
+        &self.invocation.dir
     }
 
     pub fn env(mut self, name: &str, value: impl AsRef<Path>) -> Self {
@@ -83,6 +99,21 @@ impl<'a> Git<'a> {
 
     pub fn tip_of(&self, branch: &str) -> Result<Option<ObjectId>> {
         self.commit_named(&format!("refs/heads/{branch}"))
+    }
+
+    /// The local branch that `name` stands for, if it does for one.
+    pub fn branch_named(&self, name: &str) -> Result<Option<String>> {
+        let full_name = [
+            "rev-parse",
+            "--verify",
+            "--symbolic-full-name",
+            "--end-of-options",
+            name,
+        ];
+        Ok(self
+            .line(&full_name)?
+            .strip_prefix("refs/heads/")
+            .map(str::to_owned))
     }
 
     /// `None` when `HEAD` is detached.

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use super::git::{self, Git};
 use super::own::Pending;
 use super::shadow::{Capture, Status, index_info};
+use super::site::HERE;
 use super::{Result, Shadow, Workspace};
 use crate::model::{
     Check, FilePath, LandPreview, Landing, ObjectId, Refusal, RefusalCode, Task, Tree, text,
@@ -28,6 +29,8 @@ struct Lander<'a> {
     shadow: Shadow<'a>,
     /// With the user's hooks and identity.
     git: Git<'a>,
+    /// For the repository that the work lands in, which may be on another machine than the work.
+    home: Git<'a>,
     now: Capture,
     pending: Pending,
 }
@@ -95,6 +98,7 @@ impl<'a> Lander<'a> {
         Ok(Self {
             pending: shadow.pending(task, &now.tree)?,
             git: workspace.git(),
+            home: workspace.home_git(),
             workspace,
             task,
             shadow,
@@ -106,7 +110,7 @@ impl<'a> Lander<'a> {
         let base = match &self.task.identity.worktree {
             None => self.git.current_branch()?,
             Some(worktree) if worktree.base_branch.is_some() => worktree.base_branch.clone(),
-            Some(worktree) => Git::new(&self.workspace.site, &worktree.root).current_branch()?,
+            Some(worktree) => self.workspace.site.home(&worktree.root).current_branch()?,
         };
         base.ok_or_else(|| {
             let root = self.task.identity.root().display();
@@ -203,7 +207,8 @@ impl<'a> Lander<'a> {
     fn integrate(&self, message: &str, how: Landing) -> Result<Landed> {
         let base = self.base()?;
         let gone = || RefusalCode::NotFound.because(format!("The branch {base} is gone."));
-        let tip = self.git.tip_of(&base)?.ok_or_else(gone)?;
+        let tip = self.home.tip_of(&base)?.ok_or_else(gone)?;
+        self.workspace.send_base(&format!("refs/heads/{base}"))?;
         let head = self
             .now
             .tree
@@ -255,7 +260,8 @@ impl<'a> Lander<'a> {
         })?;
 
         // From here the task's branch goes on from what landed, so the next landing is only what is new.
-        let caught_up = self.git.run(&["reset", "-q", "--keep", commit.as_str()]);
+        let caught_up = (self.workspace.send_base(&format!("refs/heads/{base}")))
+            .and_then(|()| self.git.run(&["reset", "-q", "--keep", commit.as_str()]));
         let baseline = caught_up.and_then(|_| self.shadow.capture()).ok();
         Ok(Landed {
             summary: landed_on(&base, &commit),
@@ -288,18 +294,20 @@ impl<'a> Lander<'a> {
                     false => conflict(base, &conflicted, how),
                 });
             }
-            return Ok(self.git.line(&["rev-parse", "HEAD"])?.into());
+            let rebased = self.git.line(&["rev-parse", "HEAD"])?.into();
+            return self.workspace.bring_home(&rebased).map(|()| rebased);
         }
-        let tree = merge_trees(&self.git, tip, work)?.map_err(|it| conflict(base, &it, how))?;
-        let signs = (self.git).query(&["config", "--type=bool", "commit.gpgSign"])?;
+        self.workspace.bring_home(work)?;
+        let tree = merge_trees(&self.home, tip, work)?.map_err(|it| conflict(base, &it, how))?;
+        let signs = (self.home).query(&["config", "--type=bool", "commit.gpgSign"])?;
         let signs = signs.is_some_and(|it| it == "true");
         if how == Landing::Merge {
-            return commit_tree(&self.git, &tree, &[tip, work], message, signs);
+            return commit_tree(&self.home, &tree, &[tip, work], message, signs);
         }
         // As the user's hooks left it.
-        let commit = self.git.line(&["cat-file", "commit", work.as_str()])?;
+        let commit = self.home.line(&["cat-file", "commit", work.as_str()])?;
         let (_, message) = commit.split_once("\n\n").unwrap_or(("", message));
-        commit_tree(&self.git, &tree, &[tip], &format!("{message}\n"), signs)
+        commit_tree(&self.home, &tree, &[tip], &format!("{message}\n"), signs)
     }
 
     fn advance(
@@ -311,8 +319,8 @@ impl<'a> Lander<'a> {
     ) -> Result<()> {
         let (branch, to) = (format!("refs/heads/{base}"), to.as_str());
         let moved = match checkout {
-            None => self.git.run(&["update-ref", &branch, to, from.as_str()]),
-            Some(dir) => Git::new(&self.workspace.site, &dir).run(&[
+            None => self.home.run(&["update-ref", &branch, to, from.as_str()]),
+            Some(dir) => self.workspace.site.home(&dir).run(&[
                 "merge",
                 "-q",
                 "--ff-only",
@@ -326,7 +334,7 @@ impl<'a> Lander<'a> {
     }
 
     fn checkout_of(&self, branch: &str) -> Result<Option<PathBuf>> {
-        let listed = self.git.run(&["worktree", "list", "--porcelain", "-z"])?;
+        let listed = self.home.run(&["worktree", "list", "--porcelain", "-z"])?;
         let (wanted, mut dir) = (format!("branch refs/heads/{branch}"), None);
         for field in git::fields(&listed) {
             if field == wanted.as_bytes() {
@@ -343,7 +351,7 @@ impl<'a> Lander<'a> {
         checkout: &std::path::Path,
         arriving: impl Iterator<Item = &'p FilePath>,
     ) -> Result<()> {
-        let it = Status::read(&Git::new(&self.workspace.site, checkout))?;
+        let it = Status::read(&self.workspace.site.home(checkout))?;
         let dirty = [
             it.staged,
             it.changed,
@@ -370,7 +378,7 @@ impl<'a> Lander<'a> {
         if self.gh(&["--version"], "").is_err() {
             return Err(refuse("`gh` is not installed"));
         }
-        let remotes = self.git.line(&["remote"])?;
+        let remotes = self.home.line(&["remote"])?;
         let remote = remotes.lines().min_by_key(|remote| *remote != "origin");
         let remote = remote.ok_or_else(|| refuse("the repository has no remote"))?;
         let base = self.workspace.base_branch(self.task)?.map(|(name, _)| name);
@@ -386,8 +394,15 @@ impl<'a> Lander<'a> {
         if self.pending.tree != self.pending.head || is_merging {
             self.commit(message)?;
         }
-        let refspec = format!("refs/heads/{branch}:refs/heads/{branch}");
-        (self.git).run(&["push", "-q", "--set-upstream", "--", &remote, &refspec])?;
+        let tip = self.git.line(&["rev-parse", "HEAD"])?.into();
+        self.workspace.bring_home(&tip)?;
+        // The branch itself is only in the repository that has the worktree.
+        let source = match self.workspace.site.remote {
+            Some(_) => tip.to_string(),
+            None => format!("refs/heads/{branch}"),
+        };
+        let refspec = format!("{source}:refs/heads/{branch}");
+        (self.home).run(&["push", "-q", "--set-upstream", "--", &remote, &refspec])?;
         let (title, body) = (message.trim().split_once('\n')).unwrap_or((message.trim(), ""));
         let (head, base) = (format!("--head={branch}"), format!("--base={base}"));
         let title = format!("--title={title}");
@@ -402,8 +417,8 @@ impl<'a> Lander<'a> {
     }
 
     fn gh(&self, args: &[&str], input: &str) -> Result<String> {
-        let invocation = Invocation::new("gh", args, &self.workspace.dir);
-        let output = self.workspace.site.run(&invocation, input.as_bytes());
+        let invocation = Invocation::new("gh", args, self.home.dir());
+        let output = HERE.run(&invocation, input.as_bytes());
         let output = output.map_err(super::io_fault("gh".as_ref()))?;
         match output.status.success() {
             true => Ok(git::line(&output.stdout)),

@@ -1,12 +1,15 @@
 //! The directories that agents work in, and what git can say of them. Calls here block.
 
+mod confinement;
 mod diff;
+mod disk;
 mod files;
 mod git;
 mod land;
 mod lines;
 mod merge;
 mod own;
+mod remote;
 mod restore;
 mod scopes;
 mod script;
@@ -19,6 +22,8 @@ mod worktree;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+pub use confinement::mounts;
+pub use remote::Remote;
 pub use script::{Progress, Script};
 pub use shadow::Shadow;
 pub use site::Site;
@@ -40,8 +45,16 @@ pub struct Workspace {
 }
 
 impl Workspace {
+    /// One that is out of reach may well exist.
     pub fn exists(&self) -> bool {
-        self.site.resolve(&self.dir).is_ok()
+        let gone = [
+            std::io::ErrorKind::NotFound,
+            std::io::ErrorKind::NotADirectory,
+        ];
+        !self
+            .site
+            .resolve(&self.dir)
+            .is_err_and(|error| gone.contains(&error.kind()))
     }
 
     fn git(&self) -> Git<'_> {

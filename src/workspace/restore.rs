@@ -5,8 +5,8 @@
 
 use std::collections::HashSet;
 
+use super::disk::Node;
 use super::shadow::Index;
-use super::site::Node;
 use super::{Result, Shadow, git, io_fault, lines};
 use crate::model::{
     ChangedFile, FileKind, FilePath, Hunk, ObjectId, Refusal, RefusalCode, Span, Tree, Version,
@@ -102,9 +102,9 @@ impl<'a> Shadow<'a> {
         })
     }
 
-    fn nodes<'p>(&self, paths: impl Iterator<Item = &'p FilePath>) -> Vec<Option<Node>> {
+    pub(super) fn nodes<'p>(&self, paths: impl Iterator<Item = &'p FilePath>) -> Vec<Option<Node>> {
         let dir = &self.workspace.dir;
-        (self.workspace.site).nodes(paths.map(|path| dir.join(path.as_path())))
+        (self.workspace.site).nodes(&Vec::from_iter(paths.map(|path| dir.join(path.as_path()))))
     }
 }
 

@@ -1,5 +1,6 @@
 //! A project's own shell command, such as its set-up, run in a workspace while its output is read.
 
+use std::io;
 use std::time::Duration;
 
 use tokio::io::AsyncReadExt;
@@ -7,7 +8,7 @@ use tokio::process::ChildStdout;
 use tokio::time::{Instant, sleep_until, timeout};
 
 use super::{Result, Workspace, io_fault};
-use crate::runner::{Invocation, Process};
+use crate::runner::{Invocation, Place, Process};
 
 const TAIL_BYTES: usize = 8 * 1024;
 /// For the last of the output, which something left in the background may never end.
@@ -32,21 +33,28 @@ pub enum Progress {
 
 impl Workspace {
     pub fn start(&self, command: &str, limit: Duration) -> Result<Script> {
-        let script = format!("exec 2>&1\n{command}");
-        let invocation = Invocation::new("sh", &["-c", &script], &self.dir);
-        let (process, pipes) = self.site.spawn(&invocation).map_err(io_fault(&self.dir))?;
-        Ok(Script {
+        let invocation = Invocation::new("sh", &["-c", command], &self.dir);
+        Script::start(&self.site.place, &invocation, limit).map_err(io_fault(&self.dir))
+    }
+}
+
+impl Script {
+    /// Its stderr comes with its stdout.
+    pub fn start(place: &Place, invocation: &Invocation, limit: Duration) -> io::Result<Self> {
+        let mut joined = Invocation::new("sh", &["-c", r#"exec "$@" 2>&1"#, "sh"], &invocation.dir);
+        joined.args.extend(invocation.argv());
+        joined.env.clone_from(&invocation.env);
+        let (process, outputs) = place.start(&joined, String::new())?;
+        Ok(Self {
             process,
-            output: Some(pipes.stdout),
+            output: Some(outputs.stdout),
             limit,
             deadline: Instant::now() + limit,
             unread: Vec::new(),
             tail: String::new(),
         })
     }
-}
 
-impl Script {
     /// Dropping the future loses nothing.
     pub async fn next(&mut self) -> Progress {
         while let Some(output) = &mut self.output {

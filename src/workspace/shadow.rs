@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 
 use uuid::Uuid;
 
+use super::disk::Node;
 use super::git::{self, Git};
-use super::site::Node;
 use super::{Result, Workspace, io_fault};
 use crate::model::{FilePath, ObjectId, RefusalCode, Tree, Version};
 
@@ -182,7 +182,7 @@ impl<'a> Shadow<'a> {
         }
         let index = self.copy_of_users_index()?;
         let status = Status::read(&index.git)?;
-        let nodes = site.nodes(status.untracked.iter().map(|path| dir.join(path.as_path())));
+        let nodes = self.nodes(status.untracked.iter());
         let (mut present, mut left_out) = (status.changed, Vec::new());
         index.update("--force-remove", &status.deleted)?;
         for (path, node) in status.untracked.iter().zip(nodes) {

@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
-use super::{Git, Result, Site};
+use super::site::HERE;
+use super::{Git, Result};
 
 /// Commits all that is in `dir`. Its own settings keep the user's name, key and hooks out of it.
 pub fn make_throwaway_repository(dir: &Path) -> Result<()> {
-    let git = Git::new(&Site, dir);
+    let git = Git::new(&HERE, dir);
     git.run(&["init", "--quiet", "--template=", "--initial-branch=main"])?;
     for (key, value) in [
         ("user.name", "Demo"),

@@ -13,8 +13,12 @@ const DIRECTORIES: usize = 2000;
 
 impl Workspace {
     /// Calls `on_change`, on a thread of its own, until the result is dropped. Only directories
-    /// that hold the project's own files are watched, so a build costs nothing.
+    /// that hold the project's own files are watched, so a build costs nothing. Those of another
+    /// machine cannot be.
     pub fn watch(&self, on_change: impl Fn() + Send + 'static) -> Option<RecommendedWatcher> {
+        if self.site.remote.is_some() {
+            return None;
+        }
         let listed = self.files().ok()?.paths;
         let files: HashSet<PathBuf> = listed
             .iter()

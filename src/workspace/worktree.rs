@@ -1,9 +1,11 @@
 //! Makes, fills and removes the git worktrees that tasks have to themselves.
 
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
-use super::git::{self, Git};
-use super::site::Node;
+use super::disk::Node;
+use super::disk::files_under;
+use super::git;
 use super::{Result, Workspace, io_fault};
 use crate::config::WorktreeConfig;
 use crate::model::{FilePath, Mark, RefusalCode, Task, Tree, Worktree};
@@ -20,28 +22,23 @@ pub struct NewWorktree<'a> {
 impl Workspace {
     /// Called on the project's own checkout, which stays as it is.
     pub fn add_worktree(&self, new: &NewWorktree) -> Result<(PathBuf, Worktree)> {
-        let (git, root, base) = (self.git(), self.dir.display(), new.base);
+        let (git, root, base) = (
+            self.site.repository(&self.dir),
+            self.dir.display(),
+            new.base,
+        );
         let refuse = |message: String| Err(RefusalCode::InvalidInput.because(message));
-        if !self.is_repository() {
+        if !super::is_repository(&self.dir) {
             return refuse(format!(
                 "A worktree needs git, and {root} is no repository."
             ));
         }
-        let Some(base_commit) = git.commit_named(base)? else {
+        let Some((base_commit, base_branch)) = self.starting_point(new)? else {
             return refuse(match base {
                 "HEAD" => format!("A worktree starts from a commit, and {root} has none yet."),
                 _ => format!("{root} has no branch, tag or commit `{base}` to start from."),
             });
         };
-        let full_name = [
-            "rev-parse",
-            "--verify",
-            "--symbolic-full-name",
-            "--end-of-options",
-            base,
-        ];
-        let base_branch = git.line(&full_name)?;
-        let base_branch = base_branch.strip_prefix("refs/heads/").map(str::to_owned);
 
         let parent = new.dir.parent().unwrap_or(new.dir);
         self.site.create_dir(parent).map_err(io_fault(parent))?;
@@ -104,7 +101,7 @@ impl Workspace {
     pub fn fill(&self, worktree: &Worktree, config: &WorktreeConfig) -> Result<()> {
         if let Some(template) = &config.template {
             let template = worktree.root.join(template);
-            let files = self.site.files_under(&template, FILLED_FILES);
+            let files = files_under(&template, FILLED_FILES);
             self.copy_in(&template, &files.map_err(io_fault(&template))?)?;
         }
         if !config.copy.is_empty() {
@@ -112,7 +109,7 @@ impl Workspace {
             let patterns: Vec<_> = patterns.collect();
             let mut args = vec!["ls-files", "-z", "--others", "--"];
             args.extend(patterns.iter().map(String::as_str));
-            let listed = self.root_git(worktree).run(&args)?;
+            let listed = self.site.home(&worktree.root).run(&args)?;
             let files = git::fields(&listed).filter(|path| !path.ends_with(b"/"));
             self.copy_in(
                 &worktree.root,
@@ -132,19 +129,29 @@ impl Workspace {
             .collect())
     }
 
+    /// `source` is on this machine.
     fn copy_in(&self, source: &Path, files: &[FilePath]) -> Result<()> {
-        for file in files {
-            let target = self.dir.join(file.as_path());
-            let mut parents = target.ancestors().take_while(|dir| *dir != self.dir);
-            // A link in the checkout could lead the copy anywhere.
-            let is_diverted = parents.any(|dir| self.site.node(dir) == Some(Node::Link));
-            if !is_diverted && self.site.node(&target).is_none() {
-                (self.site.create_dir(target.parent().unwrap_or(&self.dir)))
-                    .and_then(|()| self.site.copy(&source.join(file.as_path()), &target))
-                    .map_err(io_fault(&target))?;
-            }
-        }
-        Ok(())
+        let steps = files.iter().flat_map(|file| file.as_path().ancestors());
+        let steps: BTreeSet<_> = steps.filter(|step| step.parent().is_some()).collect();
+        let nodes = self
+            .site
+            .nodes(&Vec::from_iter(steps.iter().map(|it| self.dir.join(it))));
+        let nodes: HashMap<_, _> = steps.into_iter().zip(nodes).collect();
+        // A link in the checkout could lead the copy anywhere.
+        let is_free = |file: &&Path| {
+            let mut steps = file
+                .ancestors()
+                .map(|step| nodes.get(step).copied().flatten());
+            steps.next() == Some(None) && steps.all(|node| node != Some(Node::Link))
+        };
+        let files: Vec<_> = files
+            .iter()
+            .map(FilePath::as_path)
+            .filter(is_free)
+            .collect();
+        self.site
+            .take_in(source, &files, &self.dir)
+            .map_err(io_fault(&self.dir))
     }
 
     /// Names what would be lost with the worktree and its branch, if anything would.
@@ -166,7 +173,8 @@ impl Workspace {
             paths.extend(now.left_out);
             let submodules = ["submodule", "-q", "foreach", "--recursive", "git status -s"];
             if self.site.node(&self.dir.join(".gitmodules")).is_some()
-                && !self.git().run(&submodules)?.is_empty()
+                // To look into one is to obey its settings.
+&& (self.site.is_confined() || !self.git().run(&submodules)?.is_empty())
             {
                 paths.push("a submodule".into());
             }
@@ -201,9 +209,5 @@ impl Workspace {
         git.attempt(&["branch", "-q", "-D", "--", &worktree.branch], &[])
             .ok();
         Ok(())
-    }
-
-    fn root_git(&self, worktree: &Worktree) -> Git<'_> {
-        Git::new(&self.site, &worktree.root)
     }
 }

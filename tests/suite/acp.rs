@@ -23,6 +23,7 @@ impl Fake {
     fn launch(agent: &str, settings: Settings) -> Self {
         let config = config("[agents.plain]\nprotocol = 'acp'\ncommand = ['plain']");
         let launch = Launch {
+            place: Default::default(),
             agent: config.agents.get(agent).unwrap().clone(),
             dir: "/project".into(),
             settings,

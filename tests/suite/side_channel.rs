@@ -14,6 +14,7 @@ struct Bench {
 impl Bench {
     fn new() -> Self {
         let launch = Launch {
+            place: Default::default(),
             agent: config("").agents.get("opencode").unwrap().clone(),
             dir: "/project".into(),
             settings: Settings::default(),

@@ -179,13 +179,14 @@ fn provider_settings(provider: &Provider) -> Value {
 
 /// Should the files go missing, pi fails to start; it never starts without the gate.
 fn install_gate(launch: &Launch, invocation: &mut Invocation) -> Result<TempDir, Failure> {
-    let dir = write_gate().map_err(|error| {
+    let written = write_gate().and_then(|dir| Ok((launch.place.deliver(dir.path())?, dir)));
+    let (delivered, dir) = written.map_err(|error| {
         let cause = format!("Cannot write the extension that makes it ask: {error}");
         launch.failure(FailureCode::PolicyError, &cause)
     })?;
-    let launcher = dir.path().join("pi").display().to_string();
+    let launcher = delivered.join("pi").display().to_string();
     let theirs = invocation.env.insert(COMMAND.to_owned(), launcher);
-    let theirs = theirs.or_else(|| std::env::var(COMMAND).ok());
+    let theirs = theirs.or_else(|| launch.place.variable(COMMAND));
     let program = theirs.unwrap_or_else(|| "pi".to_owned());
     invocation.env.insert("AGENT_TUI_PI".to_owned(), program);
     Ok(dir)

@@ -21,7 +21,7 @@ use crate::agent::json::Lenient;
 use crate::agent::{Launch, McpServer, Report, Reporter};
 use crate::config::ServerKind;
 
-use crate::runner::{Invocation, Process};
+use crate::runner::{Invocation, Place, Process};
 
 const START_PATIENCE: Duration = Duration::from_secs(30);
 const CALL_PATIENCE: Duration = Duration::from_secs(600);
@@ -101,7 +101,7 @@ impl Link {
                         .collect(),
                     dir: launch.dir.clone(),
                 };
-                Self::spawn(&invocation).await?
+                Self::spawn(&launch.place, &invocation).await?
             }
             ServerKind::Http | ServerKind::Sse => {
                 Self::dial(&server.target, &server.variables).await?
@@ -122,9 +122,9 @@ impl Link {
         Ok((link, tools))
     }
 
-    async fn spawn(invocation: &Invocation) -> Result<Self, String> {
+    async fn spawn(place: &Place, invocation: &Invocation) -> Result<Self, String> {
         let cannot_run = |error| format!("cannot run `{}`: {error}", invocation.program.display());
-        let (mut process, mut pipes) = Process::spawn(invocation).map_err(cannot_run)?;
+        let (mut process, mut pipes) = place.spawn(invocation).map_err(cannot_run)?;
         // A full pipe would stall it, and what it logs may hold its secrets.
         tokio::spawn(
             async move { tokio::io::copy(&mut pipes.stderr, &mut tokio::io::sink()).await },

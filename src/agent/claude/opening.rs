@@ -129,7 +129,7 @@ fn names_a_model(launch: &Launch) -> bool {
     launch.settings.model.is_some()
         || args.any(|arg| arg.starts_with("--model"))
         || agent.env.contains_key(MODEL_VARIABLE)
-        || std::env::var_os(MODEL_VARIABLE).is_some()
+        || launch.place.variable(MODEL_VARIABLE).is_some()
 }
 
 fn model_info(model: &Value) -> ModelInfo {

@@ -81,7 +81,7 @@ impl Driver for Codex {
             questions: true,
             plan_mode: true,
             auto_mode: true,
-            sandbox: true,
+            sandbox: !self.launch.place.is_sandbox(),
             oversight: Oversight::CommandsAndEdits,
             subagent_transcripts: true,
             stop_subagent: true,

@@ -21,7 +21,10 @@ impl Codex {
         let settings = json!({"model": self.setup.model, "reasoning_effort": self.setup.effort});
         params["approvalPolicy"] = policy(mode).into();
         params["approvalsReviewer"] = "user".into();
-        params["sandboxPolicy"] = json!({"type": sandbox});
+        params["sandboxPolicy"] = match self.launch.place.is_sandbox() {
+            true => json!({"type": "externalSandbox", "networkAccess": "enabled"}),
+            false => json!({"type": sandbox}),
+        };
         params["collaborationMode"] = json!({"mode": collaboration, "settings": settings});
         params
     }

@@ -110,6 +110,12 @@ fn switch(
 
 /// In a copy of the system's settings, so that what an administrator has set still holds.
 fn make_gemini_use_its_key(launch: &mut Launch) -> Result<(), String> {
+    if launch.place.destination().is_some() {
+        return Err(
+            "its gateway is set in a copy of this machine's settings, so not on a runner"
+                .to_owned(),
+        );
+    }
     let system = secrets::variable(GEMINI_SETTINGS, &launch.agent.env);
     let mut settings = home::read(Path::new(
         system.as_deref().unwrap_or(GEMINI_USUAL_SETTINGS),

@@ -46,6 +46,13 @@ pub struct McpServer {
     pub variables: BTreeMap<String, String>,
 }
 
+/// Those that move the directory where the agent keeps its login and its conversations.
+pub fn home_variables(agent: &crate::config::Agent) -> &'static [&'static str] {
+    vendors::of(agent)
+        .home
+        .map_or(&[], |layout| layout.variables)
+}
+
 impl Kit {
     pub fn instructions_file(&self) -> Option<PathBuf> {
         (!self.instructions.is_empty()).then(|| self.dir.join("instructions.md"))

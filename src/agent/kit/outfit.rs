@@ -17,7 +17,7 @@ use crate::model::{
     Failure, FailureCode, Fingerprint, Overrides, Oversight, Protocol, Refusal, RefusalCode,
     Standing, Supply, SupplyKind,
 };
-use crate::runner::Invocation;
+use crate::runner::{Invocation, Place};
 
 const IN_PROMPT: &str = "ahead of the first prompt";
 
@@ -27,6 +27,7 @@ pub struct Outfit {
     agent: Agent,
     vendor: Vendor,
     home: AgentHome,
+    place: Place,
     /// Where the agent looks for skills by itself.
     searched: Vec<std::path::PathBuf>,
 }
@@ -64,10 +65,21 @@ impl Outfit {
                 .collect(),
             home: AgentHome::of(agent, &profile, &config.places),
             agent: agent.clone(),
+            place: Place::HOST,
             profile,
             resources,
             vendor,
         }
+    }
+
+    /// For an agent there, which has nothing of the user's home directory.
+    pub fn at(mut self, place: &Place) -> Self {
+        if *place != Place::HOST {
+            // The project's own comes first.
+            self.searched.truncate(1);
+            self.place = place.clone();
+        }
+        self
     }
 
     pub fn items(&self) -> impl Iterator<Item = (&str, &Item)> {
@@ -94,7 +106,7 @@ impl Outfit {
                 digest: digest(&resource.item),
             }
         };
-        let home = self.home.supply().filter(|_| !self.profile.name.is_empty());
+        let home = self.home().filter(|_| !self.profile.name.is_empty());
         home.into_iter()
             .chain(self.resources.iter().map(supply))
             .collect()
@@ -135,7 +147,7 @@ impl Outfit {
     }
 
     pub fn home(&self) -> Option<Supply> {
-        self.home.supply()
+        self.home.supply().filter(|_| self.place == Place::HOST)
     }
 
     fn means(&self, item: &Item) -> String {
@@ -190,7 +202,8 @@ impl Outfit {
 
     /// What the agent has no means of its own to take.
     pub fn preamble(&self, state_dir: &Path) -> Option<String> {
-        let kit = self.kit(state_dir);
+        let mut kit = self.kit(state_dir);
+        kit.dir = self.place.path_of(&kit.dir);
         let mut parts = Vec::new();
         if self.vendor.instructions.is_none() && !kit.instructions.is_empty() {
             parts.push(kit.instructions.clone());
@@ -244,7 +257,7 @@ impl Outfit {
 
         let mut kit = self.kit(&state_dir);
         if self.agent.protocol != Protocol::Builtin {
-            block_in_place(|| staging::write(&kit)).map_err(refuse)?;
+            kit.dir = block_in_place(|| staging::write(&kit, &launch.place)).map_err(refuse)?;
         }
         if self.vendor.instructions.is_none() {
             kit.instructions.clear();
@@ -274,8 +287,7 @@ impl Outfit {
 
     /// What prints the agent's version, and what fails if it is not logged in.
     pub fn checks(&self, launch: &Launch) -> [Option<Invocation>; 2] {
-        let program = agent::driver(launch)
-            .and_then(|_| agent::locate(&launch.agent, launch.dir.clone()).ok());
+        let program = agent::driver(launch).and_then(|_| launch.command().ok());
         let with = |args: &[&str]| {
             let args = args.iter().map(ToString::to_string).collect();
             // Only a preset's program is known to take them.

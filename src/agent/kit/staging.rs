@@ -4,17 +4,19 @@
 
 use std::fs;
 use std::os::unix::fs::symlink;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
 use super::Kit;
 use crate::config::{Role, Skill};
+use crate::runner::Place;
 use crate::store;
 
 pub const PLUGIN: &str = "agent-tui";
 
-pub(super) fn write(kit: &Kit) -> Result<(), String> {
+/// Returns where the agent finds them.
+pub(super) fn write(kit: &Kit, place: &Place) -> Result<PathBuf, String> {
     fs::remove_dir_all(&kit.dir).ok();
     let mut files = Vec::from_iter(
         kit.instructions_file()
@@ -40,12 +42,13 @@ pub(super) fn write(kit: &Kit) -> Result<(), String> {
         ));
         files.push((file.with_extension("toml"), for_codex(role)));
     }
-    if !files.is_empty() {
-        files.push((
-            kit.dir.join(crate::config::plugins::MANIFEST),
-            json!({"name": PLUGIN}).to_string(),
-        ));
+    if files.is_empty() {
+        return Ok(place.path_of(&kit.dir));
     }
+    files.push((
+        kit.dir.join(crate::config::plugins::MANIFEST),
+        json!({"name": PLUGIN}).to_string(),
+    ));
     for (path, text) in files {
         path.parent()
             .map(store::create_dir)
@@ -54,29 +57,30 @@ pub(super) fn write(kit: &Kit) -> Result<(), String> {
         fs::write(&path, text)
             .map_err(|error| format!("cannot write {}: {error}", path.display()))?;
     }
-    kit.skills.iter().try_for_each(|skill| {
-        link_files(skill, &kit.dir.join("skills").join(&skill.name))
-            .map_err(|error| format!("cannot write out the skill `{}`: {error}", skill.name))
-    })
+    let dir = place
+        .deliver(&kit.dir)
+        .map_err(|error| format!("cannot send its resources: {error}"))?;
+    for skill in &kit.skills {
+        add_files(skill, place, &dir.join("skills").join(&skill.name))
+            .map_err(|error| format!("cannot write out the skill `{}`: {error}", skill.name))?;
+    }
+    Ok(dir)
 }
 
 /// The skill's other files. Hidden ones could make it a plugin of its own.
-fn link_files(skill: &Skill, staged: &Path) -> std::io::Result<()> {
-    for entry in skill
-        .dir
-        .as_deref()
-        .map(fs::read_dir)
-        .transpose()?
-        .into_iter()
-        .flatten()
-    {
-        let entry = entry?;
-        let name = entry.file_name();
-        if name != "SKILL.md" && !name.as_encoded_bytes().starts_with(b".") {
-            symlink(entry.path(), staged.join(name))?;
-        }
+fn add_files(skill: &Skill, place: &Place, staged: &Path) -> std::io::Result<()> {
+    let Some(dir) = &skill.dir else {
+        return Ok(());
+    };
+    let names = fs::read_dir(dir)?.map(|entry| Ok(entry?.file_name()));
+    let mut names = names.collect::<std::io::Result<Vec<_>>>()?;
+    names.retain(|name| name != "SKILL.md" && !name.as_encoded_bytes().starts_with(b"."));
+    match place.destination() {
+        Some(_) => place.copy_in(dir, names.iter().map(Path::new), staged),
+        None => names
+            .iter()
+            .try_for_each(|name| symlink(dir.join(name), staged.join(name))),
     }
-    Ok(())
 }
 
 fn head_of(role: &Role) -> Value {

@@ -1,6 +1,6 @@
 //! The terms in which [`super::agents`] says what an agent takes from a repository.
 
-use crate::runner::Invocation;
+use crate::runner::{Invocation, Place};
 
 type Words = &'static [&'static str];
 
@@ -86,8 +86,8 @@ impl Switch {
         Self { env, ..Self::NONE }
     }
 
-    pub fn apply(&self, invocation: &mut Invocation) {
-        let is_missing = |path| !invocation.dir.join(path).exists();
+    pub fn apply(&self, place: &Place, invocation: &mut Invocation) {
+        let is_missing = |path| !place.has(&invocation.dir.join(path));
         if self.only_with.is_some_and(is_missing) {
             return;
         }

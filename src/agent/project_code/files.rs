@@ -6,11 +6,11 @@ use std::io::{self, Read};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-const FILE_BYTES: u64 = 1024 * 1024;
-const TOTAL_BYTES: u64 = 32 * FILE_BYTES;
+pub(super) const FILE_BYTES: u64 = 1024 * 1024;
+pub(super) const TOTAL_BYTES: u64 = 32 * FILE_BYTES;
 const ENTRIES: usize = 10_000;
 /// Agents and interpreters write these by themselves, which is no change to the repository.
-const GENERATED: &[&str] = &["node_modules", "__pycache__", ".git", ".DS_Store"];
+pub(super) const GENERATED: &[&str] = &["node_modules", "__pycache__", ".git", ".DS_Store"];
 
 pub(super) enum Content {
     Read(Vec<u8>),

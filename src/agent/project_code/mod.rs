@@ -6,19 +6,22 @@
 mod agents;
 mod appetite;
 mod files;
+mod mirror;
 mod prose;
 mod scan;
 mod scripts;
 mod settings;
 
+use std::io;
 use std::path::Path;
 
 use super::Launch;
 use crate::config::{Agent, ProjectConfig};
 use crate::model::{Failure, FailureCode, ProjectCode};
-use crate::runner::Invocation;
+use crate::runner::{Invocation, Place};
 use agents::appetite_of;
 use appetite::{Holds, Source};
+use mirror::Mirror;
 
 const OURS: Source = Source::file(
     ProjectConfig::FILE,
@@ -38,13 +41,28 @@ const OURS: Source = Source::file(
 
 /// What `agent` would take from the repository at `dir`. Reads the disk and blocks.
 pub fn for_agent(agent: &Agent, dir: &Path) -> Vec<ProjectCode> {
-    scan::all(appetite_of(agent).sources, dir)
+    scan::all(appetite_of(agent).sources, &Mirror::local(dir))
+}
+
+/// The same for a repository that may be on another machine.
+pub fn for_agent_at(agent: &Agent, place: &Place, dir: &Path) -> io::Result<Vec<ProjectCode>> {
+    scan_at(appetite_of(agent).sources, place, dir)
+}
+
+fn scan_at<'a>(
+    sources: impl IntoIterator<Item = &'a Source>,
+    place: &Place,
+    dir: &Path,
+) -> io::Result<Vec<ProjectCode>> {
+    let mirror = Mirror::of(place, dir)?;
+    let code = scan::all(sources, &mirror);
+    mirror.vouch(code)
 }
 
 /// What any agent that we know would take, with each file once.
 pub fn for_any_agent(dir: &Path) -> Vec<ProjectCode> {
     let sources = agents::ALL.iter().flat_map(|(_, known)| known.sources);
-    let mut code = scan::all(sources, dir);
+    let mut code = scan::all(sources, &Mirror::local(dir));
     code.sort_by(|a, b| (&a.path, a.can_be_withheld).cmp(&(&b.path, b.can_be_withheld)));
     code.dedup_by(|a, b| (&a.path, &a.digest) == (&b.path, &b.digest));
     code
@@ -52,7 +70,7 @@ pub fn for_any_agent(dir: &Path) -> Vec<ProjectCode> {
 
 /// What needs trust in the repository's [`ProjectConfig::FILE`].
 pub fn for_us(dir: &Path) -> Vec<ProjectCode> {
-    scan::all(&[OURS], dir)
+    scan::all(&[OURS], &Mirror::local(dir))
 }
 
 /// The same for content that has already been read, so that what is judged is what gets used.
@@ -64,17 +82,19 @@ pub fn for_us_in(dir: &Path, path: &str, content: &[u8]) -> Option<ProjectCode> 
 pub(super) async fn enforce(launch: &Launch, invocation: &mut Invocation) -> Result<(), Failure> {
     let appetite = appetite_of(&launch.agent);
     if launch.trusted {
-        appetite.admit.apply(invocation);
+        appetite.admit.apply(&launch.place, invocation);
         return Ok(());
     }
-    appetite.withhold.apply(invocation);
+    appetite.withhold.apply(&launch.place, invocation);
     let unstoppable = appetite
         .sources
         .iter()
         .filter(|it| !it.unstoppable.is_empty());
-    let dir = launch.dir.clone();
-    let mut code = tokio::task::spawn_blocking(move || scan::all(unstoppable, &dir))
+    let (place, dir) = (launch.place.clone(), launch.dir.clone());
+    let mut code = tokio::task::spawn_blocking(move || scan_at(unstoppable, &place, &dir))
         .await
+        .map_err(io::Error::from)
+        .flatten()
         .map_err(|error| launch.failure(FailureCode::AgentError, &error.to_string()))?;
     code.retain(|code| !code.can_be_withheld);
     if code.is_empty() {

@@ -5,6 +5,7 @@ use std::path::Path;
 use sha2::{Digest, Sha256};
 
 use super::files::{self, Content, Reader};
+use super::mirror::{Depth, Mirror};
 use super::{Holds, Source, prose, scripts, settings};
 use crate::model::ProjectCode;
 
@@ -14,9 +15,15 @@ const FILES_SHOWN: usize = 20;
 
 pub(super) fn all<'a>(
     sources: impl IntoIterator<Item = &'a Source>,
-    dir: &Path,
+    mirror: &Mirror,
 ) -> Vec<ProjectCode> {
-    let scan = |source| Scan::new(source, dir).everything();
+    let sources: Vec<_> = sources.into_iter().collect();
+    let tops: Vec<_> = sources
+        .iter()
+        .map(|it| mirror.dir().join(it.path))
+        .collect();
+    mirror.fetch(tops.iter(), Depth::Trees);
+    let scan = |source| Scan::new(source, mirror).everything();
     sources.into_iter().flat_map(scan).collect()
 }
 
@@ -26,7 +33,7 @@ pub(super) fn content(
     path: &str,
     content: &[u8],
 ) -> Option<ProjectCode> {
-    Scan::new(source, dir).judge(path, content)
+    Scan::new(source, &Mirror::local(dir)).judge(path, content)
 }
 
 struct Scan<'a> {
@@ -37,12 +44,12 @@ struct Scan<'a> {
 }
 
 impl<'a> Scan<'a> {
-    fn new(source: &'a Source, dir: &'a Path) -> Self {
+    fn new(source: &'a Source, mirror: &'a Mirror) -> Self {
         Self {
             source,
-            dir,
+            dir: mirror.dir(),
             reader: Reader::new(),
-            scripts: scripts::Finder::new(dir),
+            scripts: scripts::Finder::new(mirror),
         }
     }
 

@@ -10,6 +10,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use super::files;
+use super::mirror::{Depth, Mirror};
 
 const WORDS: usize = 20_000;
 const EXTENSIONS: &[&str] = &[
@@ -19,14 +20,14 @@ const EXTENSIONS: &[&str] = &[
 
 /// Looks up a bounded number of words over its life.
 pub(super) struct Finder<'a> {
-    dir: &'a Path,
+    mirror: &'a Mirror<'a>,
     words_left: usize,
 }
 
 impl<'a> Finder<'a> {
-    pub fn new(dir: &'a Path) -> Self {
+    pub fn new(mirror: &'a Mirror) -> Self {
         Self {
-            dir,
+            mirror,
             words_left: WORDS,
         }
     }
@@ -46,12 +47,17 @@ impl<'a> Finder<'a> {
         let tails = words
             .iter()
             .filter_map(|word| Some(word.split_once('/')?.1));
-        let bases = [self.dir, origin.parent().unwrap_or(self.dir)];
-        tails
+        let dir = self.mirror.dir();
+        let bases = [dir, origin.parent().unwrap_or(dir)];
+        let places: Vec<_> = tails
             .chain(words.iter().copied())
             .flat_map(|word| bases.map(|base| base.join(word)))
+            .collect();
+        self.mirror.fetch(places.iter(), Depth::Files);
+        places
+            .into_iter()
             .filter(|place| place != origin && is_script(place))
-            .filter(|script| files::escape(self.dir, script).is_none())
+            .filter(|script| files::escape(dir, script).is_none())
             .map(|script| script.components().collect())
             .collect()
     }

@@ -211,6 +211,20 @@ fn changes_to(task: &Task, args: &Args) -> Result<Vec<Command>, Refusal> {
         let message = format!("`{name}` runs on {agent}. Leave out --agent, or use a new name.");
         return Err(RefusalCode::InvalidInput.because(message));
     }
+    let runner = task
+        .identity
+        .placement
+        .as_ref()
+        .map_or(crate::config::Runners::HOST, |it| &it.runner);
+    if choices
+        .runner
+        .as_ref()
+        .is_some_and(|chosen| chosen != runner)
+    {
+        let message =
+            format!("`{name}` has the runner {runner}. Leave out --runner, or use a new name.");
+        return Err(RefusalCode::InvalidInput.because(message));
+    }
     // Before any change, as yolo would answer what the running turn asks.
     if task.is_busy() {
         let message = format!("`{name}` is working. Wait for it, or use `agent-tui send`.");

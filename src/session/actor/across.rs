@@ -25,8 +25,11 @@ impl Actor<'_> {
             );
             return Err(RefusalCode::InvalidInput.because(message));
         }
-        agent::check(agent, task.identity.dir.clone())
-            .map_err(|failure| RefusalCode::AgentUnavailable.because(failure.to_string()))?;
+        self.shared.check_agent(
+            agent,
+            &task.identity.dir,
+            task.identity.placement.as_deref(),
+        )?;
         let to = Seat {
             agent: agent.name.clone(),
             protocol: Some(agent.protocol),

@@ -104,7 +104,7 @@ impl Actor<'_> {
             Command::Review(review) => self.review(review.clone())?,
             Command::Submit { message, .. } | Command::EditQueued { message } => {
                 self.ensure_workspace()?;
-                images::attach(message, &task.dir, &config.places, &self.files)?;
+                images::attach(message, task.local_dir(), &config.places, &self.files)?;
                 self.read_rules()?;
                 return (!task.named).then(names).transpose();
             }
@@ -176,7 +176,13 @@ impl Actor<'_> {
 
     pub(super) fn delete(&self) -> Result<(), Refusal> {
         let task = self.machine.task();
-        self.shared.remove_worktree(task)?;
+        let removed = self
+            .shared
+            .remove_worktree(task)
+            .and(self.shared.vacate(&task.id, &task.identity));
+        if !(self.is_discarded && task.identity.remote().is_some()) {
+            removed?;
+        }
         self.shared.store.delete(task, &self.lock)?;
         self.shared
             .publish(vec![Event::deletion(&task.id, task.seq)]);

@@ -4,6 +4,7 @@
 //! agent or commands to see to.
 
 mod across;
+mod arrival;
 mod check;
 mod clock;
 mod commands;
@@ -103,7 +104,10 @@ pub(super) struct Actor<'a> {
     rules_fault: Option<Option<Refusal>>,
     /// Answered once the agent is gone and the files are.
     deleting: Option<Reply>,
+    /// It goes even if what it has on a runner cannot.
+    is_discarded: bool,
     set_up: Option<SetUp>,
+    arrival: Option<arrival::Arrival>,
     hooks: super::hooks::Hooks,
     dressing: Option<outfitting::Dressing>,
     job: Option<job::Job>,
@@ -142,6 +146,8 @@ impl<'a> Actor<'a> {
             rules_fault: None,
             deleting: None,
             set_up: None,
+            arrival: None,
+            is_discarded: false,
             hooks: Default::default(),
             dressing: None,
             job: None,
@@ -188,6 +194,7 @@ impl<'a> Actor<'a> {
                     self.machine().reap();
                     self.flush().ok();
                 }
+                news = arrival::news(&mut self.arrival) => self.on_arrival(news),
                 progress = job::progress(&mut self.job) => self.on_job(progress),
                 (held, ruling) = self.hooks.next() => self.on_hooks_done(held, ruling),
                 () = until(expire_at) => self.expire_requests(),
@@ -224,6 +231,7 @@ impl<'a> Actor<'a> {
                 match block_in_place(|| self.check_deletion(&command)) {
                     Ok(()) => {
                         self.deleting = Some(reply);
+                        self.is_discarded = command == Command::Discard;
                         self.on_letter(Letter::ShutDown);
                     }
                     Err(refusal) => drop(reply.send(Err(refusal))),
@@ -363,8 +371,8 @@ impl<'a> Actor<'a> {
 
     fn perform(&mut self, effect: Effect) {
         match (effect, &mut self.agent) {
-            (Effect::Launch, _) => self.launch(None),
-            (Effect::LaunchWith(consent), _) => self.launch(Some(consent)),
+            (Effect::Launch, _) => self.arrive_and_launch(None),
+            (Effect::LaunchWith(consent), _) => self.arrive_and_launch(Some(consent)),
             (Effect::Instruct(mut instruction), Some(_)) => {
                 if let Instruction::Prompt { message, .. } | Instruction::Steer(message) =
                     &mut instruction
@@ -431,6 +439,7 @@ impl<'a> Actor<'a> {
         let task = self.machine.task();
         let launch = Launch {
             agent,
+            place: self.machine.place().clone(),
             dir: task.identity.dir.clone(),
             settings: self.machine.launch_settings(),
             kit: agent::Kit::default(),

@@ -26,7 +26,7 @@ impl Actor<'_> {
     pub(super) fn connect(&mut self, launch: Launch) -> Result<Connection, Failure> {
         let (task, config) = (self.machine.task(), &self.shared.config);
         let ground = Ground {
-            dir: &launch.dir,
+            dir: task.identity.local_dir(),
             root: task.identity.root(),
         };
         let refuse =
@@ -35,13 +35,18 @@ impl Actor<'_> {
             self.shared
                 .outfit(&launch.agent, &launch.settings, ground, launch.trusted)
         });
-        let outfit = Arc::new(outfit.map_err(refuse)?);
+        let outfit = Arc::new(outfit.map_err(refuse)?.at(&launch.place));
         outfit
             .profile
             .conduct
             .check(&task.capabilities, launch.settings.mode, &launch.agent.name)
             .map_err(refuse)?;
 
+        let runner = launch
+            .place
+            .destination()
+            .map_or(crate::config::Runners::HOST, |there| &there.runner);
+        outfit.profile.runner_for(Some(runner)).map_err(refuse)?;
         let mut fingerprint =
             block_in_place(|| launch.fingerprint(self.machine.rules(), &config.places));
         outfit.anchor(&mut fingerprint);
@@ -50,6 +55,7 @@ impl Actor<'_> {
         let (task, is_resumed) = (self.machine.task(), launch.conversation.is_some());
         let runner = Runner {
             outfit: Arc::clone(&outfit),
+            place: launch.place.clone(),
             dir: launch.dir.clone(),
             facts: json!({"task": task.name(), "session_id": task.id, "agent": launch.agent.name, "cwd": launch.dir.to_string_lossy()}),
             judge: config.agents.last_resort().cloned(),

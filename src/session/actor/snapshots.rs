@@ -14,6 +14,7 @@ impl Actor<'_> {
     /// Called before events are written, so that whoever sees a turn end sees its changes and its check.
     pub(super) fn conclude_turn(&mut self) {
         self.end_abandoned_set_up();
+        self.end_abandoned_arrival();
         let task = self.machine.task();
         if task.phase().is_none() && self.concluded != task.turns {
             let earlier = std::mem::replace(&mut self.concluded, task.turns);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::sync::OnceCell;
 use tokio::time::timeout;
 
@@ -13,7 +13,7 @@ use super::Occasion;
 use crate::agent::{self, Launch, McpServer, Outfit, masking, remote, secrets};
 use crate::config::{Agent, Handler, Hook, Item, Permissions, Variables};
 use crate::model::{Tool, ToolKind, text};
-use crate::runner::{Invocation, Process};
+use crate::runner::{Invocation, Place};
 use crate::session::permissions::{Finding, Judge};
 use crate::session::probe::probe;
 
@@ -25,6 +25,8 @@ const JUDGE: &str = r#"You are a check on a coding agent. Apply the test below t
 /// The hooks of one launch, and all that they need.
 pub struct Runner {
     pub outfit: Arc<Outfit>,
+    /// Commands run where the agent does.
+    pub place: Place,
     pub dir: PathBuf,
     /// Of the task. They go with every occasion.
     pub facts: Value,
@@ -108,7 +110,10 @@ impl Runner {
             .await?;
         let mut own = self.judge.clone().ok_or("the built-in agent is disabled")?;
         own.env.extend(env.clone());
-        let launch = Launch::bare(&own, self.dir.clone());
+        let launch = Launch {
+            place: self.place.clone(),
+            ..Launch::bare(&own, self.dir.clone())
+        };
         match handler {
             Handler::Command { words, env: extra } => {
                 self.command(words, extra, &launch, event).await
@@ -162,18 +167,15 @@ impl Runner {
             env,
             dir: self.dir.clone(),
         };
-        let (mut process, pipes) =
-            Process::spawn(&invocation).map_err(|error| error.to_string())?;
-        let mut stdin = pipes.stdin;
-        // A hook need not read its event.
-        let feed = async move { stdin.write_all(format!("{event}\n").as_bytes()).await.ok() };
+        let started = self.place.start(&invocation, format!("{event}\n"));
+        let (mut process, pipes) = started.map_err(|error| error.to_string())?;
         let finish = async {
             let status = process.exited().await;
             process.end(Duration::ZERO).await;
             status
         };
-        let (_, stdout, stderr, status) =
-            tokio::join!(feed, start_of(pipes.stdout), start_of(pipes.stderr), finish);
+        let (stdout, stderr, status) =
+            tokio::join!(start_of(pipes.stdout), start_of(pipes.stderr), finish);
         match status.map_err(|error| error.to_string())? {
             status if status.success() => Ok(stdout),
             status if status.code() == Some(BLOCK_STATUS) => {
@@ -191,7 +193,16 @@ impl Runner {
         mut launch: Launch,
         event: &Value,
     ) -> Result<String, String> {
+        if may_read && self.place != Place::HOST {
+            return Err(format!(
+                "the built-in agent cannot read files on {}",
+                self.place
+            ));
+        }
         let scratch = tempfile::tempdir().map_err(|error| error.to_string())?;
+        if self.place != Place::HOST {
+            (launch.place, launch.dir) = (Place::HOST, scratch.path().to_owned());
+        }
         launch.state_dir = Some(scratch.path().to_owned());
         launch.settings.model = self
             .outfit
@@ -200,6 +211,7 @@ impl Runner {
             .clone()
             .or(launch.agent.model.clone());
         let judge = Judge {
+            place: &self.place,
             rules: &self.rules,
             grants: &[],
             workspace: &self.dir,

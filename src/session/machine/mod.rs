@@ -51,6 +51,8 @@ pub struct Surroundings {
     pub conduct: Conduct,
     pub models: Vec<ModelInfo>,
     pub home: PathBuf,
+    /// That of the latest launch.
+    pub place: crate::runner::Place,
 }
 
 pub struct Machine {

@@ -15,7 +15,12 @@ impl Machine {
             grants: &self.task.grants,
             workspace: &self.task.identity.dir,
             home: &self.surroundings.home,
+            place: self.place(),
         }
+    }
+
+    pub fn place(&self) -> &crate::runner::Place {
+        &self.surroundings.place
     }
 
     /// What the user should know in order to answer.

@@ -112,7 +112,7 @@ impl<'a> Allower<'a> {
             walk.standard_filters(false)
                 .max_depth(Some(SECRET_DEPTH))
                 .filter_entry(|entry| !has(GENERATED, &entry.file_name().to_string_lossy()));
-            site.finds(&walk, is_secret) != Some(false)
+            site.finds(&target.real, &walk, is_secret) != Some(false)
         };
         let is_harmless = access.kind == RuleKind::Read
             && site.inside(&target.real).is_some()
@@ -144,7 +144,13 @@ impl<'a> Allower<'a> {
                     .ancestors()
                     .filter(|dir| site.inside(dir).is_some());
                 is_risky && names.any(|name| name.as_encoded_bytes().starts_with(b"-"))
-                    || is_git && access.path.is(".") && dirs.any(|dir| dir.join("HEAD").is_file())
+                    || is_git
+                        && access.path.is(".")
+                        && dirs.any(|dir| {
+                            site.sight
+                                .entry(&dir.join("HEAD"))
+                                .is_none_or(|it| it.exists && !it.is_dir)
+                        })
             };
             (is_risky || is_git)
                 && self

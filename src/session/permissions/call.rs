@@ -143,7 +143,10 @@ fn searched(tool: &Tool, site: &Site) -> Option<Vec<Access>> {
             false => path_word(&place.join(stem))?,
         };
         let targets = site.targets(&stem, std::slice::from_ref(&site.workspace))?;
-        if targets.iter().any(|target| target.real.exists()) {
+        if targets
+            .iter()
+            .any(|target| site.sight.entry(&target.real).is_none_or(|it| it.exists))
+        {
             accesses.push(Access::read(stem, Extent::Name));
         }
     }

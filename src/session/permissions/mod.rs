@@ -11,6 +11,7 @@ mod propose;
 mod restrict;
 mod sensitive;
 mod shell;
+mod sight;
 mod site;
 #[cfg(test)]
 mod tests;
@@ -24,6 +25,7 @@ use self::restrict::Hit;
 use self::site::Site;
 use crate::config::Permissions;
 use crate::model::{Rule, Tool};
+use crate::runner::Place;
 
 /// Its methods read links and directories, up to a fixed number, and change nothing.
 #[derive(Clone, Copy, Debug)]
@@ -33,7 +35,10 @@ pub struct Judge<'a> {
     pub grants: &'a [Rule],
     /// Absolute, as is `home`.
     pub workspace: &'a Path,
+    /// The user's, on this machine.
     pub home: &'a Path,
+    /// Where the agent runs, and so whose files its paths name.
+    pub place: &'a Place,
 }
 
 /// The first of these that holds.
@@ -107,7 +112,7 @@ impl<'a> Judge<'a> {
     }
 
     fn call(&self, tool: &Tool) -> Call<'a> {
-        Call::new(tool, Site::new(self.workspace, self.home))
+        Call::new(tool, Site::new(self.place, self.workspace, self.home))
     }
 
     fn allower<'c>(&'c self, call: &'c Call) -> Allower<'c> {

@@ -7,6 +7,7 @@ use ignore::WalkBuilder;
 use super::call::{Access, Call, Extent, Subject};
 use super::glob::{PathGlob, Reading, matches_name};
 use super::shell::{Clarity, Command, Script};
+use super::site::Target;
 use super::word::{Form, Word, program_name};
 use crate::model::{Pattern, Rule, RuleKind};
 
@@ -82,7 +83,13 @@ fn hit_on(access: &Access, glob: &PathGlob, call: &Call) -> Option<Hit> {
         return Some(Hit::Yes);
     }
     if !matches!(access.extent, Extent::Name | Extent::Content) {
-        for target in targets.iter().filter(|target| target.real.is_dir()) {
+        let may_be_dir = |target: &&Target| {
+            call.site
+                .sight
+                .entry(&target.real)
+                .is_none_or(|it| it.is_dir)
+        };
+        for target in targets.iter().filter(may_be_dir) {
             let bases = glob.bases.clone();
             let leads_there = move |path: &Path| {
                 let mut bases = bases.iter();
@@ -95,7 +102,10 @@ fn hit_on(access: &Access, glob: &PathGlob, call: &Call) -> Option<Hit> {
                 .filter_entry(move |entry| {
                     leads_there(entry.path()) && !(is_selective && entry.file_name() == ".git")
                 });
-            if call.site.finds(&walk, |path| glob.matches(path))? {
+            if call
+                .site
+                .finds(&target.real, &walk, |path| glob.matches(path))?
+            {
                 return Some(Hit::Maybe);
             }
         }

@@ -1,4 +1,4 @@
-//! Where paths really lead. All of the engine's I/O is here, and it only looks.
+//! Where paths really lead. All of the engine's I/O goes through here, and it only looks.
 //!
 //! `None` means that we cannot tell, which callers must treat as the worst case.
 
@@ -8,7 +8,9 @@ use std::path::{Component, Path, PathBuf};
 
 use ignore::WalkBuilder;
 
+use super::sight::Sight;
 use super::word::{Form, WILDCARDS, Word, fits};
+use crate::runner::Place;
 
 /// How many directory entries one judgement may look at.
 const BUDGET: usize = 50_000;
@@ -21,6 +23,7 @@ pub(super) struct Site<'a> {
     pub home: PathBuf,
     workspace_as_given: &'a Path,
     budget: Cell<usize>,
+    pub sight: Sight<'a>,
 }
 
 #[derive(Clone, Debug)]
@@ -31,13 +34,19 @@ pub(super) struct Target {
 }
 
 impl<'a> Site<'a> {
-    pub fn new(workspace: &'a Path, home: &Path) -> Self {
+    pub fn new(place: &'a Place, workspace: &'a Path, home: &Path) -> Self {
         let mut site = Self {
             workspace: workspace.to_owned(),
             home: home.to_owned(),
             workspace_as_given: workspace,
             budget: Cell::new(BUDGET),
+            sight: Sight::new(place),
         };
+        // Those of another place were resolved when the task was made.
+        if let Some(there) = place.destination() {
+            site.home.clone_from(&there.home);
+            return site;
+        }
         site.workspace = site.resolve(workspace).unwrap_or_else(|| workspace.into());
         site.home = site.resolve(home).unwrap_or_else(|| home.into());
         site
@@ -104,7 +113,7 @@ impl<'a> Site<'a> {
                 if real == Path::new("/proc/self") || real == Path::new("/dev/fd") {
                     return None;
                 }
-                if let Ok(target) = real.read_link() {
+                if let Some(target) = self.sight.link(&real, pending.iter().rev())? {
                     links += 1;
                     if links > MAX_LINKS {
                         return None;
@@ -117,11 +126,16 @@ impl<'a> Site<'a> {
         Some(real)
     }
 
-    /// Whether `walk` comes upon a path that `is_wanted`.
-    pub fn finds(&self, walk: &WalkBuilder, is_wanted: impl Fn(&Path) -> bool) -> Option<bool> {
-        for entry in walk.build().flatten() {
+    /// Whether `walk`, which starts from `top`, comes upon a path that `is_wanted`.
+    pub fn finds(
+        &self,
+        top: &Path,
+        walk: &WalkBuilder,
+        is_wanted: impl Fn(&Path) -> bool,
+    ) -> Option<bool> {
+        for path in self.sight.under(top, walk)? {
             self.spend()?;
-            if is_wanted(entry.path()) {
+            if is_wanted(&path) {
                 return Some(true);
             }
         }
@@ -138,9 +152,8 @@ impl<'a> Site<'a> {
                 continue;
             }
             for dir in std::mem::take(&mut paths) {
-                let entries = dir.read_dir().into_iter().flatten().flatten();
                 // Older shells let `.*` match `..`.
-                for name in entries.map(|entry| entry.file_name()).chain(["..".into()]) {
+                for name in self.sight.names_in(&dir)?.chain(["..".into()]) {
                     self.spend()?;
                     let is_hidden = name.as_encoded_bytes().starts_with(b".");
                     if (!is_hidden || part.starts_with('.')) && fits(part, &name.to_string_lossy())

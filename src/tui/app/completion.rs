@@ -142,6 +142,7 @@ impl App {
                 }
                 offers
             }
+            ("/runner ", _) => argument_offers(word, self.config.runners.names()),
             ("/profile ", _) => argument_offers(
                 word,
                 self.config.profiles.usable().map(|it| it.name.as_str()),
@@ -149,7 +150,7 @@ impl App {
             (_, Some(("@", query))) => {
                 awaited = Some(query.to_owned());
                 if open.is_none() && (query.is_empty() || self.is_listing_files()) {
-                    self.effects.push(Effect::LoadPaths(self.dir().to_owned()));
+                    self.effects.push(self.paths_to_load());
                 }
                 if !self.is_listing_files() {
                     self.effects
@@ -177,6 +178,11 @@ impl App {
 
     pub fn is_listing_files(&self) -> bool {
         self.paths.dir != self.dir()
+    }
+
+    pub(super) fn paths_to_load(&self) -> Effect {
+        let task = self.entry().map(|entry| Box::new(entry.task.clone()));
+        Effect::LoadPaths(self.dir().to_owned(), task)
     }
 
     pub(super) fn on_paths(&mut self, paths: Paths) {

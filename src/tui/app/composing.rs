@@ -48,7 +48,9 @@ impl App {
             Action::NextMode => self.next_mode(),
             Action::PasteImage => self.effects.push(Effect::PasteImage(self.draft_owner())),
             Action::Queue if is_running => self.send(Submit::Queue, armed),
-            Action::Queue if self.current.is_none() => self.form.next_agent(),
+            Action::Queue if self.current.is_none() => {
+                self.form.next_agent(self.new_runner().is_some())
+            }
             Action::Queue | Action::StartAndStay => {}
             Action::NewLine => self.composer().insert("\n"),
             Action::Earlier => self.recall(),

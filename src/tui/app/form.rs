@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use super::App;
-use crate::model::{Command, Mode, NewTask, Project, Settings, TaskId, WorkspaceChoice};
+use crate::model::{
+    Command, Mode, NewTask, Project, RunnerKind, Settings, TaskId, WorkspaceChoice,
+};
 use crate::session::AgentChoice;
 
 /// Yolo is chosen by name only.
@@ -55,13 +57,14 @@ impl Form {
         self.settings = Settings {
             mode: mode.unwrap_or_default(),
             profile: self.settings.profile.take(),
+            runner: self.settings.runner.take(),
             ..Settings::default()
         };
     }
 
-    /// Skips agents that are not installed, unless none is.
-    pub(super) fn next_agent(&mut self) {
-        let any_installed = self.agents.iter().any(|agent| agent.obstacle.is_none());
+    /// Skips agents that are not installed, unless none is, or the task is to run somewhere else.
+    pub(super) fn next_agent(&mut self, is_away: bool) {
+        let any_installed = !is_away && self.agents.iter().any(|agent| agent.obstacle.is_none());
         let from_current = self
             .agents
             .iter()
@@ -104,10 +107,13 @@ impl App {
             .and_then(|task| self.project(task))
             .is_some_and(|status| status.has_commit);
         let is_suggested = is_crowded || last.is_some_and(|task| task.identity.worktree.is_some());
-        self.form
-            .worktree
-            .or(self.new_profile().and_then(|profile| profile.worktree))
-            .unwrap_or(is_possible && is_suggested)
+        self.new_runner()
+            .is_some_and(|runner| runner.kind != RunnerKind::Container)
+            || self
+                .form
+                .worktree
+                .or(self.new_profile().and_then(|profile| profile.worktree))
+                .unwrap_or(is_possible && is_suggested)
     }
 
     pub fn settings(&self) -> &Settings {

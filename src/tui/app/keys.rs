@@ -165,6 +165,10 @@ impl App {
                 let chosen = self.choose_profile("");
                 self.notices.extend(chosen.err());
             }
+            (Action::Runner, _) => {
+                let chosen = self.choose_runner("");
+                self.notices.extend(chosen.err());
+            }
             (Action::Resources, _) => self.show_supplies(),
             (Action::Worktree, _) => {
                 self.form.worktree = Some(self.current.is_some() || !self.wants_worktree());

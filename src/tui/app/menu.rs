@@ -61,7 +61,7 @@ impl App {
                 self.effects.push(Effect::List)
             }
             Topic::History => self.effects.push(Effect::LoadSent),
-            Topic::Files => self.effects.push(Effect::LoadPaths(self.dir().to_owned())),
+            Topic::Files => self.effects.push(self.paths_to_load()),
             Topic::Copy(_) | Topic::Agents(_) => {}
             Topic::Themes => self.effects.push(Effect::LoadThemes),
             Topic::Rules => self.effects.push(Effect::LoadRules(self.dir().to_owned())),

@@ -18,6 +18,7 @@ mod menu;
 mod mouse;
 mod overlay;
 mod palette;
+mod placing;
 mod quitting;
 mod reader;
 mod review;
@@ -104,12 +105,13 @@ pub enum Effect {
         refresh: bool,
     },
     PasteImage(DraftOf),
-    LoadPaths(PathBuf),
+    LoadPaths(PathBuf, Option<Box<Task>>),
     MatchPaths(Arc<Paths>, String),
     LoadSent,
     Remember(Sent),
     /// A command line, and the directory to run it in.
-    RunShell(RunId, String, PathBuf),
+    /// Where this task runs, or else on this machine.
+    RunShell(RunId, String, PathBuf, Option<Box<Task>>),
     StopShell(RunId),
     /// Any search before it is given up.
     Find(Option<Query>),

@@ -73,8 +73,13 @@ impl App {
     pub(super) fn run_shell(&mut self, line: String) {
         self.last_run.0 += 1;
         let (id, owner) = (self.last_run, self.draft_owner());
-        self.effects
-            .push(Effect::RunShell(id, line.clone(), self.dir().to_owned()));
+        let task = self.entry().map(|entry| Box::new(entry.task.clone()));
+        self.effects.push(Effect::RunShell(
+            id,
+            line.clone(),
+            self.dir().to_owned(),
+            task,
+        ));
         self.runs.push(ShellRun {
             id,
             owner,

@@ -67,6 +67,12 @@ pub const COMMANDS: &[Slash] = &[
         App::choose_profile,
     ),
     slash(
+        "runner",
+        "NAME",
+        "Choose where a new task runs",
+        App::choose_runner,
+    ),
+    slash(
         "resources",
         "",
         "Instructions, skills, MCP servers and hooks in use",

@@ -94,9 +94,11 @@ impl Window {
                         or_failed(image.await.map(|path| Update::PastedImage(owner, path)))
                     });
                 }
-                Effect::LoadPaths(dir) => self.read(|manager| {
+                Effect::LoadPaths(dir, task) => self.read(move |manager| {
                     // What cannot be listed has nothing to offer.
-                    let files = manager.project_files(&dir).unwrap_or_default();
+                    let files =
+                        task.map_or_else(|| manager.project_files(&dir), |it| manager.files(&it));
+                    let files = files.unwrap_or_default();
                     Update::Paths(Paths::new(dir, &files))
                 }),
                 Effect::MatchPaths(paths, query) => self.read(move |_| {
@@ -109,7 +111,9 @@ impl Window {
                 Effect::Remember(sent) => {
                     self.in_order(move |manager| manager.remember(&sent).err().map(Update::Failed))
                 }
-                Effect::RunShell(id, line, dir) => self.run_shell(id, line, dir),
+                Effect::RunShell(id, line, dir, task) => {
+                    self.run_shell(id, line, dir, task.as_deref())
+                }
                 Effect::StopShell(id) => self
                     .shells
                     .remove(&id)

@@ -7,18 +7,21 @@ use base64::Engine;
 use tokio_util::sync::CancellationToken;
 
 use super::window::Window;
-use crate::model::TaskId;
+use crate::model::{Task, TaskId};
 use crate::session::{copy_to_clipboard, run_shell};
 use crate::tui::app::{Query, RunId, RunState, Search, Update};
 use crate::tui::render::plural;
 use crate::tui::terminal::Modes;
 
 impl Window {
-    pub fn run_shell(&mut self, id: RunId, line: String, dir: PathBuf) {
+    pub fn run_shell(&mut self, id: RunId, line: String, dir: PathBuf, task: Option<&Task>) {
+        let place = task
+            .map(|task| self.manager.place(task))
+            .unwrap_or_default();
         let results = self.results.clone();
         let run = tokio::spawn(async move {
             let tell = |output, state| drop(results.send(Update::Shell(id, output, state)));
-            let fault = run_shell(line, dir, |output| tell(output, RunState::Running)).await;
+            let fault = run_shell(line, place, dir, |output| tell(output, RunState::Running)).await;
             tell(Vec::new(), fault.map_or(RunState::Done, RunState::Failed));
         });
         self.shells.retain(|_, run| !run.is_finished());

@@ -78,6 +78,7 @@ async fn show(manager: &Manager, mut setup: Setup) -> io::Result<Ending> {
     setup.config.looks.suit(|name| std::env::var(name).ok());
     let mut window = Window::new(manager.clone(), App::new(setup, Timestamp::now()), results);
     window.resize()?;
+    manager.sweep_containers();
     let mut returned_at: Option<Instant> = None;
 
     loop {

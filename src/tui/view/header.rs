@@ -52,7 +52,7 @@ pub fn draw(app: &App, area: Rect, cells: &mut Buffer) {
     ];
     let mut levels = levels.into_iter().map(|(model, all_quotas)| {
         let middle = settings(
-            &task.identity.agent,
+            &(task.identity.agent.clone() + &task.identity.whereabouts()),
             model.as_deref(),
             task.settings.mode,
             theme,

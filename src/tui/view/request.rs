@@ -194,7 +194,10 @@ fn title(task: &Task, request: &Request, places: &Places, theme: &Theme) -> Styl
             &format!(" ({}{subagent})", task.identity.agent),
             theme.muted,
         )
-        .and(&format!(" {wish}"), theme.attention)
+        .and(
+            &format!(" {wish}{}", task.identity.whereabouts()),
+            theme.attention,
+        )
         .and(
             &format!(
                 " in {}",

@@ -55,6 +55,14 @@ pub fn rows(app: &App, width: usize) -> Vec<Row> {
         ("All turns", counts(&task.tokens)),
         ("Cost", or_unknown(header::cost(task, &app.config))),
     ];
+    facts.extend(task.identity.placement.as_ref().map(|placement| {
+        let runner = app.config.runners.get(&placement.runner).ok().flatten();
+        let sandbox = match runner.is_some_and(|it| !it.keeps_agent_sandbox()) {
+            true => ", with the agent's own sandbox off",
+            false => "",
+        };
+        ("Runner", format!("{placement}{sandbox}"))
+    }));
     facts.extend(task.settings.profile.clone().map(|name| ("Profile", name)));
     match &task.quota {
         None => facts.push(("Quota", UNKNOWN.to_owned())),

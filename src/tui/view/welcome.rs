@@ -69,7 +69,8 @@ pub fn draw(app: &App, area: Rect, cells: &mut Buffer) {
                 .and(name, style)
                 .cut(width),
         );
-        if let (Some(obstacle), true) = (obstacle, is_chosen) {
+        // What this machine lacks says nothing of a runner.
+        if let (Some(obstacle), true) = (obstacle, is_chosen && app.new_runner().is_none()) {
             let obstacle = Styled::of(obstacle, theme.attention);
             rows.extend(indent(
                 obstacle.wrap(width.saturating_sub(4), Breaks::Words),
@@ -159,8 +160,26 @@ pub fn choices(app: &App, mut area: Rect, cells: &mut Buffer) {
             app.keymap.key(Scope::Leader, Action::Project),
         ),
     ];
+    let is_chosen = app.new_runner().is_some();
+    let runner = (is_chosen || app.config.runners.configured().next().is_some()).then(|| {
+        (
+            format!("on {}", app.new_runner_name()),
+            if is_chosen {
+                theme.accent
+            } else {
+                Style::new()
+            },
+            app.keymap.key(Scope::Leader, Action::Runner),
+        )
+    });
+    let [choices @ .., project] = choices;
     let (mut values, mut keys) = (Styled::of(" ", Style::new()), Styled::of(" ", Style::new()));
-    for (value, style, key) in profile.into_iter().chain(choices) {
+    for (value, style, key) in profile
+        .into_iter()
+        .chain(choices)
+        .chain(runner)
+        .chain([project])
+    {
         let padded = |text: &str| {
             format!(
                 "{text}{}",

@@ -24,6 +24,7 @@ impl<'a> Client<'a> {
         let mut agent = config("").agents.get(stage.agent.name()).unwrap().clone();
         agent.env.extend(stage.sandbox.environment.clone());
         let launch = Launch {
+            place: Default::default(),
             agent,
             dir: stage.sandbox.project.clone(),
             settings,

@@ -84,6 +84,7 @@ impl Replay {
         let machine = Machine::new(task, Some(agent.protocol), NOW);
         let conversation = name.contains("resume").then(|| "earlier".to_owned());
         let launch = Launch {
+            place: Default::default(),
             agent,
             dir: "/project".into(),
             settings: Settings::default(),

@@ -25,6 +25,7 @@ pub fn created(id: &TaskId, name: &str, agent: &str, dir: &str, at: Timestamp) -
         agent: agent.to_owned(),
         worktree: None,
         parent: None,
+        placement: None,
     };
     Event {
         seq: 1,

@@ -110,7 +110,7 @@ proptest! {
         lay_out(dir, &before);
         let untouched = repo.git_state();
 
-        let workspace = Workspace { site: Site, dir: dir.clone(), store: repo.home.join("store") };
+        let workspace = Workspace { site: Site::default(), dir: dir.clone(), store: repo.home.join("store") };
         let shadow = workspace.shadow()?;
         let start = shadow.capture()?.tree;
         lay_out(dir, &after);

@@ -98,7 +98,7 @@ impl Driver for OpenCode {
 
     fn prepare(&self, invocation: &mut Invocation) {
         let given = invocation.env.get(CONFIG).cloned();
-        let given = given.or_else(|| std::env::var(CONFIG).ok());
+        let given = given.or_else(|| self.acp.launch.place.variable(CONFIG));
         let given = given.filter(|given| !given.trim().is_empty());
         // What we cannot read we leave alone, and the check of its rules then fails.
         if let Some(mut config) = json::parse(given.as_deref().unwrap_or("{}").as_bytes()) {

@@ -20,6 +20,7 @@ const PUSH: &str = "shell(git push *)";
 struct Scene {
     _dir: TempDir,
     home: PathBuf,
+    place: crate::runner::Place,
     workspace: PathBuf,
     rules: Permissions,
 }
@@ -31,6 +32,7 @@ impl Scene {
         let home = dir.path().canonicalize().unwrap();
         Self {
             _dir: dir,
+            place: Default::default(),
             workspace: home.join("app"),
             home,
             rules: Permissions {
@@ -68,6 +70,7 @@ impl Scene {
             grants: &[],
             workspace: &self.workspace,
             home: &self.home,
+            place: &self.place,
         }
     }
 

@@ -171,6 +171,12 @@ impl App {
     }
 
     fn edit_at_cursor(&mut self) -> Done {
+        if self
+            .entry()
+            .is_some_and(|entry| entry.task.identity.remote().is_some())
+        {
+            return Err("This file is on another machine, where your editor cannot reach it.");
+        }
         let dir = self.dir().to_owned();
         let sheet = self.sheet()?;
         let listed = &sheet.file().ok_or("")?.listed;

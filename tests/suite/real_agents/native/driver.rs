@@ -18,6 +18,7 @@ const PIXEL: &str = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mN
 /// Shows each report to `react` until that returns true.
 fn drive(stage: &Stage, mut react: impl FnMut(Report, &Connection) -> bool) {
     let launch = Launch {
+        place: Default::default(),
         agent: config_for(stage)
             .agents
             .get(stage.agent.name())
