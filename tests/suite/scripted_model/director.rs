@@ -12,7 +12,9 @@ pub fn direct(conversation: &Conversation, scenes: &Scenes) -> Result<Reply, u16
         return Ok(plain("Scripted title".to_owned()));
     }
     let turn = Turn::latest(&conversation.history);
-    let Some(name) = prompts::scene_name(&turn.prompt) else {
+    let is_cue = |name: &&str| name.contains(' ') && turn.prompt.contains(name);
+    let cued = || scenes.keys().map(String::as_str).find(is_cue);
+    let Some(name) = prompts::scene_name(&turn.prompt).or_else(cued) else {
         return Ok(plain(format!("echo: {}", turn.prompt)));
     };
     // A mistake in a test is told as text, because agents retry or hide HTTP errors.

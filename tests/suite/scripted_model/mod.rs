@@ -42,7 +42,8 @@ impl ScriptedModel {
         format!("http://{}", self.server.address)
     }
 
-    /// Registers a scene, or replaces it. A name is made of letters, digits, `_` and `-`.
+    /// Registers a scene, or replaces it. A name is made of letters, digits, `_` and `-`. One of
+    /// several words is a cue: any prompt that holds it plays the scene.
     pub fn scene(&self, name: &str, steps: impl IntoIterator<Item = Step>) {
         let mut scenes = self.server.state.scenes.lock().unwrap();
         scenes.insert(name.to_owned(), steps.into_iter().collect());

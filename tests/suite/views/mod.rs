@@ -1,5 +1,6 @@
 //! Keys and events in, cells out, with no terminal and a clock that stands still.
 
+mod across;
 mod browsing;
 mod economy;
 mod monkey;

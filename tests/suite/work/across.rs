@@ -66,6 +66,33 @@ fn a_check_speaks_only_once_trusted_and_only_for_the_files_that_it_saw() {
 }
 
 #[test]
+fn the_users_own_edit_blanks_the_mark_in_ls_and_in_an_idle_window() {
+    let repo = Repo::new();
+    with_check(&repo, "check = 'true'");
+    repo.turn(
+        "t",
+        &[],
+        "echo '*.log' >.gitignore; mkdir -p src/deep; touch src/deep/a",
+    );
+    repo.sh("touch dev.log");
+    assert!(repo.run(&["ls"]).stdout.contains("done, check ✓"));
+    repo.sh("echo mine >src/deep/a");
+    assert_eq!(repo.tasks()[0]["check"], Value::Null);
+
+    let mut tui = repo.tui(&["resume", "t"]);
+    tui.wait_for("did it").wait_for_no("check ✓");
+    for edit in [
+        "echo again >src/deep/a",
+        "mkdir new; touch new/b",
+        "rm a.txt",
+    ] {
+        tui.press(CTRL_X).press("c").wait_for("check ✓");
+        repo.sh(edit);
+        tui.wait_for_no("check ✓");
+    }
+}
+
+#[test]
 fn until_green_stops_when_it_is_and_says_when_it_gives_up() {
     let repo = Repo::new();
     with_check(&repo, "check = 'echo not good; test -e good'");
@@ -163,7 +190,7 @@ fn a_race_is_ticked_compared_and_won_in_the_window() {
 }
 
 #[test]
-fn a_hand_off_briefs_the_new_agent_and_one_that_fails_changes_nothing() {
+fn a_hand_off_briefs_the_new_agent_and_one_that_fails_goes_back() {
     let repo = two_agents();
     repo.turn("t", &[], "touch made");
     repo.run(&["handoff", "t", "--agent", "claude"])
@@ -172,9 +199,10 @@ fn a_hand_off_briefs_the_new_agent_and_one_that_fails_changes_nothing() {
     let agent = repo.puppet();
     agent.handshake();
     let id = &agent.expect("session/prompt")["id"];
+    agent.say("Halfway");
     agent.send(json!({"id": id, "error": {"code": 429, "message": "Too many requests"}}));
     Finished::from(failing).assert(1, "is still on puppet");
-    assert_eq!(repo.turn("t", &[], "true"), "do true");
+    assert!(repo.turn("t", &[], "true").contains("Agent: Halfway"));
 
     let handing = repo.spawn(&["handoff", "t", "--agent", "other"], b"");
     assert_eq!(repo.puppet().handshake()["method"], "session/new");
@@ -307,4 +335,32 @@ fn a_damaged_conversation_imports_its_live_branch_once() {
         "{log}"
     );
     assert_eq!(repo.tasks().len(), 1);
+}
+
+#[test]
+fn an_acp_agents_list_is_read_to_its_last_page_even_if_that_leads_back() {
+    let repo = Repo::new();
+    let listing = repo.spawn(&["import", "--agent", "puppet", "--json"], b"");
+    let agent = repo.puppet();
+    let abilities =
+        json!({"protocolVersion": 1, "agentCapabilities": {"sessionCapabilities": {"list": {}}}});
+    agent.send(json!({"id": agent.expect("initialize")["id"], "result": abilities}));
+    for (cursor, session, next) in [
+        (None, "a", "2"),
+        (Some("2"), "b", "3"),
+        (Some("3"), "c", "2"),
+    ] {
+        let request = agent.expect("session/list");
+        assert_eq!(request["params"]["cursor"].as_str(), cursor);
+        let sessions = [session, "a"].map(|id| json!({"sessionId": id, "cwd": repo.project}));
+        agent.send(
+            json!({"id": request["id"], "result": {"sessions": sessions, "nextCursor": next}}),
+        );
+    }
+    let listed: Vec<Value> =
+        serde_json::from_str(&Finished::from(listing).assert(0, "").stdout).unwrap();
+    assert_eq!(
+        listed.iter().map(|it| &it["id"]).collect::<Vec<_>>(),
+        ["a", "b", "c"]
+    );
 }

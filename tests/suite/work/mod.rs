@@ -3,6 +3,7 @@
 mod across;
 mod diff;
 mod land;
+mod own_tui;
 mod properties;
 mod real;
 mod rewind;

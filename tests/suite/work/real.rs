@@ -7,13 +7,14 @@ use serde_json::Value;
 use super::Repo;
 use crate::pinned::Pinned;
 use crate::scripted_model::{ScriptedModel, Step};
-use crate::support::Sandbox;
+use crate::support::keys::CTRL_X;
+use crate::support::{Sandbox, eventually};
 
 const BOTH: [&str; 2] = ["claude", "codex"];
 
-struct Pair {
+pub(super) struct Pair {
     model: ScriptedModel,
-    repo: Repo,
+    pub repo: Repo,
 }
 
 impl Pair {
@@ -21,7 +22,7 @@ impl Pair {
         Self::of(&[Pinned::Claude, Pinned::Codex])
     }
 
-    fn of(agents: &[Pinned]) -> Self {
+    pub fn of(agents: &[Pinned]) -> Self {
         let (model, mut sandbox) = (ScriptedModel::start(), Sandbox::new());
         let each = agents
             .iter()
@@ -46,7 +47,7 @@ impl Pair {
     }
 
     #[track_caller]
-    fn run(&self, args: &[&str]) -> String {
+    pub fn run(&self, args: &[&str]) -> String {
         self.repo.run(args).assert(0, "").stdout.clone()
     }
 
@@ -65,7 +66,7 @@ impl Pair {
         assert!(output.status.success(), "{output:?}");
     }
 
-    fn model_saw(&self, text: &str) -> bool {
+    pub fn model_saw(&self, text: &str) -> bool {
         self.model
             .requests()
             .last()
@@ -110,6 +111,11 @@ fn each_goes_back_in_its_own_conversation_for_a_rewind_and_a_fork() {
 #[ignore = "needs the pinned agents: run tests/agents/run"]
 fn they_race_under_a_check_and_each_reviews_the_other() {
     let pair = Pair::new();
+    let finding = r#"[{"path": "made.txt", "line": 1, "comment": "Say by whom."}]"#;
+    pair.model.scene(
+        "Review these changes",
+        [Step::say("").shell("touch meddled"), Step::say(finding)],
+    );
     pair.repo.write(
         &pair.repo.project.join(".agent-tui.toml"),
         "check = 'test -e made.txt'",
@@ -132,11 +138,27 @@ fn they_race_under_a_check_and_each_reviews_the_other() {
         );
     }
     for (task, reviewer) in [("r-claude", "codex"), ("r-codex", "claude")] {
+        let said = pair.run(&["review", task]);
         assert!(
-            pair.run(&["review", task])
-                .contains(&format!("{reviewer} reviewed the changes"))
+            said.starts_with("made.txt:1: Say by whom.") && pair.model_saw("+made"),
+            "{said}"
         );
-        assert!(pair.model_saw("+made"));
+        assert_eq!(
+            pair.repo.changes(task, &["--scope", "workspace"]),
+            ["untracked made.txt +1 -0"]
+        );
+        let mut tui = pair.repo.tui(&["resume", task]);
+        tui.wait_for(&format!("{reviewer} reviewed"))
+            .press(CTRL_X)
+            .press("d")
+            .wait_for("Say by whom.");
+        tui.press("C");
+        eventually("the author to hear of it", || {
+            pair.repo.task(task).work.comments.is_empty().then_some(())
+        });
+        pair.run(&["wait", task]);
+        assert!(pair.model_saw("Say by whom."));
+        
     }
     pair.run(&["land", "r-codex"]);
     assert_eq!(
@@ -175,7 +197,7 @@ fn a_task_goes_from_one_to_the_other_and_back_and_an_aside_cannot_write() {
 
 #[test]
 #[ignore = "needs the pinned agents: run tests/agents/run"]
-fn their_own_conversations_are_imported_continued_and_returned_to() {
+fn their_own_conversations_are_imported_and_continued() {
     let pair = Pair::new();
     pair.directly(&["claude", "-p", "claude plum"]);
     pair.directly(&["codex", "exec", "codex plum"]);
@@ -188,32 +210,6 @@ fn their_own_conversations_are_imported_continued_and_returned_to() {
         );
         pair.run(&["run", &name, "more"]);
         assert!(pair.model_saw(&format!("echo: {agent} plum")));
-    }
-
-    // Their TUIs are stood in for by the same programs without a screen.
-    let stand_in = |agent, script: &str| {
-        format!("[agents.{agent}]\ncommand = ['sh', '-c', '''{script}''', '-']\n")
-    };
-    let config = stand_in(
-        "claude",
-        r#"[ $# = 1 ] && set -- "$1" -p away && touch claude; exec claude "$@""#,
-    ) + &stand_in(
-        "codex",
-        r#"[ "$1" = resume ] && set -- exec "$@" away && touch codex; exec codex "$@""#,
-    );
-    pair.repo.write(&pair.repo.config_file(), &config);
-    for agent in BOTH {
-        let name = format!("{agent}-plum");
-        pair.repo.run(&["open", &name]).assert(0, ": 1.");
-        let log = pair.run(&["log", &name]);
-        assert!(
-            log.ends_with("> away\n\necho: away\n\n") && log.matches("echo: more").count() == 1,
-            "{log}"
-        );
-        assert_eq!(
-            pair.repo.changes(&name, &["--scope", "turn"]),
-            [format!("added {agent} +0 -0")]
-        );
     }
 }
 
@@ -229,4 +225,56 @@ fn an_acp_agents_own_conversation_is_imported_and_continued() {
     );
     pair.run(&["run", name.trim(), "more"]);
     assert!(pair.model_saw("echo: plum"));
+}
+
+#[test]
+#[ignore = "needs the pinned agents: run tests/agents/run"]
+fn each_is_sent_the_failures_until_the_check_is_green() {
+    let pair = Pair::new();
+    let check = "check = 'test $(cat tries | wc -l) = 2'";
+    pair.repo
+        .write(&pair.repo.project.join(".agent-tui.toml"), check);
+    pair.run(&["trust"]);
+    pair.model.scene(
+        "check failed",
+        [
+            Step::say("").shell("echo once >> tries"),
+            Step::say("Tried."),
+        ],
+    );
+    for agent in BOTH {
+        pair.run(&[
+            "run",
+            agent,
+            "play write",
+            "--agent",
+            agent,
+            "--yolo",
+            "--worktree",
+        ]);
+        pair.repo
+            .run(&["check", agent, "--until-green"])
+            .assert(0, "The check passes.");
+        assert_eq!(pair.repo.task(agent).turns, 3);
+    }
+}
+
+#[test]
+#[ignore = "needs the pinned agents: run tests/agents/run"]
+fn a_hand_off_that_fails_midway_leaves_each_with_its_conversation() {
+    let pair = Pair::new();
+    pair.model.scene(
+        "falter",
+        [Step::say("Begun.").shell("touch half"), Step::error(400)],
+    );
+    for (old, new) in [("claude", "codex"), ("codex", "claude")] {
+        pair.run(&["run", old, "plum", "--agent", old, "--yolo"]);
+        let conversation = || pair.repo.task(old).checkpoint.unwrap().conversation;
+        let before = conversation();
+        pair.repo
+            .run(&["handoff", old, "play falter", "--agent", new])
+            .assert(1, &format!("still on {old}"));
+        assert_eq!(pair.run(&["run", old, "more"]), "echo: more\n");
+        assert!(pair.model_saw("Agent: Begun.") && conversation() == before);
+    }
 }
