@@ -8,16 +8,31 @@ use super::window::{Window, edit};
 use crate::support::keys::*;
 
 fn finish(window: &mut Window, verdict: Verdict) {
-    let check = Check { command: "npm test".to_owned(), trees: vec!["files".into()], verdict };
-    let tally = Tally { files: 1, additions: 2, deletions: 1, ..Tally::default() };
+    let check = Check {
+        command: "npm test".to_owned(),
+        trees: vec!["files".into()],
+        verdict,
+    };
+    let tally = Tally {
+        files: 1,
+        additions: 2,
+        deletions: 1,
+        ..Tally::default()
+    };
     window.wait(40_000).report(Report::TurnEnded(Outcome::DONE));
-    for event in [ReviewEvent::Tallied { tally }, ReviewEvent::CheckStarted { check }] {
+    for event in [
+        ReviewEvent::Tallied { tally },
+        ReviewEvent::CheckStarted { check },
+    ] {
         window.event(event.into());
     }
 }
 
 fn failed() -> Verdict {
-    Verdict::Failed { how: "failed (exit status: 1)".to_owned(), output: "1 failed".to_owned() }
+    Verdict::Failed {
+        how: "failed (exit status: 1)".to_owned(),
+        output: "1 failed".to_owned(),
+    }
 }
 
 #[test]
@@ -32,14 +47,25 @@ fn a_failed_check_is_marked_until_the_files_change() {
 #[test]
 fn a_race_is_ticked_and_compared() {
     let mut window = Window::new();
-    window.press(CTRL_X).press("R").press(ENTER).shows("[x] claude").picture("racers").press(ESC);
+    window
+        .press(CTRL_X)
+        .press("R")
+        .press(ENTER)
+        .shows("[x] claude")
+        .picture("racers")
+        .press(ESC);
     window.press(CTRL_X).press("R").press(ENTER).press(ESC);
     let (race, mut diffs) = (Race::new("login".to_owned()), Vec::new());
     for (prompt, verdict) in [("login claude", Verdict::Passed), ("login codex", failed())] {
-        window.start(prompt).event(ReviewEvent::JoinedRace { race: race.clone() }.into());
+        window
+            .start(prompt)
+            .event(ReviewEvent::JoinedRace { race: race.clone() }.into());
         finish(&mut window, verdict);
         let file = super::review::files().remove(0);
-        diffs.push(Finding::Diff(window.task().id.clone(), Ok(vec![(file, edit().edits.remove(0))])));
+        diffs.push(Finding::Diff(
+            window.task().id.clone(),
+            Ok(vec![(file, edit().edits.remove(0))]),
+        ));
     }
     window.press(CTRL_X).press("R");
     for diff in diffs {
@@ -51,19 +77,39 @@ fn a_race_is_ticked_and_compared() {
 #[test]
 fn a_spent_quota_offers_a_hand_off_whose_brief_can_be_edited() {
     let mut window = Window::working();
-    let failure = Failure::new(FailureCode::Quota, "Claude Code has reached its usage limit.");
-    window.report(Report::TurnEnded(failure.into())).shows("/handoff").picture("quota");
-    window.press(CTRL_X).press("h").shows("codex").picture("successors").press(ENTER);
+    let failure = Failure::new(
+        FailureCode::Quota,
+        "Claude Code has reached its usage limit.",
+    );
+    window
+        .report(Report::TurnEnded(failure.into()))
+        .shows("/handoff")
+        .picture("quota");
+    window
+        .press(CTRL_X)
+        .press("h")
+        .shows("codex")
+        .picture("successors")
+        .press(ENTER);
     let brief = "## The user's instructions, oldest first\n1. Fix the login redirect\n\n## The plan\n- [x] Find it\n- [ ] Mend it";
-    let finding = Finding::Brief(window.task().id.clone(), "codex".parse().unwrap(), Ok(brief.to_owned()));
+    let finding = Finding::Brief(
+        window.task().id.clone(),
+        "codex".parse().unwrap(),
+        Ok(brief.to_owned()),
+    );
     window.update(Update::Across(finding)).snapshot("brief");
 }
 
 #[test]
 fn side_question() {
     let mut window = Window::working();
-    window.press("/btw which file?").press(ENTER).shows("asking…");
+    window
+        .press("/btw which file?")
+        .press(ENTER)
+        .shows("asking…");
     let answer = Ok("`src/login.ts`, where the cookie is set **after** the redirect.".to_owned());
     let finding = Finding::Answer(window.task().id.clone(), "which file?".to_owned(), answer);
-    window.update(Update::Across(finding)).snapshot("side_question");
+    window
+        .update(Update::Across(finding))
+        .snapshot("side_question");
 }

@@ -25,7 +25,7 @@ fn there_and_back(agent: Pinned, greetings: &[(&str, &[&str])], exit: &str) {
     tui.wait_for("echo: away")
         .send("back")
         .wait_for("echo: back");
-pair.run(&["wait", "t"]);
+    pair.run(&["wait", "t"]);
     assert!(pair.model_saw("echo: away"));
     assert_eq!(pair.run(&["log", "t"]).matches("echo: ").count(), 3);
     assert_eq!(pair.repo.changes("t", &[]), ["added there +0 -0"]);

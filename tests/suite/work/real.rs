@@ -158,7 +158,6 @@ fn they_race_under_a_check_and_each_reviews_the_other() {
         });
         pair.run(&["wait", task]);
         assert!(pair.model_saw("Say by whom."));
-        
     }
     pair.run(&["land", "r-codex"]);
     assert_eq!(
