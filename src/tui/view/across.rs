@@ -40,6 +40,7 @@ pub fn reminders(app: &App, task: &Task, width: usize) -> Vec<Row> {
         .current_check()
         .is_some_and(|it| matches!(it.verdict, Verdict::Failed { .. }))
         && task.stage == Stage::Active
+        && app.overlay.is_none()
     {
         rows.push(line(
             "✗ The check failed".to_owned(),

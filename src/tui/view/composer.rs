@@ -5,9 +5,26 @@ use ratatui::layout::{Position, Rect};
 
 use super::paint::{self, BOX_COLUMNS, Labels};
 use super::{hints, tasks};
-use crate::tui::app::{App, Overlay};
+use crate::model::Entrant;
+use crate::tui::app::{App, Overlay, Purpose};
 use crate::tui::keymap::{Action, Scope};
 use crate::tui::render::Styled;
+
+/// A brief is there to be read, so it gets all the room.
+pub fn most_rows(app: &App, room: u16) -> u16 {
+    successor(app).map_or(room / 3, |_| room).max(3)
+}
+
+/// The agent whose brief is being edited.
+fn successor(app: &App) -> Option<&Entrant> {
+    match &app.overlay {
+        Some(Overlay::Field {
+            purpose: Purpose::Brief(_, to),
+            ..
+        }) => Some(to),
+        _ => None,
+    }
+}
 
 pub fn height(app: &mut App, width: u16, most: u16) -> u16 {
     if is_only_hints(app) {
@@ -102,6 +119,9 @@ fn whereabouts(app: &mut App) -> Styled {
 }
 
 fn activity(app: &App) -> Styled {
+    if let Some(to) = successor(app) {
+        return Styled::of(&format!("Brief for {to}"), app.theme.heading);
+    }
     let Some(entry) = app.entry().filter(|entry| entry.task.state().is_working()) else {
         return Styled::default();
     };

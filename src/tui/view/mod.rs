@@ -121,7 +121,7 @@ pub fn draw(app: &mut App, mut area: Rect) -> Frame {
         welcome::choices(app, inset(cut_bottom(&mut rest, 2)), &mut frame.cells);
     }
 
-    let most_rows = (rest.height / 3).max(3);
+    let most_rows = composer::most_rows(app, rest.height);
     let composer_height = composer::height(app, rest.width, most_rows);
     app.drawn.composer = (cut_bottom(&mut rest, composer_height), most_rows);
     let field = app
