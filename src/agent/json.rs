@@ -147,8 +147,8 @@ pub fn parse(line: &[u8]) -> Option<Value> {
         return None;
     }
     let line = String::from_utf8_lossy(line);
-    let parsed = serde_json::from_str(&line);
-    let parsed = parsed.or_else(|_| serde_json::from_str(&without_lone_surrogates(&line)));
+    let parsed = line.parse::<Value>();
+    let parsed = parsed.or_else(|_| without_lone_surrogates(&line).parse());
     parsed.ok()
 }
 

@@ -87,6 +87,12 @@ impl Outbox {
     }
 
     pub(super) fn event(&mut self, kind: EventKind) {
+        if let Some(Report::Event(speaker, last)) = self.reports.last_mut()
+            && *speaker == self.speaker
+            && last.absorb(&kind)
+        {
+            return;
+        }
         self.reports.push(Report::Event(self.speaker.clone(), kind));
     }
 
