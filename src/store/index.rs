@@ -4,17 +4,19 @@
 //! record on disk. So it needs no lock, and may be deleted.
 
 use std::collections::HashMap;
-use std::fmt::Write;
 use std::fs::{self, Metadata};
 use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use super::files::{self, At, Result};
 use super::{Store, TaskDir};
-use crate::model::{Identity, Task};
+use crate::model::{Identity, Task, TaskId};
 
 /// A record this young could be replaced by one with the same stamp.
 const SETTLED: Duration = Duration::from_secs(2);
+/// Fewer records than this are read sooner than the cache is written.
+const WORTH_SAVING: usize = 16;
 
 /// Its tasks lack what only an open one needs: the agent's commands, and the record of its turns.
 #[derive(Debug, Default)]
@@ -29,58 +31,86 @@ impl Store {
         self.tasks_with("")
     }
 
-    /// Those whose id, project id, name or directory holds `text`. Only a listing of all renews the cache.
+    /// Those whose id, project id, name or directory holds `text`.
     pub fn tasks_with(&self, text: &str) -> Result<Listing> {
-        let (dir, path) = (self.root.join("tasks"), self.root.join("index.tsv"));
-        let index = fs::read_to_string(&path).unwrap_or_default();
-        let mut cached: HashMap<_, _> = index
-            .lines()
-            .filter_map(|line| line.split_once('\t'))
-            .collect();
-        let (mut listing, mut kept, mut added) = (Listing::default(), Vec::new(), String::new());
-        for entry in files::if_present(fs::read_dir(&dir))
-            .at(&dir)?
-            .into_iter()
-            .flatten()
-        {
-            let files = TaskDir::new(entry.at(&dir)?.path());
-            let stamp = fs::metadata(files.record_path())
-                .ok()
-                .and_then(|record| stamp(&record));
-            if let Some((stamp, line)) = stamp
-                .as_deref()
-                .and_then(|stamp| cached.get_key_value(stamp))
-                && let Some((keys, json)) = line.split_once('\t')
-                && let Ok(task) = keys
-                    .contains(text)
-                    .then(|| serde_json::from_str::<Task>(json))
-                    .transpose()
-            {
-                listing.tasks.extend(task);
-                kept.extend(cached.remove_entry(*stamp));
-                continue;
-            }
-            match files.read_record().map(|task| task.map(abridged)) {
-                Ok(Some(task)) if keys(&task).contains(text) => {
-                    if let Some(stamp) = stamp.filter(|_| !keys(&task).contains(char::is_control)) {
-                        let json = serde_json::to_string(&task).at(&path)?;
-                        writeln!(added, "{stamp}\t{}\t{json}", keys(&task)).ok();
-                    }
-                    listing.tasks.push(task);
-                }
-                Ok(_) => {}
+        let (dir, path) = (self.root.join("tasks"), self.index_path());
+        let saved = fs::read_to_string(&path).unwrap_or_default();
+        let (mut index, mut listing) = (Index::of(&saved), Listing::default());
+        let entries = files::if_present(fs::read_dir(&dir)).at(&dir)?;
+        for entry in entries.into_iter().flatten() {
+            match index.task_with(text, &TaskDir::new(entry.at(&dir)?.path())) {
+                Ok(task) => listing.tasks.extend(task),
                 Err(problem) => listing.problems.push(problem.to_string()),
             }
         }
-        if text.is_empty() && !(added.is_empty() && cached.is_empty()) {
-            added.extend(
-                kept.into_iter()
-                    .flat_map(|(stamp, line)| [stamp, "\t", line, "\n"]),
-            );
+        if let Some(renewed) = index.renewed() {
             // Where it cannot be written, listing is only slower.
-            files::replace(&path, added.as_bytes()).ok();
+            files::replace(&path, renewed.as_bytes()).ok();
         }
         Ok(listing)
+    }
+
+    pub(super) fn remove_from_index(&self, task: &TaskId) -> Result<()> {
+        let path = self.index_path();
+        let Ok(saved) = fs::read_to_string(&path) else {
+            return Ok(());
+        };
+        let keys = format!("\t{task} ");
+        let others = saved.split_inclusive('\n').filter(|it| !it.contains(&keys));
+        files::replace(&path, others.collect::<String>().as_bytes())
+    }
+
+    fn index_path(&self) -> PathBuf {
+        self.root.join("index.tsv")
+    }
+}
+
+/// A line is a stamp, the keys that a task is found by, and the task as JSON.
+struct Index<'a> {
+    /// By stamp, the lines that no record has claimed yet.
+    unclaimed: HashMap<&'a str, &'a str>,
+    kept: Vec<&'a str>,
+    added: Vec<String>,
+}
+
+impl<'a> Index<'a> {
+    fn of(saved: &'a str) -> Self {
+        let stamped = |line: &'a str| Some((line.split_once('\t')?.0, line));
+        Self {
+            unclaimed: saved.lines().filter_map(stamped).collect(),
+            kept: Vec::new(),
+            added: Vec::new(),
+        }
+    }
+
+    /// The task in `files`, if its keys hold `text`.
+    fn task_with(&mut self, text: &str, files: &TaskDir) -> Result<Option<Task>> {
+        let record = fs::metadata(files.record_path()).ok();
+        let stamp = record.and_then(|record| stamp(&record));
+        if let Some(line) = stamp.as_deref().and_then(|it| self.unclaimed.remove(it))
+            && let [_, keys, json] = line.splitn(3, '\t').collect::<Vec<_>>()[..]
+            && let Ok(task) = (keys.contains(text).then(|| serde_json::from_str(json))).transpose()
+        {
+            self.kept.push(line);
+            return Ok(task);
+        }
+        let Some(task) = files.read_record()?.map(abridged) else {
+            return Ok(None);
+        };
+        let keys = keys(&task);
+        if let Some(stamp) = stamp.filter(|_| !keys.contains(char::is_control)) {
+            let json = serde_json::to_string(&task).at(files.path())?;
+            self.added.push(format!("{stamp}\t{keys}\t{json}"));
+        }
+        Ok(keys.contains(text).then_some(task))
+    }
+
+    /// What to save, if that is worth a write.
+    fn renewed(&self) -> Option<String> {
+        let is_due = self.added.len() >= WORTH_SAVING;
+        let added = self.added.iter().map(String::as_str);
+        let lines = self.kept.iter().copied().chain(added);
+        is_due.then(|| lines.flat_map(|line| [line, "\n"]).collect())
     }
 }
 

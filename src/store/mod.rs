@@ -114,8 +114,7 @@ impl Store {
     /// Leaves one line in `deleted.jsonl`.
     pub fn delete(&self, task: &Task, _held: &Lock) -> Result<()> {
         self.task(&task.id).remove()?;
-        // So that nothing of it stays in the index.
-        self.tasks()?;
+        self.remove_from_index(&task.id)?;
         self.save_draft(&DraftOf::Task(task.id.clone()), "")?;
         self.remove_from_history(&task.id)?;
         let path = self.root.join("deleted.jsonl");

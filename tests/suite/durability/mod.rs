@@ -4,6 +4,7 @@ mod disk;
 mod fixture;
 mod leaving;
 mod limits;
+mod listing;
 mod resuming;
 mod sharing;
 mod storm;
