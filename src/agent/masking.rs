@@ -5,6 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::{PoisonError, RwLock, RwLockReadGuard};
 
+use serde_json::Value;
+
 use super::{Receipt, Report};
 use crate::model::{Ask, EventKind, ItemId, Outcome, SubagentId, Tool};
 
@@ -34,6 +36,15 @@ pub fn mask(text: &str) -> Cow<'_, str> {
     known().mask(text)
 }
 
+pub(super) fn mask_json(value: &mut Value) {
+    match value {
+        Value::String(text) => known().mask_all(vec![text]),
+        Value::Array(items) => items.iter_mut().for_each(mask_json),
+        Value::Object(fields) => fields.values_mut().for_each(mask_json),
+        _ => {}
+    }
+}
+
 /// A request as it may be shown and recorded.
 pub fn mask_ask(ask: &mut Ask) {
     known().mask_all(texts_of_ask(ask));
@@ -51,7 +62,7 @@ impl Secrets {
                 .find_map(|scheme| line.strip_prefix(scheme))
                 .unwrap_or(line);
             if token.len() >= SHORTEST && !PLACEHOLDERS.contains(&&*token.to_lowercase()) {
-                let quoted = serde_json::Value::from(token).to_string();
+                let quoted = Value::from(token).to_string();
                 let in_json = &quoted[1..quoted.len() - 1];
                 self.0.extend([token, in_json].map(str::to_owned));
             }

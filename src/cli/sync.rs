@@ -27,15 +27,15 @@ pub fn sync(context: &Context, args: &Args) -> anyhow::Result<Exit> {
     let (manager, root) = (&context.manager, context.project_root()?);
     let (agent, settings) =
         manager.start_from(&root, args.agent.as_deref(), args.profile.as_deref())?;
-    let mut kinds = manager.inspect(&agent, &settings, &root)?;
-    let mut faults = Vec::new();
-    if !args.dry_run {
-        faults = context
+    let mut faults = match args.dry_run {
+        true => Vec::new(),
+        false => context
             .runtime
-            .block_on(manager.sync(&agent, &settings, &root))?;
-        for kind in &mut kinds {
-            kind.errors.append(&mut kind.warnings);
-        }
+            .block_on(manager.sync(&agent, &settings, &root))?,
+    };
+    let mut kinds = manager.inspect(&agent, &settings, &root)?;
+    for kind in kinds.iter_mut().filter(|_| !args.dry_run) {
+        kind.errors.append(&mut kind.warnings);
     }
     match (args.json, kinds.is_empty()) {
         (true, _) => console::json(&mut io::stdout(), &kinds)?,

@@ -14,8 +14,9 @@ pub struct Surveyed {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum SupplyState {
-    /// Declared, and not given to this task.
+    /// A skill that this task could have asked for.
     Available,
+    Unused,
     /// The next launch gets it.
     Configured,
     /// The latest launch got it as it is now.
@@ -34,6 +35,7 @@ impl SupplyState {
     pub fn name(self) -> &'static str {
         match self {
             Self::Available => "available",
+            Self::Unused => "unused",
             Self::Configured => "configured",
             Self::Installed => "installed",
             Self::Stale => "stale",
@@ -90,7 +92,8 @@ impl Surveyed {
         Self {
             state: match supply.standing {
                 Standing::Active => if_active,
-                Standing::Unused => SupplyState::Available,
+                Standing::Unused if supply.kind == SupplyKind::Skill => SupplyState::Available,
+                Standing::Unused => SupplyState::Unused,
                 Standing::Unsupported => SupplyState::Unsupported,
                 Standing::Faulty if supply.kind == SupplyKind::Skill => SupplyState::Missing,
                 Standing::Faulty => SupplyState::Faulty,

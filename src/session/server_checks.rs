@@ -31,24 +31,28 @@ impl Manager {
                     };
                     servers
                         .entry(label)
-                        .or_insert((&resource.name, server, launch, outfit));
+                        .or_insert((resource, server, launch, outfit));
                 }
             }
         }
-        let checks = servers
-            .into_iter()
-            .map(async |(label, (name, server, launch, outfit))| {
-                match try_server(name, server, launch.clone(), outfit).await {
-                    Ok(finding) => Check::pass("MCP server", format!("{label} {finding}")),
-                    Err(fault) => {
-                        let (detail, remedy) = (
-                            format!("{label}: {fault}."),
-                            format!("Mend that, or [mcp.{name}]."),
-                        );
-                        Check::amiss(Grade::Fail, "MCP server", detail, remedy)
+        let checks =
+            servers
+                .into_iter()
+                .map(async |(label, (resource, server, launch, outfit))| {
+                    match try_server(&resource.name, server, launch.clone(), outfit).await {
+                        Ok(finding) => Check::pass("MCP server", format!("{label} {finding}")),
+                        Err(fault) => {
+                            let remedy =
+                                format!("Mend that, or its declaration ({}).", resource.origin);
+                            Check::amiss(
+                                Grade::Fail,
+                                "MCP server",
+                                format!("{label}: {fault}."),
+                                remedy,
+                            )
+                        }
                     }
-                }
-            });
+                });
         join_all(checks).await
     }
 }

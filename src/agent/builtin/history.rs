@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use genai::chat::{ChatMessage, ChatRole, ContentPart, ToolCall, ToolResponse};
 use serde::{Deserialize, Serialize};
 
-use crate::agent::Launch;
+use crate::agent::{Launch, masking};
 use crate::model::{Failure, FailureCode};
 use crate::store::Journal;
 
@@ -168,7 +168,9 @@ impl History {
 
     fn record(&mut self, entry: Entry) -> Result<(), Failure> {
         if let Some((_, journal)) = &mut self.journal {
-            journal.append(&entry).map_err(|error| {
+            let mut line = serde_json::json!(entry);
+            masking::mask_json(&mut line);
+            journal.append(&line).map_err(|error| {
                 Failure::new(FailureCode::Storage, "Cannot save the conversation.")
                     .caused_by(&error.to_string())
                     .remedied_by("Free some space or fix the permissions, then send again.")

@@ -1,20 +1,11 @@
 //! Points an agent at one of the user's `[models]` for one launch, leaving its own login alone.
 
-use std::path::Path;
-
-use serde_json::json;
+use std::path::PathBuf;
 
 use super::home;
 use crate::agent::{Launch, secrets};
 use crate::config::{Api, ModelSource};
 use crate::model::Protocol;
-use crate::store;
-
-const GEMINI_SETTINGS: &str = "GEMINI_CLI_SYSTEM_SETTINGS_PATH";
-const GEMINI_USUAL_SETTINGS: &str = match cfg!(target_os = "macos") {
-    true => "/Library/Application Support/GeminiCli/settings.json",
-    false => "/etc/gemini-cli/settings.json",
-};
 
 /// How an agent is told of another server.
 pub(super) enum Gateway {
@@ -24,7 +15,7 @@ pub(super) enum Gateway {
         env: &'static [(&'static str, &'static str)],
         args: &'static [&'static str],
     },
-    /// The same, and then only a system setting outranks the login that the user has chosen.
+    /// The same, but a login that its settings choose would win over the key.
     Gemini,
     /// Its driver adds a [`Provider`] to those that it has.
     Provider,
@@ -83,7 +74,7 @@ pub(super) async fn point(
                 ("GEMINI_API_KEY", "{key}"),
             ];
             switch(launch, &source, &key, &env, &[]);
-            make_gemini_use_its_key(launch)
+            ensure_gemini_uses_a_key(launch)
         }
         Gateway::Provider if source.api != Api::Ollama => provide(launch, source, key),
         _ => Err(format!("it does not speak the `api` of [models.{name}]")),
@@ -108,28 +99,26 @@ fn switch(
         .extend(args.iter().map(|arg| fill(arg)));
 }
 
-/// In a copy of the system's settings, so that what an administrator has set still holds.
-fn make_gemini_use_its_key(launch: &mut Launch) -> Result<(), String> {
+fn ensure_gemini_uses_a_key(launch: &Launch) -> Result<(), String> {
     if launch.place.destination().is_some() {
         return Err(
-            "its gateway is set in a copy of this machine's settings, so not on a runner"
-                .to_owned(),
+            "it takes a gateway only on this machine, where its settings can be checked".to_owned(),
         );
     }
-    let system = secrets::variable(GEMINI_SETTINGS, &launch.agent.env);
-    let mut settings = home::read(Path::new(
-        system.as_deref().unwrap_or(GEMINI_USUAL_SETTINGS),
-    ))?;
-    let choice = json!({"security": {"auth": {"selectedType": "gemini-api-key"}}});
-    home::merge(&mut settings, &choice);
-    let file = launch.kit.dir.join("system-settings.json");
-    store::create_dir(&launch.kit.dir).map_err(|error| error.to_string())?;
-    home::write(&file, &settings)?;
-    launch
-        .agent
-        .env
-        .insert(GEMINI_SETTINGS.into(), file.display().to_string());
-    Ok(())
+    let variable = |name| secrets::variable(name, &launch.agent.env).filter(|dir| !dir.is_empty());
+    let home = PathBuf::from(
+        variable("GEMINI_CLI_HOME")
+            .or(variable("HOME"))
+            .unwrap_or_default(),
+    );
+    match home::read(&home.join(".gemini/settings.json"))?["security"]["auth"]["selectedType"]
+        .as_str()
+    {
+        None | Some("gemini-api-key" | "gateway") => Ok(()),
+        Some(login) => Err(format!(
+            "its settings choose the login `{login}`, which would go past the gateway; give the profile `home = \"dedicated\"`"
+        )),
+    }
 }
 
 fn provide(launch: &mut Launch, source: ModelSource, key: String) -> Result<(), String> {

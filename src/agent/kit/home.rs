@@ -281,7 +281,7 @@ fn copy(from: &Path, to: &Path) -> Result<(), String> {
     Ok(())
 }
 
-pub(super) fn merge(settings: &mut Value, patch: &Value) {
+fn merge(settings: &mut Value, patch: &Value) {
     match (settings, patch) {
         (Value::Object(table), Value::Object(patch)) => {
             for (key, value) in patch {
@@ -309,7 +309,7 @@ pub(super) fn read(file: &Path) -> Result<Value, String> {
     parsed.ok_or_else(|| format!("{} does not parse, and is left as it is", file.display()))
 }
 
-pub(super) fn write(file: &Path, settings: &Value) -> Result<(), String> {
+fn write(file: &Path, settings: &Value) -> Result<(), String> {
     let text = match is_toml(file) {
         true => toml::to_string(settings)
             .map_err(|error| format!("cannot write {}: {error}", file.display()))?,

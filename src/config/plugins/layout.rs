@@ -45,7 +45,7 @@ impl Plugin {
         }
         let manifest = read_json(dir, MANIFEST, places)?;
         let text = |value: &Value| value.as_str().map(str::to_owned);
-        let name = text(&manifest["name"]).unwrap_or_else(|| fallback.to_owned());
+        let name = text(&manifest["name"]).unwrap_or_else(|| fallback.replace([' ', '.'], "-"));
         if !is_plain(&name) {
             return Err(format!(
                 "its name, `{name}`, must be up to 64 letters, digits, `-` and `_`"

@@ -10,6 +10,7 @@ use crate::config::Places;
 use crate::model::{Overrides, Standing, SupplyKind, text};
 
 const FILE_BYTES: u64 = 1024 * 1024;
+const NAME_CHARS: usize = 40;
 const SKILL_FILE: &str = "SKILL.md";
 
 pub struct Layer<'a> {
@@ -186,7 +187,7 @@ impl<'a> Layer<'a> {
         }: InstructionsEntry,
     ) {
         let (name, text) = match (text, file) {
-            (Some(text), None) => (format!("{:.40}", text::headline(&text)), Ok(text)),
+            (Some(text), None) => (opening_of(&text), Ok(text)),
             (None, Some(file)) => (self.places.abbreviate(&file), self.read(&file)),
             _ => (
                 "?".to_owned(),
@@ -322,6 +323,14 @@ impl<'a> Layer<'a> {
         let text = attempt()
             .map_err(|error| format!("cannot read {}: {error}", self.places.abbreviate(&path)))?;
         Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+    }
+}
+
+fn opening_of(instructions: &str) -> String {
+    let line = text::headline(instructions);
+    match line.chars().count() > NAME_CHARS {
+        true => format!("{line:.NAME_CHARS$}…"),
+        false => line,
     }
 }
 

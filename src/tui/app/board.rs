@@ -93,11 +93,11 @@ impl Board {
     /// A live task that has changed some of the same files.
     pub fn overlap<'a>(&self, entry: &'a Entry) -> Option<&'a Overlap> {
         let work = &entry.task.work;
-        let others = self
-            .entries()
-            .filter(|_| work.tally.files > 0 || work.open_span().is_some());
+        if work.tally.files == 0 && work.open_span().is_none() {
+            return None;
+        }
         let find = || {
-            others.map(|other| &other.task).find_map(|other| {
+            self.entries().map(|other| &other.task).find_map(|other| {
                 let paths = Some(entry.task.overlap(other)).filter(|paths| !paths.is_empty())?;
                 Some(Overlap {
                     task: other.name().to_owned(),

@@ -301,23 +301,24 @@ impl Sheet {
 
     /// The next line that `is_hit`, wrapping round. False if there is none.
     pub fn find(&mut self, backwards: bool, is_hit: impl Fn(&str) -> bool) -> bool {
-        let lines = self
-            .files
-            .iter()
-            .enumerate()
+        let places = (self.files.iter().enumerate())
             .flat_map(|(file, it)| (0..it.lines.len()).map(move |line| Place { file, line }));
-        let hits: Vec<_> = lines
-            .filter(|place| match (&self.files[place.file], place.line) {
-                (file, 0) => is_hit(&file.listed.path.text()),
-                (file, line) => file.texts(line).any(&is_hit),
-            })
-            .collect();
+        let has_hit = |place: &Place| match (&self.files[place.file], place.line) {
+            (file, 0) => is_hit(&file.listed.path.text()),
+            (file, line) => file.texts(line).any(&is_hit),
+        };
+        let (round, cursor) = (places.clone(), self.cursor);
         let found = match backwards {
-            true => hits.iter().rfind(|&&hit| hit < self.cursor).or(hits.last()),
-            false => hits.iter().find(|&&hit| hit > self.cursor).or(hits.first()),
+            true => round
+                .chain(places.filter(|&place| place < cursor))
+                .rfind(has_hit),
+            false => places
+                .filter(|&place| place > cursor)
+                .chain(round)
+                .find(has_hit),
         };
         found
-            .map(|&place| self.go_to(place, Motion::Lift(5)))
+            .map(|place| self.go_to(place, Motion::Lift(5)))
             .is_some()
     }
 

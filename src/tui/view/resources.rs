@@ -1,16 +1,13 @@
 //! What a task is given: each thing, where it came from, and how it is delivered or why it is not.
 
 use ratatui::style::Style;
+use ratatui::text::Span;
 
 use crate::model::{Process, Supply, SupplyState, Surveyed};
 use crate::tui::app::App;
-use crate::tui::render::{Breaks, Row, Styled, indent, width_of};
+use crate::tui::render::{Breaks, Row, Styled, indent};
 
 const NOTHING: &str = "Nothing is set up. Instructions, skills, MCP servers, subagents and hooks that you declare once in config.toml, or install as a plugin, reach every agent and are listed here.";
-const NAME_CELLS: usize = 24;
-const ORIGIN_CELLS: usize = 20;
-/// With less room than this beside the columns, the detail goes under them.
-const DETAIL_CELLS: usize = 30;
 
 pub fn rows(app: &App, width: usize) -> Vec<Row> {
     let (theme, task) = (&app.theme, app.entry().map(|entry| &entry.task));
@@ -32,7 +29,7 @@ pub fn rows(app: &App, width: usize) -> Vec<Row> {
         }
         None => return rows,
     };
-    let all = Surveyed::all(task, next);
+    let mut all = Surveyed::all(task, next);
     if all.iter().all(|it| it.state == SupplyState::External) {
         rows.extend(paragraph(NOTHING, theme.muted));
     }
@@ -43,49 +40,50 @@ pub fn rows(app: &App, width: usize) -> Vec<Row> {
             theme.attention,
         ));
     }
-    let widest = |cell: fn(&Supply) -> &str, most| {
-        let widths = all.iter().map(|it| width_of(cell(&it.supply)));
-        widths.max().unwrap_or(0).min(most)
-    };
-    let columns = [
-        widest(|it| &it.name, NAME_CELLS),
-        widest(|it| &it.origin, ORIGIN_CELLS),
-    ];
-    for kind in all.chunk_by(|one, next| one.supply.kind == next.supply.kind) {
+    for kind in all.chunk_by_mut(|one, next| one.supply.kind == next.supply.kind) {
         rows.push(Row::default());
         rows.extend(paragraph(kind[0].supply.kind.name(), Style::new().bold()));
-        rows.extend(kind.iter().flat_map(|it| entry(app, it, columns, width)));
+        kind.sort_by_cached_key(|it| (it.state == SupplyState::External, it.supply.origin.clone()));
+        let alike = kind.chunk_by(|one, next| {
+            (one.state, &one.supply.origin, &one.supply.detail)
+                == (next.state, &next.supply.origin, &next.supply.detail)
+        });
+        rows.extend(alike.flat_map(|group| group_rows(app, group, width)));
     }
     rows
 }
 
-fn entry(app: &App, it: &Surveyed, [names, origins]: [usize; 2], width: usize) -> Vec<Row> {
-    let (theme, Surveyed { supply, state }) = (&app.theme, it);
+/// A plugin can bring hundreds of which there is the same to say, so it is said once.
+fn group_rows(app: &App, group: &[Surveyed], width: usize) -> Vec<Row> {
+    let (theme, Surveyed { supply, state }) = (&app.theme, &group[0]);
     let (glyph, style) = match state {
         SupplyState::Installed | SupplyState::Configured => ("✓", theme.success),
-        SupplyState::Available | SupplyState::External => ("·", theme.muted),
+        SupplyState::Available | SupplyState::Unused | SupplyState::External => ("·", theme.muted),
         SupplyState::Stale => ("◆", theme.attention),
         SupplyState::Missing | SupplyState::Faulty | SupplyState::Unsupported => {
             ("✗", theme.attention)
         }
     };
-    let padded = |text: &str, cells: usize| {
-        format!(
-            "{text}{}",
-            " ".repeat(cells.saturating_sub(width_of(text)) + 2)
-        )
-    };
-    let head = Styled::of(&format!(" {glyph} "), style)
-        .and(&padded(&supply.name, names), Style::new())
-        .and(&padded(&supply.origin, origins), theme.accent);
-    let detail = Styled::of(state.name(), style).and(&format!(": {}", supply.detail), theme.muted);
-    let is_beside = head.width() + DETAIL_CELLS <= width;
-    let margin = if is_beside { head.width() } else { 5 };
-    let lines = detail.wrap(width.saturating_sub(margin), Breaks::Words);
-    let mut lines = indent(lines, " ".repeat(margin).into());
-    let mut first = head.cut(width);
-    if is_beside {
-        first.extend(lines.next().into_iter().flatten().skip(1));
-    }
-    std::iter::once(first).chain(lines).collect()
+    let mut names: Vec<_> = group.iter().map(|it| it.supply.name.as_str()).collect();
+    names.dedup();
+    let mut text = Styled::of(&names.join(", "), Style::new());
+    let facts = Styled::of(&supply.origin, theme.accent)
+        .and(" · ", theme.muted)
+        .and(state.name(), style)
+        .and(&format!(": {}", supply.detail), theme.muted);
+    let room = width.saturating_sub(3);
+    text.push(
+        if text.width() + 2 + facts.width() <= room {
+            "  "
+        } else {
+            "\n"
+        },
+        Style::new(),
+    );
+    text.append(facts);
+    indent(
+        text.wrap(room, Breaks::Words),
+        Span::styled(format!(" {glyph} "), style),
+    )
+    .collect()
 }

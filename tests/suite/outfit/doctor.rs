@@ -34,6 +34,17 @@ fn a_sound_set_up_passes_and_sends_a_prompt_only_on_request() {
 }
 
 #[test]
+fn a_server_is_tried_once_for_all_agents_and_profiles() {
+    let stage = stage();
+    stage.configure(
+        "[mcp.docs]\ncommand = ['sh', '-c', 'echo >> starts']\n[profiles.a]\n[profiles.b]",
+    );
+    let report = stage.sandbox.run(&["doctor"]);
+    assert_eq!(report.assert(1, "").stdout.matches("`docs`").count(), 1);
+    assert_eq!(stage.file("starts").unwrap(), "\n");
+}
+
+#[test]
 fn each_mistake_is_a_line_with_its_remedy() {
     let stage = stage();
     stage.configure_first("defualt_agent = 'x'\nurl = 'y'\ninstructions = [{ file = 'gone.md' }]");

@@ -2,10 +2,13 @@
 //! the others.
 
 mod doctor;
+mod homes;
 mod hooks;
+mod overrides;
 mod plugins;
 mod profiles;
 mod resources;
+mod secrets;
 
 use serde_json::Value;
 

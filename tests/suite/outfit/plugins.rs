@@ -180,3 +180,31 @@ fn a_linked_plugin_that_breaks_stops_nothing_and_is_only_unlinked() {
     stage.plugin(&["remove", "shop"]).assert(0, "");
     assert!(fs::exists(format!("{dir}/commands/go.md")).unwrap());
 }
+
+#[test]
+fn a_linked_plugin_shows_its_branch_and_its_remote_without_the_login() {
+    let stage = stage();
+    let dir = stage.publish("skills/deploy/SKILL.md", skill("deploy", "Go"));
+    let git = |line: &str| {
+        assert!(
+            Command::new("git")
+                .current_dir(&dir)
+                .args(line.split(' '))
+                .status()
+                .unwrap()
+                .success()
+        )
+    };
+    git("init -q -b first");
+    git("remote add origin https://me:hunter2@example.com/shop.git");
+    stage
+        .plugin(&["install", &dir, "--link", "--yes"])
+        .assert(0, "");
+    git("checkout -q -b second");
+    let shown = stage.shown("shop");
+    assert_eq!(
+        (&shown["branch"], &shown["remote"]),
+        (&json!("second"), &json!("https://example.com/shop.git"))
+    );
+    assert_eq!(stage.files_holding("hunter2").len(), 0);
+}

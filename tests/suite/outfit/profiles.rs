@@ -75,9 +75,10 @@ fn a_profile_narrows_the_skills_but_for_required_ones() {
         &stage.resources(&["--agent", "builtin", "--profile", "p"]),
         &["a: active", "b: unused", "c: active"],
     );
-    stage
-        .say("hi", &["--profile", "q"])
-        .assert(1, "needs the skill `z`, but nothing of that name");
+    stage.say("hi", &["--profile", "q"]).assert(
+        2,
+        "needs the skill `z` (profile q), but nothing of that name",
+    );
 }
 
 #[test]
@@ -133,6 +134,35 @@ fn a_request_that_nobody_answers_in_time_can_fail_the_turn() {
     let mut tui = stage.play(&[], [call("shell", json!({ "command": "touch a" }))]);
     tui.wait_for("Nobody answered in time").wait_for("failed");
     assert_eq!(stage.file("a"), None);
+}
+
+#[test]
+fn with_retry_a_request_is_put_three_more_times_and_then_the_turn_fails() {
+    let stage = stage();
+    stage.configure("[profiles.slow.policy]\ntimeout_seconds = 1\nthen = 'retry'");
+    let mut tui = stage.play(&[], [Step::say("").shell("touch a")]);
+    tui.wait_for("Asking again, 3 of 3").wait_for("✗ failed");
+    let events = stage.sandbox.events("task");
+    assert!(
+        events
+            .iter()
+            .any(|event| event["resolution"] == "timed_out")
+    );
+    assert_eq!(
+        (stage.count("request_repeated"), stage.file("a")),
+        (3, None)
+    );
+}
+
+#[test]
+fn with_retry_the_fourth_rejection_of_a_turn_fails_it() {
+    let stage = stage();
+    stage.configure("[profiles.p.policy]\npermissions = 'reject'\nthen = 'retry'");
+    let attempts = |count| (0..count).map(|nth| Step::say("").shell(format!("touch {nth}")));
+    stage.run(&[], attempts(3)).assert(0, "");
+    stage
+        .run(&[], attempts(4))
+        .assert(1, "rejects such requests");
 }
 
 #[test]

@@ -7,8 +7,8 @@ use serde_json::json;
 
 use super::Stage;
 use crate::outfit::assert_holds;
-use crate::pinned::Pinned;
-use crate::scripted_model::Step;
+use crate::pinned::{KEY, Pinned};
+use crate::scripted_model::{ScriptedModel, Step};
 use crate::support::eventually;
 
 const SETTINGS: &[&str] = &[
@@ -84,6 +84,12 @@ fn one_config_takes_effect(agent: Pinned) {
         "{run:?}"
     );
     assert_holds(&stage.sandbox.run(&["log", "task"]).stdout, &["touch made"]);
+    let own_type = match agent {
+        Pinned::Claude => "subagent general-purpose: external",
+        Pinned::OpenCode => "subagent explore: external",
+        _ => "",
+    };
+    assert_holds(&stage.resources(&["task"]), &[own_type]);
     assert!(stage.file("made").is_none() && stage.file("ended").is_some());
     assert_eq!(
         (settings(), stage.files_holding("open-sesame")),
@@ -167,5 +173,41 @@ fn a_profile_gives_an_agent_its_own_home_and_a_gateway() {
         );
         assert_eq!(stage.say("hi", &[]).stdout, "echo: hi\n");
         assert_holds(&stage.model.heads().concat(), &["Bearer office-key"]);
+    }
+}
+
+#[test]
+#[ignore = "needs the pinned agents: run tests/agents/run"]
+fn a_gateway_takes_the_place_of_the_agents_own_provider() {
+    for (agent, api, version, model) in [
+        (Pinned::OpenCode, "openai", "v1", "office-1"),
+        (Pinned::Pi, "anthropic", "v1", "office-1"),
+        (Pinned::Gemini, "gemini", "v1beta", "gemini-2.5-pro"),
+        (Pinned::Copilot, "openai", "v1", "office-1"),
+        (Pinned::CodeBuddy, "openai", "v1", "office-1"),
+    ] {
+        let (stage, office) = (Stage::new(agent), ScriptedModel::start());
+        let home = if agent == Pinned::Gemini {
+            "dedicated"
+        } else {
+            "native"
+        };
+        stage.configure(&format!(
+            "[profiles.work]\nhome = '{home}'\ngateway = 'office'\n[models.office]\napi = '{api}'\nurl = '{}/{version}'\nmodel = '{model}'\nkey.command = ['echo', 'office-key']",
+            office.url()
+        ));
+        assert_holds(&stage.say("hi", &[]).assert(0, "").stdout, &["echo: "]);
+        let heads = office.heads().concat();
+        assert!(
+            heads.contains("office-key") && !heads.contains(KEY),
+            "{agent:?}: {heads}"
+        );
+        assert_eq!(
+            (
+                stage.model.requests().len(),
+                stage.files_holding("office-key").len()
+            ),
+            (0, 0)
+        );
     }
 }
