@@ -87,6 +87,9 @@ pub enum Subcommand {
     Land(super::review::Land),
     /// Run the project's check on a task's files
     Check(super::across::Check),
+    /// List, start and stop the services of tasks
+    #[command(subcommand)]
+    Service(super::service::Args),
     /// Give one prompt to several agents, in a worktree each, and compare them
     Race(super::across::RaceArgs),
     /// Go on with a task on another agent

@@ -25,6 +25,7 @@ mod review;
 mod run;
 mod runner;
 mod send;
+mod service;
 mod setup;
 mod sync;
 mod trust;
@@ -146,6 +147,7 @@ fn dispatch(context: &Context, args: Args) -> anyhow::Result<Exit> {
         Some(Subcommand::Rewind(args)) => review::rewind(context, &args),
         Some(Subcommand::Fork(args)) => review::fork(context, args),
         Some(Subcommand::Check(args)) => across::check(context, &args),
+        Some(Subcommand::Service(args)) => service::run(context, args),
         Some(Subcommand::Race(args)) => across::race(context, &args),
         Some(Subcommand::Handoff(args)) => across::hand_off(context, args),
         Some(Subcommand::Review(args)) => across::review(context, args),

@@ -20,6 +20,9 @@ pub struct OverrideFlags {
     /// Only these MCP servers and the required ones; '' for none
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     mcp: Option<Vec<String>>,
+    /// Only these services; '' for none
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    services: Option<Vec<String>>,
     /// What it may change: read_only, workspace_write, unrestricted or inherit
     #[arg(long, value_name = "LEVEL", value_parser = by_name::<Isolation>)]
     isolation: Option<Isolation>,
@@ -50,6 +53,7 @@ impl OverrideFlags {
             skills,
             skill_dirs: dirs.into_iter().map(|dir| absolute(&dir.into())).collect(),
             mcp: self.mcp.as_ref().map(names),
+            services: self.services.as_ref().map(names),
             isolation: self.isolation,
             web_search: self.web_search,
             browser: self.browser,

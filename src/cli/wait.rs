@@ -84,6 +84,15 @@ fn describe(task: &Task) -> String {
             headline(&spawn.description)
         ));
     }
+    for service in &task.services {
+        let line = format!(
+            "service {}  {}  {}",
+            service.name,
+            service.standing(),
+            service.link().unwrap_or_default()
+        );
+        lines.push(line.trim_end().to_owned());
+    }
     lines.join("\n")
 }
 

@@ -55,6 +55,8 @@ pub struct Profile {
     pub only_skills: Option<Vec<String>>,
     /// The same for MCP servers.
     pub only_mcp: Option<Vec<String>>,
+    /// The same for services.
+    pub only_services: Option<Vec<String>>,
     #[serde(flatten)]
     pub conduct: Conduct,
     #[serde(flatten)]

@@ -69,6 +69,11 @@ pub enum Command {
     StopSubagent {
         subagent: SubagentId,
     },
+    Service {
+        /// `None` is all of them.
+        name: Option<String>,
+        order: super::ServiceOrder,
+    },
     /// Aborts the turn and keeps the agent.
     Cancel,
     /// Aborts the turn and ends the agent's process.

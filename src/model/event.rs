@@ -88,6 +88,10 @@ pub enum EventKind {
     Equipped {
         supplies: Vec<super::Supply>,
     },
+    /// The whole list.
+    Services {
+        services: Vec<super::Service>,
+    },
     CapabilitiesKnown {
         capabilities: Capabilities,
     },

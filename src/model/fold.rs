@@ -42,6 +42,7 @@ impl Task {
                 | Kind::AgentStopping
                 | Kind::AgentExited
                 | Kind::Seen
+                | Kind::Services { .. }
                 | Kind::Pinned { .. }
         ) {
             self.updated = event.at;
@@ -209,6 +210,7 @@ impl Task {
             Kind::SubagentEnded { id, status, .. } => {
                 self.change_subagent(id, |subagent| subagent.end(*status, event.at))
             }
+            Kind::Services { services } => self.services.clone_from(services),
             Kind::Equipped { supplies } => self.supplies.clone_from(supplies),
             Kind::MessageExpanded { .. } | Kind::CompactionStarted | Kind::CompactionFinished => {}
             Kind::ModelUsed { model } => self.model_used = Some(model.clone()),

@@ -27,6 +27,7 @@ mod race;
 mod request;
 mod review;
 mod rule;
+mod service;
 mod settings;
 mod subagent;
 mod supply;
@@ -67,6 +68,7 @@ pub use review::{
     WorkspaceChoice, Worktree,
 };
 pub use rule::{Pattern, Rule, RuleError, RuleKind, RuleList};
+pub use service::{Condition, Health, Labels, Service, ServiceOrder, ServiceOwner, ServiceStatus};
 pub use settings::{Mode, Settings};
 pub use subagent::{Spawn, Step, StepStatus, Subagent, SubagentKind, SubagentStatus};
 pub use supply::{Standing, Supply, SupplyKind};

@@ -16,6 +16,7 @@ pub struct Overrides {
     pub skill_dirs: Vec<PathBuf>,
     /// The only MCP servers that it gets, beside the required ones.
     pub mcp: Option<Vec<String>>,
+    pub services: Option<Vec<String>>,
     pub isolation: Option<Isolation>,
     pub web_search: Option<Access>,
     pub browser: Option<Access>,

@@ -31,6 +31,7 @@ pub enum SupplyKind {
     McpServer,
     Subagent,
     Hook,
+    Service,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -57,6 +58,7 @@ impl SupplyKind {
             Self::McpServer => "MCP server",
             Self::Subagent => "subagent",
             Self::Hook => "hook",
+            Self::Service => "service",
         }
     }
 }

@@ -59,6 +59,8 @@ pub struct Task {
     /// Those of its latest launch.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub supplies: Vec<super::Supply>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub services: Vec<super::Service>,
     pub plan: Vec<Step>,
     /// Those since the latest prompt, and any that still run. A parent comes before its children.
     pub subagents: Vec<Subagent>,
@@ -246,6 +248,7 @@ impl Task {
             requests: Vec::new(),
             declined_code: Vec::new(),
             supplies: Vec::new(),
+            services: Vec::new(),
             plan: Vec::new(),
             subagents: Vec::new(),
             work: Work::default(),
@@ -340,6 +343,7 @@ impl Task {
             || self.resumes_at.is_some()
             || self.work.is_checking()
             || self.process != Process::Absent
+            || self.has_live_service()
             || !self.in_flight.is_empty()
             || !(self.queue.is_empty() || self.queue_paused)
     }

@@ -364,6 +364,7 @@ impl Transcript {
             | Kind::QuotaKnown { .. }
             | Kind::Usage { .. }
             | Kind::Equipped { .. }
+            | Kind::Services { .. }
             | Kind::MessageExpanded { .. }
             | Kind::RequestRepeated { .. }
             | Kind::CompactionStarted

@@ -14,10 +14,12 @@ use super::scribe::Scribe;
 use super::{Manager, Reach, trust};
 use crate::agent::{self, Launch};
 use crate::model::{
-    Command, Conversation, Departure, EventKind, Identity, Import, Level, Project, Refusal,
-    RefusalCode, Settings, Task, TaskId,
+    Command, Conversation, Departure, EventKind, Identity, Import, Level, Process, Project,
+    Refusal, RefusalCode, Settings, Task, TaskId,
 };
 use crate::{runner, workspace};
+
+const CLOSING_POLL: std::time::Duration = std::time::Duration::from_millis(20);
 
 impl Manager {
     /// The installed agents that may keep conversations. Without `all`, only those known to.
@@ -67,10 +69,11 @@ impl Manager {
         let launch = block_in_place(|| self.shared.launch_of_own(&task))?;
         let invocation = agent::past::own_tui(&launch)?;
         // Two processes must not write to one conversation.
-        if task.process != crate::model::Process::Absent {
+        if task.process != Process::Absent {
             self.send(id, Command::Close).await?;
-            let files = self.shared.store.task(id);
-            block_in_place(|| files.wait_for_holder())?;
+        }
+        while read()?.process != Process::Absent {
+            tokio::time::sleep(CLOSING_POLL).await;
         }
         let mut turns = Vec::new();
         agent::past::recount(launch, |_, kind| {

@@ -61,6 +61,7 @@ pub(super) struct Shared {
     /// Each task is let go as soon as it has no work.
     is_winding_down: AtomicBool,
     pub following: Following,
+    pub runs: super::services::Runs,
     /// The tasks whose lock is ours. An actor may exist and still be waiting for it.
     owned: Mutex<HashSet<TaskId>>,
     events: broadcast::Sender<Batch>,
@@ -78,6 +79,7 @@ impl Manager {
             running: watch::Sender::default(),
             is_winding_down: AtomicBool::new(false),
             following: Following::default(),
+            runs: Default::default(),
             owned: Mutex::default(),
             events: broadcast::Sender::new(BATCHES_KEPT),
         };

@@ -7,7 +7,7 @@ use super::manager::Shared;
 use super::trust;
 use crate::agent::{Inspection, Launch, Outfit, Report};
 use crate::config::{Agent, Conduct, Config, HomePer, ProjectConfig, ProjectLayer};
-use crate::model::{Refusal, RefusalCode, Settings, Supply};
+use crate::model::{Refusal, RefusalCode, Settings, Supply, Task};
 
 /// Where a task works, and the project whose settings it follows. They differ in a worktree.
 #[derive(Clone, Copy)]
@@ -59,6 +59,15 @@ impl Shared {
             .conduct
             .check(&can, settings.mode, &agent.name)?;
         outfit.check()
+    }
+
+    pub(super) fn outfit_of(&self, task: &Task, is_trusted: bool) -> Result<Outfit, Refusal> {
+        let agent = self.config.agents.get(&task.identity.agent)?;
+        let ground = Ground {
+            dir: task.identity.local_dir(),
+            root: task.identity.root(),
+        };
+        self.outfit(agent, &task.settings, ground, is_trusted)
     }
 
     pub(super) fn outfit(

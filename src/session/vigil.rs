@@ -7,7 +7,7 @@ use tokio::task::spawn_blocking;
 
 use super::Manager;
 use super::manager::Shared;
-use crate::model::{Command, ObjectId, Refusal, ReviewCommand, Task, Verdict};
+use crate::model::{Command, ObjectId, Process, Refusal, ReviewCommand, Task, Verdict};
 
 /// An editor saves in several steps, and a checkout writes many files.
 const SETTLING: Duration = Duration::from_millis(300);
@@ -55,7 +55,10 @@ impl Shared {
             self.files_now(task)
                 .is_ok_and(|now| check.trees.contains(&now))
         };
-        (task.work.is_checking() || is_true()).then_some(&check.verdict)
+        // A look is not worth a connection of its own.
+        let is_out_of_reach =
+            task.process == Process::Absent && self.workspace(task).site.remote.is_some();
+        (task.work.is_checking() || is_out_of_reach || is_true()).then_some(&check.verdict)
     }
 
     pub(super) fn files_now(&self, task: &Task) -> Result<ObjectId, Refusal> {

@@ -37,10 +37,21 @@ impl Store {
                 .filter_map(|path| path.strip_prefix(&tasks).ok()?.iter().next()?.to_str());
             ids.for_each(|id| on_change(id.into()));
         };
+        Watch::on(&dir, on_event)
+    }
+}
+
+/// Calls `on_write` on a thread of its own.
+pub fn watch_file(path: &Path, on_write: impl Fn() + Send + 'static) -> Result<Watch> {
+    Watch::on(path, move |_| on_write())
+}
+
+impl Watch {
+    fn on(path: &Path, on_event: impl notify::EventHandler) -> Result<Self> {
         let config = Config::default().with_event_kinds(EventKindMask::CORE);
-        let mut watcher = RecommendedWatcher::new(on_event, config).at(&dir)?;
-        watcher.watch(&dir, RecursiveMode::NonRecursive).at(&dir)?;
-        Ok(Watch { _watcher: watcher })
+        let mut watcher = RecommendedWatcher::new(on_event, config).at(path)?;
+        watcher.watch(path, RecursiveMode::NonRecursive).at(path)?;
+        Ok(Self { _watcher: watcher })
     }
 }
 

@@ -1,5 +1,6 @@
 //! A project's own shell command, such as its set-up, run in a workspace while its output is read.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::time::Duration;
 
@@ -32,8 +33,16 @@ pub enum Progress {
 }
 
 impl Workspace {
-    pub fn start(&self, command: &str, limit: Duration) -> Result<Script> {
-        let invocation = Invocation::new("sh", &["-c", command], &self.dir);
+    pub fn start(
+        &self,
+        command: &str,
+        env: BTreeMap<String, String>,
+        limit: Duration,
+    ) -> Result<Script> {
+        let invocation = Invocation {
+            env,
+            ..Invocation::new("sh", &["-c", command], &self.dir)
+        };
         Script::start(&self.site.place, &invocation, limit).map_err(io_fault(&self.dir))
     }
 }
@@ -95,6 +104,11 @@ impl Script {
                 Err(format!("was ended at its limit of {} s", self.limit.as_secs()))
             }
         })
+    }
+
+    /// Unlike a drop, this gives it time to tidy up.
+    pub async fn end(self) {
+        self.process.end(Duration::ZERO).await
     }
 
     /// The end of its output.

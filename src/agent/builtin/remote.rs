@@ -34,6 +34,21 @@ pub async fn post(
     Ok(String::from_utf8_lossy(&reply).into_owned())
 }
 
+/// Whether `path` on the server of `url` answers with no error.
+pub async fn probe(url: &str, path: &str) -> Result<(), String> {
+    let mut url = http::parse(url)?;
+    let (path_alone, query) = path
+        .split_once('?')
+        .map_or((path, None), |(path, query)| (path, Some(query)));
+    url.set_path(path_alone);
+    url.set_query(query);
+    let answer = http::client(&url)?.get(url).send().await;
+    match answer.map_err(|error| http::root_cause(&error))?.status() {
+        status if status.as_u16() < 400 => Ok(()),
+        status => Err(format!("{path} answered {status}")),
+    }
+}
+
 pub async fn count_tools(server: &McpServer, launch: &Launch) -> Result<usize, String> {
     let (link, tools) = Link::open(server, launch).await?;
     link.close().await;

@@ -28,6 +28,7 @@ pub struct Outfit {
     vendor: Vendor,
     home: AgentHome,
     place: Place,
+    is_trusted: bool,
     /// Where the agent looks for skills by itself.
     searched: Vec<std::path::PathBuf>,
 }
@@ -43,23 +44,13 @@ impl Outfit {
         is_trusted: bool,
     ) -> Self {
         let vendor = vendors::of(agent);
-        let mut resources = config::resolve(config, project, profile, overrides);
-        for resource in &mut resources {
-            if let Some(lack) = resource
-                .item
-                .as_ref()
-                .ok()
-                .and_then(|item| lack(&vendor, item, is_trusted))
-            {
-                resource.item = Err((Standing::Unsupported, format!("{} {lack}", agent.title())));
-            }
-        }
         let roots = [project.dir, &config.places.home]
             .into_iter()
             .filter(|_| vendor.finds_shared_skills);
+        let resources = config::resolve(config, project, profile, overrides);
         let mut profile = profile.cloned().unwrap_or_default();
         profile.conduct = profile.conduct.under(overrides);
-        Self {
+        let mut outfit = Self {
             searched: roots
                 .map(|root| root.join(SHARED_DIR).join("skills"))
                 .collect(),
@@ -67,8 +58,44 @@ impl Outfit {
             agent: agent.clone(),
             place: Place::HOST,
             profile,
-            resources,
+            resources: Vec::new(),
             vendor,
+            is_trusted,
+        };
+        resources.into_iter().for_each(|it| outfit.take(it));
+        outfit
+    }
+
+    fn take(&mut self, mut resource: Resource) {
+        if let Ok(item) = &resource.item
+            && let Some(lack) = lack(&self.vendor, item, self.is_trusted)
+        {
+            resource.item = Err((
+                Standing::Unsupported,
+                format!("{} {lack}", self.agent.title()),
+            ));
+        }
+        self.resources.push(resource);
+    }
+
+    /// Such an agent is on this machine, wherever its task runs.
+    pub fn is_resident(&self) -> bool {
+        self.agent.protocol == Protocol::Builtin
+    }
+
+    /// What only a running service can tell. An MCP server that is declared by that name stays.
+    pub fn add_for_service(&mut self, kind: SupplyKind, name: &str, item: Item) {
+        let is_namesake =
+            |(other, item): (&str, &Item)| other == name && matches!(item, Item::Server(_));
+        if kind != SupplyKind::McpServer || !self.items().any(is_namesake) {
+            self.take(Resource {
+                kind,
+                name: name.to_owned(),
+                origin: "service".to_owned(),
+                required: false,
+                is_asked_for: false,
+                item: Ok(item),
+            });
         }
     }
 
@@ -166,7 +193,7 @@ impl Outfit {
             {
                 "blocks what the agent asks about, and only observes the rest"
             }
-            Item::Hook(_) => "run by agent-tui",
+            Item::Hook(_) | Item::Service(_) => "run by agent-tui",
         }
         .to_owned()
     }

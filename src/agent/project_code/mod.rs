@@ -32,6 +32,7 @@ const OURS: Source = Source::file(
         "skills",
         "subagents",
         "hooks",
+        "services",
         "check",
         "worktree.dir",
         "worktree.template",

@@ -8,7 +8,7 @@ use super::schema::{Schema, Structured};
 use super::turn::Turn;
 use super::{Args, Conversation};
 use crate::cli::{Exit, console};
-use crate::model::{Outcome, Request, Task, TaskId, Tokens, Usage};
+use crate::model::{Outcome, Request, Service, Task, TaskId, Tokens, Usage};
 
 #[derive(Serialize)]
 struct Summary<'a> {
@@ -25,6 +25,7 @@ struct Summary<'a> {
     tokens: Tokens,
     usage: Usage,
     denied: &'a [Request],
+    services: &'a [Service],
 }
 
 pub fn report(
@@ -72,6 +73,7 @@ pub fn report(
                 tokens: task.turn_tokens,
                 usage: task.usage,
                 denied: &turn.denied,
+                services: &task.services,
             },
         )?,
         // Whatever reads our output was promised the schema.

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::Hook;
+use super::{Hook, ServiceEntry};
 use crate::config::Variables;
 use crate::config::checked::Checked;
 
@@ -23,6 +23,8 @@ pub struct Declarations {
     pub(super) subagents: BTreeMap<String, Checked<RoleEntry>>,
     /// What to run when something happens in a task.
     pub(super) hooks: Vec<Checked<Hook>>,
+    /// What runs beside each task, such as a dev server or a database.
+    pub(super) services: BTreeMap<String, Checked<ServiceEntry>>,
 }
 
 impl Declarations {
@@ -54,6 +56,7 @@ impl Declarations {
             ),
             of("mcp", &self.mcp),
             of("skills", &self.skills),
+            of("services", &self.services),
             of("subagents", &self.subagents),
             of("hooks", self.hooks.iter().enumerate()),
         ]

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::entries::{InstructionsEntry, SkillEntry};
 use super::markdown::Document;
-use super::{Declarations, Hook, Item, Resource, Role, Skill, is_plain};
+use super::{Declarations, Hook, Item, Resource, Role, ServiceEntry, Skill, is_plain};
 use crate::config::Places;
 use crate::model::{Overrides, Standing, SupplyKind, text};
 
@@ -116,6 +116,10 @@ impl<'a> Layer<'a> {
                 required,
                 server.0.clone().map(Item::Server),
             );
+        }
+        for (name, entry) in &declared.services {
+            let service = entry.0.clone().and_then(ServiceEntry::checked);
+            self.add(SupplyKind::Service, name, false, service.map(Item::Service));
         }
         for (name, entry) in &declared.skills {
             let required = entry.0.as_ref().is_ok_and(|entry| entry.required);

@@ -1,5 +1,5 @@
 //! What is declared once for every agent: instructions, skills, commands, MCP servers, subagent
-//! definitions and hooks.
+//! definitions, hooks and services.
 //!
 //! Each layer gives a list of [`Resource`]s, and in [`resolve`] a later layer's shadow an earlier
 //! one's. A faulty one carries its fault, and affects no other.
@@ -8,12 +8,14 @@ mod entries;
 mod hooks;
 mod layer;
 mod markdown;
+mod service;
 
 use std::path::{Path, PathBuf};
 
 pub use self::entries::{Declarations, Server, ServerKind};
 pub use self::hooks::{Field, Handler, Hook, Matcher, Moment};
 pub(super) use self::layer::Layer;
+pub use self::service::{Probe, ServiceEntry, is_loopback};
 use super::plugins::{self, PluginState};
 use super::{Config, Placeholder, Places, Profile, Setting};
 use crate::model::{Overrides, Standing, SupplyKind};
@@ -49,6 +51,7 @@ pub enum Item {
     Server(Server),
     Role(Role),
     Hook(Hook),
+    Service(ServiceEntry),
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -133,6 +136,7 @@ impl Resource {
         match &self.item {
             Ok(Item::Plugin(version)) => version.clone(),
             Ok(Item::Skill(skill) | Item::Command(skill)) => skill.description.clone(),
+            Ok(Item::Service(service)) => service.summary(),
             Ok(Item::Role(role)) => role.description.clone(),
             Ok(Item::Server(server)) if server.kind == ServerKind::Stdio => server.target.join(" "),
             Ok(Item::Server(server)) => server.target.concat().split('?').take(1).collect(),
@@ -193,7 +197,7 @@ fn shadow(lower: &mut Vec<Resource>, layer: Vec<Resource>) {
 
 /// Adds what the profile and the task bring, and leaves out what they do not list.
 fn choose(all: &mut Vec<Resource>, profile: Option<&Profile>, task: &Overrides, places: &Places) {
-    use SupplyKind::{McpServer, Skill};
+    use SupplyKind::{McpServer, Service, Skill};
     let layer = |origin: &str| Layer::new(origin, &places.config_dir, places);
     let origin = profile
         .map(|it| format!("profile {}", it.name))
@@ -207,6 +211,7 @@ fn choose(all: &mut Vec<Resource>, profile: Option<&Profile>, task: &Overrides, 
         for resource in &mut own {
             resource.is_asked_for = match resource.kind {
                 McpServer => task.mcp.is_none(),
+                Service => task.services.is_none() && resource.item.is_ok(),
                 kind => kind == Skill || resource.origin == TASK,
             };
         }
@@ -215,22 +220,16 @@ fn choose(all: &mut Vec<Resource>, profile: Option<&Profile>, task: &Overrides, 
 
     ask_for(all, Skill, &task.skills, layer(TASK));
     let lists = [
-        (
-            Skill,
-            profile.and_then(|it| it.only_skills.as_ref()),
-            &*origin,
-        ),
-        match &task.mcp {
-            Some(own) => (McpServer, Some(own), TASK),
-            None => (
-                McpServer,
-                profile.and_then(|it| it.only_mcp.as_ref()),
-                &*origin,
-            ),
-        },
+        (Skill, &None, profile.map(|it| &it.only_skills)),
+        (McpServer, &task.mcp, profile.map(|it| &it.only_mcp)),
+        (Service, &task.services, profile.map(|it| &it.only_services)),
     ];
-    for (kind, only, chooser) in lists {
-        let Some(only) = only else { continue };
+    for (kind, of_task, of_profile) in lists {
+        let (only, chooser) = match (of_task, of_profile) {
+            (Some(only), _) => (only, TASK),
+            (None, Some(Some(only))) => (only, &*origin),
+            _ => continue,
+        };
         ask_for(all, kind, only, layer(chooser));
         let is_left_out = |it: &&mut Resource| it.kind == kind && !it.required && !it.is_asked_for;
         let chooser = if chooser == TASK { TASK } else { "profile" };

@@ -4,7 +4,7 @@
 //! container starts, and it works in one that has no network at all.
 
 use std::io;
-use std::net::Ipv4Addr;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::path::Path;
 use std::time::Duration;
 
@@ -18,6 +18,7 @@ use crate::runner::{Invocation, Pipes, Process};
 
 /// Below the range from which systems give out ports by themselves.
 const UNASSIGNED: std::ops::Range<u16> = 20_000..32_000;
+const LOOPBACK_PATIENCE: Duration = Duration::from_secs(1);
 /// Out of descriptors, for now.
 const ACCEPT_RETRY: Duration = Duration::from_millis(100);
 
@@ -49,16 +50,37 @@ impl Place {
             let listener = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
             return Ok(listener.local_addr()?.port());
         }
-        let list = "cat /proc/net/tcp /proc/net/tcp6 2>/dev/null || netstat -an 2>/dev/null || :";
-        let sockets = String::from_utf8_lossy(&self.script(list, &[], &[])?).into_owned();
-        let is_free = |port: &u16| {
-            let spellings = [format!(":{port:04X} "), format!(".{port} ")];
-            !spellings.iter().any(|it| sockets.contains(it))
-        };
+        let sockets = self.sockets()?;
+        let is_free = |port: &u16| !names_port(&sockets, *port);
         let start = Uuid::new_v4().as_fields().1.into();
         let ports = UNASSIGNED.cycle().skip(start);
         let free = ports.take(UNASSIGNED.len()).find(is_free);
         free.ok_or_else(|| io::Error::other(format!("{self} has no free port")))
+    }
+
+    /// It blocks.
+    pub fn is_listening(&self, port: u16) -> io::Result<bool> {
+        if self.destination().is_none() {
+            let loopbacks = [
+                IpAddr::from(Ipv4Addr::LOCALHOST),
+                Ipv6Addr::LOCALHOST.into(),
+            ];
+            let answers = |ip| {
+                std::net::TcpStream::connect_timeout(&(ip, port).into(), LOOPBACK_PATIENCE).is_ok()
+            };
+            return Ok(loopbacks.into_iter().any(answers));
+        }
+        let listens = |socket: &&str| socket.contains(":0000 0A ") || socket.contains("LISTEN");
+        Ok(self
+            .sockets()?
+            .lines()
+            .filter(listens)
+            .any(|socket| names_port(socket, port)))
+    }
+
+    fn sockets(&self) -> io::Result<String> {
+        let list = "cat /proc/net/tcp /proc/net/tcp6 2>/dev/null || netstat -an 2>/dev/null || :";
+        Ok(String::from_utf8_lossy(&self.script(list, &[], &[])?).into_owned())
     }
 
     /// A connection is accepted whether or not anything listens there, and is closed if nothing does.
@@ -120,4 +142,11 @@ impl Place {
             }
         }
     }
+}
+
+/// As Linux or the `netstat` of BSD writes it.
+fn names_port(sockets: &str, port: u16) -> bool {
+    [format!(":{port:04X} "), format!(".{port} ")]
+        .iter()
+        .any(|it| sockets.contains(it))
 }

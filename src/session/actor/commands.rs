@@ -101,6 +101,7 @@ impl Actor<'_> {
                 self.stop_check();
                 self.stop_retrying("Stopped retrying the check.");
             }
+            Command::Service { name, order } => self.order_services(name.as_deref(), *order)?,
             Command::Review(review) => self.review(review.clone())?,
             Command::Submit { message, .. } | Command::EditQueued { message } => {
                 self.ensure_workspace()?;

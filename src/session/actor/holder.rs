@@ -68,7 +68,7 @@ impl<'a> Actor<'a> {
         let (task, _) = files.read(Reach::After(u64::MAX))?.ok_or_else(missing)?;
         shared.note_read(id, task.seq);
         shared.catch_up(id);
-        if task.process != Process::Absent {
+        if task.process != Process::Absent || task.has_live_service() {
             runner::end_leftovers(files.path());
         }
         let agent = shared.config.agents.get(&task.identity.agent);

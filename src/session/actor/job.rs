@@ -37,7 +37,8 @@ impl Actor<'_> {
         command: &str,
         limit: Duration,
     ) -> Result<(), Refusal> {
-        let script = (self.shared.workspace(self.machine.task())).start(command, limit)?;
+        let workspace = self.shared.workspace(self.machine.task());
+        let script = workspace.start(command, self.serving.services.variables(), limit)?;
         let (id, tool) = (ItemId::random(), Tool::new(name, ToolKind::Other, command));
         self.show(EventKind::ToolStarted {
             id: id.clone(),

@@ -12,6 +12,7 @@ mod holder;
 mod job;
 mod outfitting;
 mod review;
+mod serving;
 mod set_up;
 mod snapshots;
 
@@ -107,6 +108,7 @@ pub(super) struct Actor<'a> {
     /// It goes even if what it has on a runner cannot.
     is_discarded: bool,
     set_up: Option<SetUp>,
+    serving: serving::Serving,
     arrival: Option<arrival::Arrival>,
     hooks: super::hooks::Hooks,
     dressing: Option<outfitting::Dressing>,
@@ -146,6 +148,7 @@ impl<'a> Actor<'a> {
             rules_fault: None,
             deleting: None,
             set_up: None,
+            serving: Default::default(),
             arrival: None,
             is_discarded: false,
             hooks: Default::default(),
@@ -165,6 +168,7 @@ impl<'a> Actor<'a> {
         let is_needed = self.agent.is_some()
             || self.hooks.is_busy()
             || self.job.is_some()
+            || task.has_live_service()
             || task.process == Process::Starting
             || task.resumes_at.is_some();
         !self.has_lost_lock && (is_needed || (self.is_unsaved && !self.machine.is_shutting_down()))
@@ -196,6 +200,8 @@ impl<'a> Actor<'a> {
                 }
                 news = arrival::news(&mut self.arrival) => self.on_arrival(news),
                 progress = job::progress(&mut self.job) => self.on_job(progress),
+                () = std::future::ready(()), if self.is_wait_over() => self.launch_served(),
+                () = self.serving.services.changed() => drop(self.flush()),
                 (held, ruling) = self.hooks.next() => self.on_hooks_done(held, ruling),
                 () = until(expire_at) => self.expire_requests(),
                 () = until(self.flush_at) => drop(self.flush()),
@@ -429,7 +435,7 @@ impl<'a> Actor<'a> {
             Clearance::Trusted => true,
             Clearance::Untrusted => false,
         };
-        if self.begin_set_up(consent)? {
+        if self.begin_set_up(consent.clone())? {
             return Ok(());
         }
         let mut agent = agent.clone();
@@ -457,7 +463,7 @@ impl<'a> Actor<'a> {
                 .map(|checkpoint| checkpoint.conversation),
         };
 
-        self.agent = Some(self.connect(launch)?);
+        self.agent = self.connect(launch, consent)?;
         Ok(())
     }
 }

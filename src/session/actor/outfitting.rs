@@ -11,8 +11,8 @@ use super::Actor;
 use crate::agent::{self, Connection, Instruction, Launch, Outfit, Receipt, Report};
 use crate::model::{Decider, EventKind, Failure, FailureCode, Level, Message, Outcome, Refusal};
 use crate::session::hooks::{Held, Ruling, Runner};
-use crate::session::outfits::Ground;
-use crate::session::prompts;
+
+use crate::session::{Consent, prompts};
 
 /// What the prompts of one launch are sent with.
 pub(super) struct Dressing {
@@ -23,19 +23,18 @@ pub(super) struct Dressing {
 }
 
 impl Actor<'_> {
-    pub(super) fn connect(&mut self, launch: Launch) -> Result<Connection, Failure> {
+    /// `None` if the launch has to wait for services, and will be taken up again.
+    pub(super) fn connect(
+        &mut self,
+        mut launch: Launch,
+        consent: Option<Consent>,
+    ) -> Result<Option<Connection>, Failure> {
         let (task, config) = (self.machine.task(), &self.shared.config);
-        let ground = Ground {
-            dir: task.identity.local_dir(),
-            root: task.identity.root(),
-        };
+
         let refuse =
             |refusal: Refusal| Failure::new(FailureCode::AgentUnavailable, refusal.message);
-        let outfit = block_in_place(|| {
-            self.shared
-                .outfit(&launch.agent, &launch.settings, ground, launch.trusted)
-        });
-        let outfit = Arc::new(outfit.map_err(refuse)?.at(&launch.place));
+        let outfit = block_in_place(|| self.shared.outfit_of(task, launch.trusted));
+        let mut outfit = outfit.map_err(refuse)?.at(&launch.place);
         outfit
             .profile
             .conduct
@@ -51,6 +50,13 @@ impl Actor<'_> {
             block_in_place(|| launch.fingerprint(self.machine.rules(), &config.places));
         outfit.anchor(&mut fingerprint);
         self.machine().check_fingerprint(fingerprint)?;
+        if self.await_services(&outfit, consent).map_err(refuse)? {
+            return Ok(None);
+        }
+        self.serving
+            .services
+            .introduce(&mut outfit, &mut launch, self.machine.task());
+        let outfit = Arc::new(outfit);
 
         let (task, is_resumed) = (self.machine.task(), launch.conversation.is_some());
         let runner = Runner {
@@ -72,7 +78,7 @@ impl Actor<'_> {
             outfit: Arc::clone(&outfit),
             is_first: !is_resumed,
         });
-        Ok(agent::connect_with(outfit, launch))
+        Ok(Some(agent::connect_with(outfit, launch)))
     }
 
     pub(super) fn instruct(&mut self, instruction: Instruction) {

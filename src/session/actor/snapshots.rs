@@ -22,6 +22,7 @@ impl Actor<'_> {
             block_in_place(|| self.check_after_turns(earlier));
         }
         self.end_overtaken_check();
+        self.tend_services();
     }
 
     /// Called when events are on disk and before their effects, so no prompt overtakes its snapshot.

@@ -42,7 +42,7 @@ impl Machine {
         Err(RefusalCode::WrongStage.because(message))
     }
 
-    pub(super) fn ensure_active(&self) -> Result<(), Refusal> {
+    pub fn ensure_active(&self) -> Result<(), Refusal> {
         let fault = match self.task.stage {
             Stage::Active => return Ok(()),
             Stage::Settled => "is settled. Reopen it first",

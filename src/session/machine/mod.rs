@@ -14,6 +14,7 @@ mod queue;
 mod requests;
 mod resume;
 mod review;
+mod services;
 mod settings;
 mod trust;
 mod turns;
@@ -161,6 +162,7 @@ impl Machine {
             | Command::TakeIn(_)
             | Command::Discard
             | Command::Review(_)
+            | Command::Service { .. }
             | Command::Delete { .. } => {}
             Command::Submit { message, how } => self.submit(message, how)?,
             Command::Answer {
@@ -292,6 +294,7 @@ impl Machine {
             self.emit(EventKind::AgentExited);
         }
         self.give_up_check();
+        self.give_up_services();
         self.effects.clear();
         self.requeue_unsent();
         self.pause_queue();

@@ -16,6 +16,7 @@ pub enum Choice {
     /// The line that the settled tasks fold into.
     Settled(usize),
     Subagent(SubagentId),
+    Service(String),
     Queued(MessageId),
     Rule(SourcedRule),
     /// `None` is the agent's default.
@@ -126,7 +127,10 @@ impl App {
             }
             Topic::Subagents { .. } => {
                 let tree = task.into_iter().flat_map(|task| task.subagent_tree());
-                tree.map(|(_, subagent)| Choice::Subagent(subagent.spawn.id.clone()))
+                let services = task.iter().flat_map(|task| &task.services);
+                services
+                    .map(|service| Choice::Service(service.name.clone()))
+                    .chain(tree.map(|(_, subagent)| Choice::Subagent(subagent.spawn.id.clone())))
                     .collect()
             }
             Topic::Queue => task
@@ -203,6 +207,7 @@ impl App {
                     task.standing()
                 )
             }),
+            Choice::Service(name) => Some(name.clone()),
             Choice::Subagent(id) => {
                 task.and_then(|task| Some(task.subagent(id)?.spawn.description.clone()))
             }

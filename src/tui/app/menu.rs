@@ -47,6 +47,7 @@ impl Topic {
         match self {
             Self::TaskList => Scope::Tasks,
             Self::Queue => Scope::Queue,
+            Self::Subagents { .. } => Scope::Services,
             Self::Models => Scope::Models,
             Self::Find => Scope::Find,
             _ => Scope::List,
@@ -198,6 +199,7 @@ impl App {
                     .on_task_action(action, id)
                     .or(Some(Overlay::Menu(menu)));
             }
+            (Choice::Service(name), ..) => return self.on_service_action(action, name, menu),
             (Choice::Queued(id), ..) => {
                 return self
                     .on_queue_action(action, id)

@@ -23,6 +23,7 @@ mod quitting;
 mod reader;
 mod review;
 mod search;
+mod services;
 mod shell;
 pub mod slash;
 mod supplies;
@@ -173,6 +174,8 @@ pub enum Update {
     /// Of the search with this number. `None` ends them.
     Hits(u64, Option<Vec<Hit>>),
     Exported(String),
+    /// All that is kept in this file.
+    ServiceOutput(PathBuf, String),
     Told(String),
     Review(TaskId, Subject, Fetched),
     Across(Finding),
@@ -248,6 +251,8 @@ pub struct App {
     pub(super) sent: Vec<Sent>,
     runs: Vec<shell::ShellRun>,
     last_run: RunId,
+    /// By [`crate::model::Service::output`], of those that were last in view.
+    pub(super) service_outputs: HashMap<PathBuf, String>,
     pub(super) search: Search,
     pub(super) mouse: mouse::Mouse,
     pub(super) overlay: Option<Overlay>,
@@ -303,6 +308,7 @@ impl App {
             sent: Vec::new(),
             runs: Vec::new(),
             last_run: RunId::default(),
+            service_outputs: HashMap::new(),
             search: Search::default(),
             mouse: mouse::Mouse::default(),
             overlay: None,
@@ -418,6 +424,7 @@ impl App {
             Update::Sent(sent) => self.on_sent_loaded(sent),
             Update::Shell(id, output, state) => self.on_shell(id, &output, state),
             Update::Hits(number, hits) => self.on_hits(number, hits),
+            Update::ServiceOutput(file, text) => self.on_service_output(file, text),
             Update::Exported(markdown) => self.copy(&markdown),
             Update::Returned(Ok(None)) => self.refresh_reviews(None),
             Update::Review(task, subject, fetched) => self.on_fetched(&task, &subject, fetched),

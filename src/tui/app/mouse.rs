@@ -143,7 +143,7 @@ impl App {
             {
                 None
             }
-            Choice::Subagent(_) => Some(Topic::Subagents { is_zoomed: false }),
+            Choice::Subagent(_) | Choice::Service(_) => Some(Topic::Subagents { is_zoomed: false }),
             Choice::Settled(_) | Choice::Task(_) => Some(Topic::TaskList),
             _ => return,
         };

@@ -142,6 +142,12 @@ pub const COMMANDS: &[Slash] = &[
         until_green,
     ),
     slash(
+        "serve",
+        "NAME",
+        "Start the services, or restart one",
+        App::serve,
+    ),
+    slash(
         "race",
         "AGENTS",
         "Give one prompt to several agents",

@@ -1,13 +1,9 @@
-//! The slow work behind check marks, races, hand-offs, second opinions, side questions and imports.
+//! The slow work behind races, hand-offs, second opinions, side questions and imports.
 
-use std::collections::HashMap;
-
-use tokio::task::{AbortHandle, spawn_blocking};
+use tokio::task::spawn_blocking;
 
 use super::window::Window;
-use crate::model::{
-    Change, ChangedFile, FileDiff, FileEdit, ObjectId, Refusal, Scope, Task, TaskId,
-};
+use crate::model::{Change, ChangedFile, FileDiff, FileEdit, Refusal, Scope, Task};
 use crate::session::Manager;
 use crate::tui::app::{Errand, Finding, RacerFile, Update};
 
@@ -79,29 +75,4 @@ fn racer_files(manager: &Manager, task: &Task) -> Result<Vec<RacerFile>, Refusal
         (file, edit)
     };
     Ok(files.into_iter().zip(diffs).map(with_hunks).collect())
-}
-
-/// Keeps the check marks on screen true. By task, and the files that its mark speaks for.
-#[derive(Default)]
-pub struct Vigils(HashMap<(TaskId, Vec<ObjectId>), AbortHandle>);
-
-impl Vigils {
-    /// Over these tasks, and no others.
-    pub fn keep<'a>(&mut self, tasks: impl Iterator<Item = &'a Task>, manager: &Manager) {
-        let mut earlier = std::mem::take(&mut self.0);
-        for task in tasks.filter(|task| !task.work.is_checking()) {
-            let Some(check) = task.work.current_check() else {
-                continue;
-            };
-            let begin = || tokio::spawn(manager.clone().keep_vigil(task.clone())).abort_handle();
-            (self.0.entry((task.id.clone(), check.trees.clone())))
-                .or_insert_with_key(|key| earlier.remove(key).unwrap_or_else(begin));
-        }
-        earlier.values().for_each(AbortHandle::abort);
-    }
-
-    /// For the changes that no watch tells of. The next frame looks again.
-    pub fn renew(&mut self) {
-        self.0.drain().for_each(|(_, vigil)| vigil.abort());
-    }
 }

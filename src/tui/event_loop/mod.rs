@@ -4,6 +4,7 @@ mod across;
 mod effects;
 mod errands;
 mod fetching;
+mod in_view;
 mod lending;
 mod window;
 mod worker;

@@ -11,7 +11,7 @@ use tokio::task::AbortHandle;
 use tokio::time::Instant;
 use tokio_util::sync::DropGuard;
 
-use super::across::Vigils;
+use super::in_view::InView;
 use super::worker::Worker;
 use crate::model::Pace;
 use crate::session::{Batch, Manager};
@@ -43,7 +43,7 @@ pub struct Window {
     saves: Worker<Save>,
     pub shells: HashMap<RunId, AbortHandle>,
     pub search: Option<DropGuard>,
-    vigils: Vigils,
+    pub in_view: InView,
     highlighter: Worker<Vec<Job<String>>>,
     is_highlighting: bool,
 }
@@ -67,7 +67,7 @@ impl Window {
             saves: Worker::default(),
             shells: HashMap::new(),
             search: None,
-            vigils: Vigils::default(),
+            in_view: InView::default(),
             highlighter: Worker::default(),
             is_highlighting: false,
         }
@@ -91,7 +91,7 @@ impl Window {
             self.backlog.answered(Instant::now());
         }
         if matches!(input, Input::Focus(true)) {
-            self.vigils.renew();
+            self.in_view.renew_vigils();
         }
         let damage = self.app().on_input(input);
         self.damage = self.damage.max(damage);
@@ -171,7 +171,7 @@ impl Window {
         }
         self.highlight();
         if !only_typed {
-            self.vigils.keep(self.app.tasks_in_view(), &self.manager);
+            self.follow_the_view();
         }
         let title = self.app.title();
         if title != self.title {

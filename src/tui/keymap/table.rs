@@ -133,6 +133,7 @@ pub enum Action {
     Resume,
     Clear,
     Refresh,
+    Restart,
 }
 
 impl Action {
@@ -230,7 +231,7 @@ table! {
         Find ["f"] "Find in all tasks",
         Copy ["y"] "Copy the last reply",
         ReadWhole ["o"] "Read the last output",
-        Subagents ["a"] "Subagents and plan",
+        Subagents ["a"] "Subagents, services and plan",
         Zoom ["z"] "Zoom the pane",
         QueuePane ["u"] "Queue",
         Model ["m"] "Model and effort",
@@ -346,6 +347,10 @@ table! {
         NextRacer ["tab", "right", "l"] "Next racer",
         PreviousRacer ["shift+tab", "left", "h"] "Previous racer",
         Land ["L"] "Land this one, and archive the others",
+    }
+    Services "Services" over List {
+        Restart ["r"] "Start it, or start it again",
+        Copy ["y"] "Copy its URL",
     }
     Models "Models" over List {
         Refresh ["ctrl+r"] "Ask the agent again",

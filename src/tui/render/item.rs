@@ -69,7 +69,18 @@ pub fn item_rows(body: &Body, width: usize, palette: &mut Palette) -> Vec<Row> {
         Body::Notice {
             level: Level::Info,
             text,
-        } => marked("· ", theme.muted, Styled::of(text, theme.muted)),
+        } => {
+            let (before, address, after) =
+                super::links::split_at_address(text).unwrap_or((text, "", ""));
+            let link = theme.link.patch(palette.links.to(address));
+            marked(
+                "· ",
+                theme.muted,
+                Styled::of(before, theme.muted)
+                    .and(address, link)
+                    .and(after, theme.muted),
+            )
+        }
         Body::Notice {
             level: Level::Warning,
             text,

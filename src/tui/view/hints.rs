@@ -202,6 +202,17 @@ fn in_menu(app: &App, menu: &Menu) -> Vec<Hint> {
             (Filter, "find"),
             (Stop, "stop"),
         ],
+        Topic::Subagents { .. } if let Some(service) = app.selected_service() => {
+            match service.condition.is_live() {
+                true => &[
+                    (Open, "output"),
+                    (Restart, "restart"),
+                    (Stop, "stop"),
+                    (Copy, "copy the URL"),
+                ],
+                false => &[(Open, "output"), (Restart, "start")],
+            }
+        }
         Topic::Subagents { is_zoomed } => &[
             (Open, if *is_zoomed { "unzoom" } else { "zoom" }),
             (Stop, "stop"),
@@ -217,7 +228,9 @@ fn in_menu(app: &App, menu: &Menu) -> Vec<Hint> {
         Topic::Rules => &[(Stop, "remove"), (Filter, "filter")],
     };
     let works = |&&(action, _): &&(Action, &str)| match (action, &menu.topic) {
-        (Stop, Topic::Subagents { .. }) => task.is_some_and(|task| task.capabilities.stop_subagent),
+        (Stop, Topic::Subagents { .. }) if app.selected_service().is_none() => {
+            task.is_some_and(|task| task.capabilities.stop_subagent)
+        }
         (Resume, _) => task.is_some_and(|task| task.queue_paused),
         _ => true,
     };

@@ -322,6 +322,6 @@ fn describe(app: &App, choice: &Choice) -> Option<(Styled, String)> {
             plain(&status.project.name),
             app.config.places.abbreviate(&status.project.path),
         ),
-        Choice::Settled(_) | Choice::Subagent(_) => return None,
+        Choice::Settled(_) | Choice::Subagent(_) | Choice::Service(_) => return None,
     })
 }

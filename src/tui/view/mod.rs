@@ -15,6 +15,7 @@ mod request;
 mod resources;
 mod review;
 mod selection;
+mod services;
 mod sheet;
 mod shell;
 mod side;

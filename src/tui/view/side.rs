@@ -1,4 +1,4 @@
-//! The plan, and the subagents and background commands with what each is doing.
+//! The services, the plan, and the subagents and background commands with what each is doing.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
@@ -9,7 +9,7 @@ use crate::model::text::headline;
 use crate::model::{
     Step, StepStatus, Subagent, SubagentId, SubagentKind, SubagentStatus, Task, Transcript,
 };
-use crate::tui::app::{App, Choice, Menu, Target, Topic};
+use crate::tui::app::{App, Choice, Target};
 use crate::tui::render::{Palette, Row, Styled, duration, plural, ruled, tokens, width_of};
 use crate::tui::theme::Theme;
 
@@ -17,6 +17,10 @@ use crate::tui::theme::Theme;
 const LEAST_TAIL: u16 = 2;
 
 pub fn has_content(task: &Task) -> bool {
+    has_agents_work(task) || !task.services.is_empty()
+}
+
+fn has_agents_work(task: &Task) -> bool {
     !(task.subagents.is_empty() && task.plan.is_empty())
 }
 
@@ -58,15 +62,7 @@ fn progress(plan: &[Step]) -> String {
 
 /// The subagent that the keys are for, if the pane has them.
 pub fn selected(app: &App) -> Option<SubagentId> {
-    let menu = app.menu().filter(|menu| {
-        matches!(
-            menu,
-            Menu {
-                topic: Topic::Subagents { .. },
-                ..
-            }
-        )
-    })?;
+    let menu = app.menu()?;
     match app.selection(menu)? {
         Choice::Subagent(id) => Some(id),
         _ => None,
@@ -74,13 +70,26 @@ pub fn selected(app: &App) -> Option<SubagentId> {
 }
 
 pub fn draw(app: &mut App, mut area: Rect, cells: &mut Buffer) {
+    let is_crowded = app
+        .entry()
+        .is_some_and(|entry| has_agents_work(&entry.task));
+    let most = if is_crowded {
+        area.height / 3
+    } else {
+        area.height
+    };
+    super::services::draw(app, &mut area, most, cells);
     let Some(task) = app.entry().map(|entry| &entry.task) else {
         return;
     };
     let (theme, width, selected) = (&app.theme, usize::from(area.width), selected(app));
     if !has_content(task) {
         return paint::rows(
-            [&Styled::of("No subagents, background commands or plan.", theme.muted).cut(width)],
+            [&Styled::of(
+                "No subagents, background commands, services or plan.",
+                theme.muted,
+            )
+            .cut(width)],
             area,
             cells,
         );
@@ -130,11 +139,7 @@ pub fn draw(app: &mut App, mut area: Rect, cells: &mut Buffer) {
             area,
             Target::from(Choice::Subagent(subagent.spawn.id.clone())),
         ));
-        let mark = match &selected {
-            None => "",
-            Some(_) if is_selected => "› ",
-            Some(_) => "  ",
-        };
+        let mark = mark(app, is_selected);
         let row = head(app, task, subagent, depth, mark, width);
         paint::rows(
             [&row.style(if is_selected {
@@ -162,6 +167,15 @@ pub fn draw(app: &mut App, mut area: Rect, cells: &mut Buffer) {
     app.drawn.targets.extend(targets);
     for (id, place) in tails {
         transcript(app, &id, false, place, cells);
+    }
+}
+
+/// What a row begins with.
+pub fn mark(app: &App, is_selected: bool) -> &'static str {
+    match (app.is_in_side_pane(), is_selected) {
+        (false, _) => "",
+        (true, true) => "› ",
+        (true, false) => "  ",
     }
 }
 

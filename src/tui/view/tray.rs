@@ -15,7 +15,8 @@ use crate::tui::theme::Theme;
 
 const QUEUED_SHOWN: usize = 3;
 
-pub fn draw(app: &App, is_wide: bool, area: &mut Rect, cells: &mut Buffer) {
+pub fn draw(app: &mut App, is_wide: bool, area: &mut Rect, cells: &mut Buffer) {
+    let mut beside = super::services::summary(app);
     let width = usize::from(inset(*area).width);
     let topic = app.menu().map(|menu| &menu.topic);
     let mut rows = Vec::new();
@@ -25,8 +26,13 @@ pub fn draw(app: &App, is_wide: bool, area: &mut Rect, cells: &mut Buffer) {
             && !matches!(topic, Some(Topic::Subagents { .. }))
         {
             let key = format!("  {}", app.keymap.key(Scope::Leader, Action::Subagents));
+            let work = side::summary(&entry.task);
+            if !beside.is_empty() && !work.is_empty() {
+                beside.push(" · ", app.theme.muted);
+            }
             rows.push(
-                Styled::of(&side::summary(&entry.task), app.theme.muted)
+                beside
+                    .and(&work, app.theme.muted)
                     .and(&key, app.theme.accent)
                     .cut(width),
             );

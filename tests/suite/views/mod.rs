@@ -8,6 +8,7 @@ mod panes;
 mod reading;
 mod requests;
 mod review;
+mod services;
 mod window;
 mod writing;
 

@@ -7,6 +7,7 @@ mod own_tui;
 mod properties;
 mod real;
 mod rewind;
+pub mod services;
 mod window;
 mod worktrees;
 
