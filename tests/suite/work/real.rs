@@ -277,3 +277,31 @@ fn a_hand_off_that_fails_midway_leaves_each_with_its_conversation() {
         assert!(pair.model_saw("Agent: Begun.") && conversation() == before);
     }
 }
+
+#[test]
+#[ignore = "needs the pinned agents: run tests/agents/run"]
+fn each_is_told_of_a_service_and_finds_it_from_its_shell() {
+    let pair = Pair::new();
+    super::services::declare(&pair.repo, "[services.web]\nSERVE\nhealth.http = '/'");
+    let visit =
+        r#"bash -c 'exec 3<>/dev/tcp/127.0.0.1/$SERVICE_WEB_PORT; echo >&3; head -1 <&3' >seen"#;
+    pair.model
+        .scene("visit", [Step::say("").shell(visit), Step::say("Seen.")]);
+    for agent in BOTH {
+        pair.run(&[
+            "run",
+            agent,
+            "play visit",
+            "--agent",
+            agent,
+            "--yolo",
+            "--worktree",
+        ]);
+        let url = pair.repo.task(agent).services.remove(0).url.unwrap();
+        assert!(pair.model_saw(&format!("- web: {url}")), "{agent}");
+        assert_eq!(
+            pair.repo.sh_in(&pair.repo.dir_of(agent), "cat seen"),
+            "HTTP/1.0 200 OK"
+        );
+    }
+}

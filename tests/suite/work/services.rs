@@ -75,7 +75,7 @@ pub fn once(repo: &Repo, task: &str, name: &str, standing: &str) -> Service {
 }
 
 /// A window with a task whose turn is under way, and the prompt as it arrived.
-fn open(repo: &Repo, name: &str, flags: &[&str]) -> (Pty, Puppet, String) {
+pub fn open(repo: &Repo, name: &str, flags: &[&str]) -> (Pty, Puppet, String) {
     let tui = repo.tui(&[&["new", name, "--prompt", "go"], flags].concat());
     let mut agent = repo.puppet();
     agent.handshake();
@@ -228,7 +228,7 @@ fn only_those_run_that_are_sound_trusted_and_picked() {
     let repo = Repo::new();
     let service = |name: &str| {
         format!(
-            "[services.{name}]\ncommand = 'touch $HOME/{name}; exec sleep 999'\nhealth.command = 'test -e $HOME/{name}'\n"
+            "[services.{name}]\ncommand = ': >$HOME/{name}; exec sleep 999'\nhealth.command = 'test -e $HOME/{name}'\n"
         )
     };
     let project = service("db") + &service("cache") + "[services.empty]\nport = 80";
@@ -382,7 +382,9 @@ fn killing_us_leaves_no_process_and_no_port() {
         pids.iter().all(|pid| !is_running(pid)).then_some(())
     });
     assert!(services.iter().all(|it| fetch(it).is_none()));
-    assert!(!repo.task("t").has_live_service());
+    eventually("the record to say so", || {
+        (!repo.task("t").has_live_service()).then_some(())
+    });
 }
 
 #[test]
