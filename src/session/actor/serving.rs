@@ -6,7 +6,7 @@ use super::Actor;
 use crate::agent::{Outfit, Report};
 use crate::model::{
     Failure, FailureCode, Level, Process, Refusal, RefusalCode, Service, ServiceOrder,
-    ServiceStatus, Stage,
+    ServiceStatus, Stage, SupplyKind,
 };
 use crate::session::services::{Berth, Services};
 use crate::session::{Consent, service_output};
@@ -118,18 +118,20 @@ impl Actor<'_> {
         name: Option<&str>,
         order: ServiceOrder,
     ) -> Result<(), Refusal> {
+        let is_meant = |it: &str| name.is_none_or(|name| name == it);
         let starts = matches!(order, ServiceOrder::Start | ServiceOrder::Restart);
         if starts {
             self.machine.ensure_active()?;
             self.ensure_workspace()?;
             let outfit = self.shared.outfit_of(self.machine.task(), true)?;
+            self.check_still_declared(&outfit, is_meant)?;
             self.serving
                 .services
                 .declare(&outfit, self.machine.task(), self.shared)?;
             self.record_services();
         }
         self.check_service_name(name, starts)?;
-        let is_meant = |it: &str| name.is_none_or(|name| name == it);
+
         let mut services = self.machine.task().services.clone();
         for service in services.iter_mut().filter(|it| is_meant(&it.name)) {
             service.turned_off = order == ServiceOrder::Stop || (service.turned_off && !starts);
@@ -144,6 +146,33 @@ impl Actor<'_> {
                 self.shared,
             ),
             false => services.release(|it| is_meant(&it.name)),
+        }
+        Ok(())
+    }
+
+    /// An edit can cost the project its trust, and the services that run should outlast the news.
+    fn check_still_declared(
+        &self,
+        outfit: &Outfit,
+        is_meant: impl Fn(&str) -> bool,
+    ) -> Result<(), Refusal> {
+        for Service { name, .. } in self
+            .machine
+            .task()
+            .services
+            .iter()
+            .filter(|it| is_meant(&it.name))
+        {
+            let mut declared = outfit
+                .resources
+                .iter()
+                .filter(|it| it.kind == SupplyKind::Service && it.name == *name);
+            if declared.clone().all(|it| it.item.is_err())
+                && let Some(Err((_, why))) = declared.next_back().map(|it| &it.item)
+            {
+                return Err(RefusalCode::InvalidConfiguration
+                    .because(format!("The service `{name}` cannot be started: {why}.")));
+            }
         }
         Ok(())
     }

@@ -21,6 +21,8 @@ use crate::store::{Lock, ServiceDir};
 use crate::workspace::{Progress, Script};
 
 const NO_LIMIT: Duration = Duration::from_hours(10 * 365 * 24);
+/// Many watchers and dev servers take the end of their stdin as the order to quit.
+const OPEN_STDIN: &str = "(sleep 2000000000 &)";
 const POLL: Duration = Duration::from_millis(200);
 /// On another machine, its predecessor is still being ended.
 const PORT_PATIENCE: Duration = Duration::from_secs(3);
@@ -137,9 +139,10 @@ impl Plan {
         // A full disk costs its output, and not the service.
         log.clear().ok();
         self.await_port().await.map_err(not_started)?;
+        let command = format!("{OPEN_STDIN} | {{ {command}\n}}");
         let script = held
             .script
-            .insert(self.start(&shell, command).await.map_err(not_started)?);
+            .insert(self.start(&shell, &command).await.map_err(not_started)?);
         let record = async {
             loop {
                 match script.next().await {

@@ -140,7 +140,7 @@ fn keys_restart_and_stop_one_and_its_sickness_and_death_are_told() {
     repo.sh("touch sick");
     tui.wait_for("The service `web` is unhealthy: / answered 503");
     kill(second.parse().unwrap(), Signal::KILL);
-    tui.wait_for("The service `web` failed (signal: 9");
+    tui.wait_for("The service `web` failed (exit status: 137");
     repo.sh("rm sick");
     tui.wait_for("r start")
         .press("r")
@@ -347,6 +347,9 @@ fn the_command_line_starts_lists_and_releases_by_label() {
             .contains(web.url.as_ref().unwrap())
     );
     assert_ne!(Some(fetch(&web).unwrap()), before);
+    repo.sh("echo \"dir = 'x'\" >>.agent-tui.toml");
+    repo.run(&["service", "restart", "t", "db"])
+        .assert(2, "not trusted");
 
     repo.run(&["service", "release"]).assert(0, "");
     repo.run(&["service", "release", "--label=tier=db", "--label=env=live"])
@@ -371,13 +374,7 @@ fn killing_us_leaves_no_process_and_no_port() {
         .iter()
         .map(|it| fetch(it).unwrap()[0].clone())
         .collect();
-    let holder: Value =
-        serde_json::from_str(&std::fs::read_to_string(repo.task_dir("t").join("lock")).unwrap())
-            .unwrap();
-    kill(
-        holder["pid"].as_u64().unwrap().try_into().unwrap(),
-        Signal::KILL,
-    );
+    kill(repo.holder("t"), Signal::KILL);
     eventually("them to end", || {
         pids.iter().all(|pid| !is_running(pid)).then_some(())
     });
@@ -388,9 +385,8 @@ fn killing_us_leaves_no_process_and_no_port() {
 }
 
 #[test]
-fn a_flood_of_output_keeps_only_its_end() {
-    let flood =
-        r#"command = '''PERL -e 'print "line $_ of a flood\n" for 1..100000'; exec sleep 999'''"#;
+fn a_flood_keeps_only_its_end_and_stdin_stays_open() {
+    let flood = r#"command = '''PERL -e 'print "line $_ of a flood\n" for 1..100000'; cat'''"#;
     let flood = flood.replace("PERL", which::which("perl").unwrap().to_str().unwrap());
     let repo = serving(&format!("[services.loud]\n{flood}\nport = false"));
     let (mut tui, ..) = open(&repo, "t", &[]);
@@ -398,4 +394,5 @@ fn a_flood_of_output_keeps_only_its_end() {
     let kept = repo.run(&["service", "log", "t", "loud"]).stdout;
     assert!(kept.len() < 300_000 && kept.starts_with("line "));
     assert!(repo.events("t").len() < 40);
+    assert!(repo.task("t").has_live_service());
 }
