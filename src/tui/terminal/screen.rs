@@ -130,13 +130,14 @@ impl Screen {
             shift.unsigned_abs() as u16,
             shift.unsigned_abs() as usize * width,
         );
+        let kept = cells.len() - moved;
         if shift > 0 {
             backend.scroll_region_up(area.top()..area.bottom(), rows)?;
-            cells[..moved].fill(Tile::ERASED);
-            cells.rotate_left(moved);
+            cells.copy_within(moved.., 0);
+            cells[kept..].fill(Tile::ERASED);
         } else {
             backend.scroll_region_down(area.top()..area.bottom(), rows)?;
-            cells.rotate_right(moved);
+            cells.copy_within(..kept, moved);
             cells[..moved].fill(Tile::ERASED);
         }
         Ok(true)
