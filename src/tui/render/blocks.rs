@@ -33,7 +33,7 @@ impl Part {
 }
 
 #[derive(Default)]
-pub struct Blocks {
+pub(super) struct Blocks {
     parts: Vec<Part>,
     parsed_bytes: usize,
     /// How many of the parts no further text can change.
@@ -43,6 +43,13 @@ pub struct Blocks {
 }
 
 impl Blocks {
+    /// Of what follows `start`, where a block must begin.
+    pub fn from(start: usize) -> Self {
+        let mut blocks = Self::default();
+        blocks.open.range = start..start;
+        blocks
+    }
+
     /// `text` must begin with what it held the last time.
     pub fn parts(&mut self, text: &str) -> &[Part] {
         if text.len() != self.parsed_bytes {

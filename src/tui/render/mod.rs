@@ -8,6 +8,7 @@ mod item;
 mod links;
 pub mod mark;
 mod markdown;
+mod outline;
 mod request;
 mod run;
 pub mod sheet;
@@ -20,11 +21,12 @@ use std::path::Path;
 
 use ratatui::text::Line;
 
-pub use blocks::{Blocks, Part};
+pub use blocks::Part;
 pub use diff::{counted, rows as diff_rows};
 pub use item::{is_compact, item_rows};
 pub use links::Links;
 pub use markdown::{part_rows, rows as markdown_rows};
+pub use outline::{Outline, PartId};
 pub use request::request_rows;
 pub use run::{foldable, run_row};
 pub use text::{

@@ -122,22 +122,9 @@ impl Viewport {
 impl Walk<'_, '_> {
     /// The top nearest to `top` that has the item at `index` in view.
     pub(super) fn showing(&mut self, index: usize, top: Top, height: usize) -> Top {
-        let (start, last) = (
-            (Place(index, 0), 0),
-            Place(index, self.part_count(index) - 1),
-        );
+        let (start, last) = ((Place::start_of(index), 0), self.end_of(index));
         let found = match &self.marks.wish {
-            Some(Wish::Match(needle)) => {
-                (0..=last.1)
-                    .map(|part| Place(index, part))
-                    .find_map(|place| {
-                        let row = self
-                            .rows(place)
-                            .iter()
-                            .position(|row| needle.is_in(&row.to_string()))?;
-                        Some((place, row))
-                    })
-            }
+            Some(Wish::Match(needle)) => self.first_match(index, needle),
             _ => None,
         };
         let (highest, lowest) = match (found, &self.marks.wish) {
@@ -159,6 +146,17 @@ impl Walk<'_, '_> {
             ),
         };
         top.max(highest).min(lowest)
+    }
+
+    fn first_match(&mut self, index: usize, needle: &Needle) -> Option<Top> {
+        let mut place = Place::start_of(index);
+        loop {
+            let rows = self.rows(place);
+            if let Some(row) = rows.iter().position(|row| needle.is_in(&row.to_string())) {
+                return Some((place, row));
+            }
+            place = self.next(place).filter(|next| next.0 == index)?;
+        }
     }
 
     /// Where on the screen each item of a page is, without the blank row before it.

@@ -17,8 +17,8 @@ use super::paging::Pieces;
 use super::paint;
 use crate::model::{Body, Item, Transcript, Voice};
 use crate::tui::render::{
-    Blocks, Palette, Part, Row, Styled, foldable, gutter, indent, is_compact, item_rows, part_rows,
-    run_row,
+    Outline, Palette, Part, PartId, Row, Styled, foldable, gutter, indent, is_compact, item_rows,
+    part_rows, run_row,
 };
 use cursor::Marks;
 
@@ -38,15 +38,15 @@ pub struct Viewport {
 #[derive(Clone, Copy)]
 struct Anchor {
     item_key: u64,
-    part: usize,
+    part: PartId,
     row: usize,
 }
 
 /// Holds only what the last frame used.
 #[derive(Default)]
 struct Cache {
-    blocks: HashMap<(u64, u64), Blocks>,
-    laid: HashMap<(u64, usize), Laid>,
+    outlines: HashMap<(u64, u64), Outline>,
+    laid: HashMap<(u64, PartId), Laid>,
 }
 
 struct Laid {
@@ -72,7 +72,13 @@ struct Stamp {
 
 /// An item's index, and one of its parts.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Place(usize, usize);
+struct Place(usize, PartId);
+
+impl Place {
+    fn start_of(item: usize) -> Self {
+        Self(item, PartId::default())
+    }
+}
 
 impl Viewport {
     pub fn is_following(&self) -> bool {
@@ -195,7 +201,8 @@ impl Walk<'_, '_> {
             .items
             .partition_point(|item| item.key < anchor.item_key);
         let index = self.run_at(index.min(self.items.len() - 1)).start;
-        let place = Place(index, anchor.part.min(self.part_count(index) - 1));
+        let (outline, text) = self.outline(index);
+        let place = Place(index, outline.nearest(text, anchor.part));
         (
             place,
             anchor.row.min(self.rows(place).len().saturating_sub(1)),
@@ -203,8 +210,7 @@ impl Walk<'_, '_> {
     }
 
     fn last_page(&mut self, height: usize) -> (Top, usize) {
-        let last = self.run_at(self.items.len() - 1).start;
-        let place = Place(last, self.part_count(last) - 1);
+        let place = self.end_of(self.run_at(self.items.len() - 1).start);
         let end = self.rows(place).len();
         self.moved((place, end), -(height as isize))
     }
@@ -226,21 +232,24 @@ impl Walk<'_, '_> {
         }
     }
 
-    fn part_count(&mut self, index: usize) -> usize {
-        self.parts(index).len().max(1)
+    fn end_of(&mut self, index: usize) -> Place {
+        let (outline, text) = self.outline(index);
+        Place(index, outline.last(text))
     }
 
-    /// None for an item that is not Markdown.
-    fn parts(&mut self, index: usize) -> &[Part] {
+    /// With the item's Markdown, which is empty if it has none.
+    fn outline(&mut self, index: usize) -> (&mut Outline, &str) {
         let item = &self.items[index];
-        let Body::Text { text, .. } = &item.body else {
-            return &[];
+        let text = match &item.body {
+            Body::Text { text, .. } => text,
+            _ => "",
         };
         let key = (item.key, item.rewritten);
-        let blocks = self.new.blocks.entry(key);
-        blocks
-            .or_insert_with(|| self.old.blocks.remove(&key).unwrap_or_default())
-            .parts(text)
+        let of_last_frame = || self.old.outlines.remove(&key).unwrap_or_default();
+        (
+            self.new.outlines.entry(key).or_insert_with(of_last_frame),
+            text,
+        )
     }
 }
 
@@ -248,42 +257,41 @@ impl Pieces for Walk<'_, '_> {
     type Place = Place;
 
     fn previous(&mut self, Place(item, part): Place) -> Option<Place> {
-        match part.checked_sub(1) {
+        let (outline, text) = self.outline(item);
+        match outline.before(text, part) {
             Some(part) => Some(Place(item, part)),
-            None => {
-                let item = self.run_at(item.checked_sub(1)?).start;
-                Some(Place(item, self.part_count(item) - 1))
-            }
+            None => Some(self.end_of(self.run_at(item.checked_sub(1)?).start)),
         }
     }
 
     fn next(&mut self, Place(item, part): Place) -> Option<Place> {
-        match part + 1 < self.part_count(item) {
-            true => Some(Place(item, part + 1)),
-            false => {
+        let (outline, text) = self.outline(item);
+        match outline.after(text, part) {
+            Some(part) => Some(Place(item, part)),
+            None => {
                 let next = self.run_at(item).end;
-                (next < self.items.len()).then_some(Place(next, 0))
+                (next < self.items.len()).then_some(Place::start_of(next))
             }
         }
     }
 
-    fn rows(&mut self, Place(index, number): Place) -> Rc<[Row]> {
-        let part = self.parts(index).get(number).cloned();
+    fn rows(&mut self, place @ Place(index, id): Place) -> Rc<[Row]> {
+        let (outline, text) = self.outline(index);
+        let part = outline.part(text, id).cloned();
+        let is_first = place == Place::start_of(index);
         let item = &self.items[index];
         let has_gap = match (&part, index.checked_sub(1)) {
-            (Some(part), _) if number > 0 => !part.continues,
+            (Some(part), _) if !is_first => !part.continues,
             (_, Some(previous)) => {
                 !(is_compact(&item.body) && is_compact(&self.items[previous].body))
             }
             (_, None) => false,
         };
         let is_new = |item: &Item| self.last_seen.is_some_and(|seen| item.key > seen);
-        let is_first_new =
-            number == 0 && index > 0 && is_new(item) && !is_new(&self.items[index - 1]);
+        let is_first_new = is_first && index > 0 && is_new(item) && !is_new(&self.items[index - 1]);
         let run = self.items.range(self.run_at(index));
-        let is_arriving = self.is_writing
-            && index + 1 == self.items.len()
-            && number + 1 == self.part_count(index);
+        let is_arriving =
+            self.is_writing && index + 1 == self.items.len() && place == self.end_of(index);
         let unfolded = self.palette.unfolded || self.marks.opened.contains(&item.key);
         let stamp = Stamp {
             is_first_new,
@@ -298,7 +306,7 @@ impl Pieces for Walk<'_, '_> {
             has_gap,
             unfolded,
         };
-        let (key, generation) = ((item.key, number), self.palette.highlights.generation());
+        let (key, generation) = ((item.key, id), self.palette.highlights.generation());
         let cached = self
             .new
             .laid
