@@ -375,19 +375,9 @@ impl Machine {
     }
 
     fn emit_for(&mut self, subagent: Option<SubagentId>, kind: EventKind) {
-        // Deltas that have not left yet become one, which keeps a fast stream's log small.
-        if let EventKind::TextDelta { id, text } = &kind
-            && let Some(last) = self
-                .events
-                .last_mut()
-                .filter(|last| last.subagent == subagent)
-            && let EventKind::TextDelta {
-                id: same,
-                text: so_far,
-            } = &mut last.kind
-            && id == same
-        {
-            return so_far.push_str(text);
+        let last = self.events.last_mut();
+        if last.is_some_and(|last| last.subagent == subagent && last.kind.absorb(&kind)) {
+            return;
         }
         let event = self.task.next_event(self.now, subagent, kind);
         self.task.apply(&event);
