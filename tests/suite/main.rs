@@ -20,6 +20,7 @@ mod pinned;
 mod processes;
 mod real_agents;
 mod replay;
+mod runners;
 mod scripted_model;
 mod scripting;
 mod setup;
