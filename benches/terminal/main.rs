@@ -8,15 +8,19 @@ mod load;
 mod peers;
 mod processes;
 mod pty;
+mod runners;
 mod scale;
 mod stream_agent;
 mod table;
 mod user;
 
-// The tests use more of these two than the benchmark does.
+// The tests use more of these three than the benchmark does.
 #[allow(dead_code)]
 #[path = "../../tests/suite/pinned.rs"]
 mod pinned;
+#[allow(dead_code)]
+#[path = "../../tests/suite/runners/places.rs"]
+mod places;
 #[allow(dead_code, unused_imports)]
 #[path = "../../tests/suite/scripted_model/mod.rs"]
 mod scripted_model;
@@ -46,6 +50,7 @@ enum Part {
     Scale,
     Load,
     Features,
+    Runners,
 }
 
 impl Options {
@@ -68,6 +73,7 @@ fn main() -> Result<()> {
             Part::Peers => peers::measure(&options),
             Part::Headless => headless::measure(&options),
             Part::Features => features::measure(&options),
+            Part::Runners => runners::measure(&options),
             Part::Scale => scale::measure(&options),
             Part::Load => load::measure(&options),
         };

@@ -24,7 +24,7 @@ pub use keys::Rebindings;
 pub use looks::{Colors, Glyphs, Looks, ThemeFiles, read_themes, save_theme};
 pub use models::{Api, ModelSource};
 pub use permissions::{Permissions, remove_rule, save_rules};
-pub use places::Places;
+pub use places::{Places, in_wsl};
 pub use profiles::{Aftermath, Conduct, Home, HomePer, Profile, Profiles, Stance};
 pub use project::ProjectConfig;
 pub use reference::{Placeholder, Reference, Setting, Variables, names_a_secret};

@@ -77,6 +77,11 @@ pub fn project_root(dir: &Path) -> Result<PathBuf, Refusal> {
         let message = format!("Cannot work in {}: {fault}.", dir.display());
         RefusalCode::InvalidInput.because(message)
     };
+    if let Some((distribution, _)) = crate::config::in_wsl(dir) {
+        return Err(refuse(&format!(
+            "it is in the WSL distribution {distribution}. Run agent-tui there, or use a `wsl.exe` runner"
+        )));
+    }
     let resolved = dir
         .canonicalize()
         .map_err(|error| refuse(&error.to_string()))?;

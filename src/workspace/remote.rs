@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::git::{self, Git};
 use super::site::HERE;
 use super::{NewWorktree, Result, Site, Workspace, io_fault};
-use crate::model::{ObjectId, RemoteDirs, Worktree};
+use crate::model::{ObjectId, RefusalCode, RemoteDirs, Worktree};
 use crate::runner::Place;
 
 /// Takes the project's directory, the hash of its objects, and a program that must be there.
@@ -17,6 +17,16 @@ for program in git "$3"; do
 done
 umask 077 && cd && pwd -P && mkdir -p -- "$1" && cd -- "$1" && pwd -P || exit
 [ -d repository ] || git init -q --bare --template= --object-format="$2" repository
+"#;
+
+/// Takes a worktree, and the objects of its snapshots. Prints its index, if it is still a worktree.
+const BORROW: &str = r#"
+[ -e "$1/.git" ] || exit 0
+umask 077 && cd -- "$1" || exit
+[ -s "$2/info/alternates" ] || {
+  mkdir -p -- "$2/info" "$2/pack" && git rev-parse --git-path objects >"$2/info/alternates" || exit
+}
+git rev-parse --git-path index
 "#;
 
 #[derive(Clone, Debug)]
@@ -76,7 +86,7 @@ impl Site {
     }
 }
 
-/// For a workspace on this machine, these have nothing to do.
+/// A workspace on this machine has nothing to send or to bring home.
 impl Workspace {
     /// Where the user's branches are, and their identity, keys and remotes.
     pub(super) fn home_git(&self) -> Git<'_> {
@@ -137,6 +147,16 @@ impl Workspace {
             Some(commit) => Some((commit, home.branch_named(new.base)?)),
             None => (self.site.repository(&self.dir).commit_named(new.base)?).map(|it| (it, None)),
         })
+    }
+
+    /// What takes four looks at a local disk, in one round trip: every page of a diff begins with it.
+    pub(super) fn borrow_objects_there(&self, objects: &Path) -> Result<Option<PathBuf>> {
+        let index = self.site.place.script(BORROW, &[&self.dir, objects], &[]);
+        let index = index.map_err(|error| {
+            RefusalCode::Unsupported
+                .because(format!("Cannot read {}: {error}.", self.dir.display()))
+        })?;
+        Ok((!index.is_empty()).then(|| self.dir.join(git::line(&index))))
     }
 
     pub(super) fn root_git(&self, worktree: &Worktree) -> Git<'_> {

@@ -100,10 +100,27 @@ pub(super) fn index_info(entries: &[(FilePath, Option<Version>)], like: &ObjectI
 
 impl Workspace {
     pub fn shadow(&self) -> Result<Shadow<'_>> {
-        let (site, objects) = (&self.site, self.store.join("objects"));
         let git = self.git().config(&QUIET).env("GIT_NO_LAZY_FETCH", "1");
-        if !self.is_repository() {
+        let objects = self.store.join("objects");
+        let users_index = match self.site.remote {
+            Some(_) => self.borrow_objects_there(&objects)?,
+            None => self.borrow_objects(&git, &objects)?,
+        };
+        if users_index.is_none() {
             return self.unversioned(git);
+        }
+        Ok(Shadow {
+            workspace: self,
+            git: git.env("GIT_OBJECT_DIRECTORY", objects),
+            users_index,
+        })
+    }
+
+    /// Has `objects` lead on to the repository's. Returns its index, or `None` if there is no repository.
+    fn borrow_objects(&self, git: &Git, objects: &Path) -> Result<Option<PathBuf>> {
+        let site = &self.site;
+        if !self.is_repository() {
+            return Ok(None);
         }
         // A turn needs these several times, and only a linked checkout has them elsewhere.
         let paths = match site.node(&self.dir.join(".git/objects")) {
@@ -117,13 +134,9 @@ impl Workspace {
             (site.create_dir(&objects.join("info")))
                 .and_then(|()| site.create_dir(&objects.join("pack")))
                 .and_then(|()| site.write(&alternates, borrowed.as_bytes()))
-                .map_err(io_fault(&objects))?;
+                .map_err(io_fault(objects))?;
         }
-        Ok(Shadow {
-            workspace: self,
-            git: git.env("GIT_OBJECT_DIRECTORY", objects),
-            users_index: Some(self.dir.join(index)),
-        })
+        Ok(Some(self.dir.join(index)))
     }
 
     /// Copies what `wanted` needs from the repository, apart from what `kept` already has here.
@@ -259,9 +272,11 @@ impl<'a> Shadow<'a> {
 
     pub(super) fn copy_of_users_index(&self) -> Result<Index<'a>> {
         let (site, index) = (&self.workspace.site, self.empty_index());
-        let exists = |path: &&Path| site.node(path).is_some();
-        if let Some(users) = self.users_index.as_deref().filter(exists) {
-            site.copy(users, &index.path).map_err(io_fault(users))?;
+        if let Some(users) = &self.users_index
+            && let Err(error) = site.copy(users, &index.path)
+            && site.node(users).is_some()
+        {
+            return Err(io_fault(users)(error));
         }
         Ok(index)
     }

@@ -233,6 +233,7 @@ impl Reader<'_> {
             let hook = |entry: Value| {
                 Ok(Hook {
                     on,
+                    on_host: false,
                     matcher: matcher.clone()?,
                     handler: self
                         .handler(&entry)

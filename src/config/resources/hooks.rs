@@ -71,6 +71,9 @@ struct HookEntry {
     /// An error or a timeout blocks, instead of giving a notice.
     #[serde(default)]
     fail_closed: bool,
+    /// For a task on a runner: run it on this machine, in your home directory, and not where the agent is.
+    #[serde(default)]
+    on_host: bool,
 }
 
 /// One test of one field of the event.
@@ -97,6 +100,7 @@ pub struct Hook {
     pub handler: Handler,
     pub timeout: Duration,
     pub fail_closed: bool,
+    pub on_host: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -270,6 +274,7 @@ impl TryFrom<HookEntry> for Hook {
                 .timeout_seconds
                 .map_or(Self::TIMEOUT, |seconds| Duration::from_secs(seconds.into())),
             fail_closed: entry.fail_closed,
+            on_host: entry.on_host,
         })
     }
 }

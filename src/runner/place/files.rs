@@ -3,8 +3,8 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::{Place, SCRIPT_LIMIT, Way};
-use crate::runner::{Invocation, brief};
+use super::{Place, SCRIPT_LIMIT, Way, way};
+use crate::runner::brief;
 
 impl Place {
     /// Whether a workspace's files are on this machine, at the path that they have there.
@@ -54,7 +54,9 @@ impl Place {
         if names.is_empty() {
             return Ok(());
         }
-        let mut pack = Invocation::new("tar", &["-c", "-f", "-", "--null", "-T", "-"], from);
+        let mut pack =
+            way::installed(&["tar", "-c", "-f", "-", "--null", "-T", "-"].map(String::from))?;
+        pack.dir = from.to_owned();
         // Or macOS adds a file of attributes for each.
         pack.env.insert("COPYFILE_DISABLE".into(), "1".into());
         let archive = brief::stdout_of(brief::run(&pack, &names, SCRIPT_LIMIT)?)?;

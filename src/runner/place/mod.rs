@@ -247,7 +247,10 @@ impl Destination {
         let done = block_in_place(|| shell::lend(&self.way.entrance(&script::SHELL, false)?, work));
         done.map_err(|error| match error.kind() {
             io::ErrorKind::TimedOut => error,
-            _ => io::Error::other(format!("cannot reach {}: {error}", self.title)),
+            _ => {
+                let advice = self.way.advice(&error.to_string()).unwrap_or_default();
+                io::Error::other(format!("cannot reach {}: {error}{advice}", self.title))
+            }
         })
     }
 }

@@ -29,6 +29,19 @@ impl Way {
         }
     }
 
+    /// To follow a complaint that only the user can do something about.
+    pub(super) fn advice(&self, complaint: &str) -> Option<String> {
+        let is_refusal = ["Host key verification failed", "Permission denied"]
+            .iter()
+            .any(|words| complaint.contains(words));
+        match self {
+            Self::Ssh { host, .. } if is_refusal => {
+                Some(format!(". Make `ssh {host}` work with no prompt"))
+            }
+            _ => None,
+        }
+    }
+
     pub(super) fn entrance(&self, program: &[&str], has_terminal: bool) -> io::Result<Invocation> {
         let words = program.iter().map(ToString::to_string).collect();
         let quoted: Vec<_> = program.iter().map(|word| script::quote(word)).collect();

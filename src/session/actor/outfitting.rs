@@ -35,10 +35,12 @@ impl Actor<'_> {
             |refusal: Refusal| Failure::new(FailureCode::AgentUnavailable, refusal.message);
         let outfit = block_in_place(|| self.shared.outfit_of(task, launch.trusted));
         let mut outfit = outfit.map_err(refuse)?.at(&launch.place);
+        let mut can = task.capabilities.clone();
+        can.sandbox &= !launch.place.is_sandbox();
         outfit
             .profile
             .conduct
-            .check(&task.capabilities, launch.settings.mode, &launch.agent.name)
+            .check(&can, launch.settings.mode, &launch.agent.name)
             .map_err(refuse)?;
 
         let runner = launch

@@ -72,7 +72,7 @@ impl Runner {
                 .for_each(|(key, value)| event[key] = value.clone());
 
             let seconds = hook.timeout.as_secs();
-            let reply = timeout(hook.timeout, self.handle(&hook.handler, &event)).await;
+            let reply = timeout(hook.timeout, self.handle(hook, &event)).await;
             let reply = reply.unwrap_or_else(|_| Err(format!("it took over {seconds} s")));
             let name = format!(
                 "The {} hook `{:.60}`",
@@ -103,18 +103,29 @@ impl Runner {
         }
     }
 
-    async fn handle(&self, handler: &Handler, event: &Value) -> Result<String, String> {
+    async fn handle(&self, hook: &Hook, event: &Value) -> Result<String, String> {
         let env = self
             .env
             .get_or_try_init(|| self.outfit.environment())
             .await?;
         let mut own = self.judge.clone().ok_or("the built-in agent is disabled")?;
         own.env.extend(env.clone());
-        let launch = Launch {
-            place: self.place.clone(),
-            ..Launch::bare(&own, self.dir.clone())
+        // The built-in agent is here, and needs the task's files only if it is to read them.
+        let needs_no_files = matches!(
+            hook.handler,
+            Handler::Judge {
+                may_read: false,
+                ..
+            }
+        );
+        let launch = match (hook.on_host || needs_no_files) && self.place != Place::HOST {
+            true => Launch::bare(&own, self.home.clone()),
+            false => Launch {
+                place: self.place.clone(),
+                ..Launch::bare(&own, self.dir.clone())
+            },
         };
-        match handler {
+        match &hook.handler {
             Handler::Command { words, env: extra } => {
                 self.command(words, extra, &launch, event).await
             }
@@ -165,9 +176,9 @@ impl Runner {
             program: secrets::expand(program.as_ref()),
             args: args.to_vec(),
             env,
-            dir: self.dir.clone(),
+            dir: launch.dir.clone(),
         };
-        let started = self.place.start(&invocation, format!("{event}\n"));
+        let started = launch.place.start(&invocation, format!("{event}\n"));
         let (mut process, pipes) = started.map_err(|error| error.to_string())?;
         let finish = async {
             let status = process.exited().await;
@@ -200,9 +211,7 @@ impl Runner {
             ));
         }
         let scratch = tempfile::tempdir().map_err(|error| error.to_string())?;
-        if self.place != Place::HOST {
-            (launch.place, launch.dir) = (Place::HOST, scratch.path().to_owned());
-        }
+
         launch.state_dir = Some(scratch.path().to_owned());
         launch.settings.model = self
             .outfit

@@ -20,22 +20,33 @@ fn give_runner(stage: &Stage, settings: &str) {
     let sandbox = &stage.sandbox;
     let commit = "git config user.name tester; git config user.email tester@example.com; git commit -qm first --allow-empty";
     let mut git = std::process::Command::new("sh");
-    git.args(["-ec", commit]).current_dir(&sandbox.project).envs(sandbox.environment.clone());
+    git.args(["-ec", commit])
+        .current_dir(&sandbox.project)
+        .envs(sandbox.environment.clone());
     assert!(git.status().unwrap().success());
     let names: Vec<_> = sandbox.environment.iter().map(|(name, _)| name).collect();
-    sandbox.add_settings(&format!("[runners.there]\npass_env = {names:?}\n{settings}"));
+    sandbox.add_settings(&format!(
+        "[runners.there]\npass_env = {names:?}\n{settings}"
+    ));
 }
 
 fn give_container(stage: &mut Stage) -> Podman {
     let (podman, home) = (Podman::new(), stage.sandbox.home.clone());
     stage.sandbox.environment.extend(podman.environment.clone());
-    let path = stage.sandbox.environment.iter_mut().find(|(name, _)| name == "PATH");
+    let path = stage
+        .sandbox
+        .environment
+        .iter_mut()
+        .find(|(name, _)| name == "PATH");
     path.unwrap().1 += ":/usr/sbin";
     let agents = PathBuf::from(std::env::var("AGENT_TUI_PINNED_AGENTS").unwrap() + ":ro");
     let settings = podman.settings("host", &[&agents, &home]);
     give_runner(stage, &format!("image = 'localhost/base'\n{settings}"));
     // As if it had been set up there.
-    let login = stage.sandbox.data_dir().join("logins/there/codex/config.toml");
+    let login = stage
+        .sandbox
+        .data_dir()
+        .join("logins/there/codex/config.toml");
     if let Ok(settings) = fs::read_to_string(home.join(".codex/config.toml")) {
         stage.sandbox.write(&login, &settings);
     }
@@ -47,27 +58,40 @@ fn give_container(stage: &mut Stage) -> Podman {
 fn a_whole_task(stage: &Stage, near: impl Fn(&Path) -> PathBuf, sever: impl Fn()) {
     let (sandbox, gate) = (&stage.sandbox, Gate::new());
     let steps = [
-        Step::say("First half. ").then_after(&gate, "Second half.").shell("echo made > made.txt"),
+        Step::say("First half. ")
+            .then_after(&gate, "Second half.")
+            .shell("echo made > made.txt"),
         Step::say("").shell(HELD_COMMAND),
         Step::say("END"),
     ];
     let mut tui = stage.play(&["--runner", "there", "--worktree"], steps);
     tui.wait_for("First half.");
     gate.open();
-    tui.wait_for("wants to run on there").press(CTRL_O).press("y");
+    tui.wait_for("wants to run on there")
+        .press(CTRL_O)
+        .press("y");
     tui.wait_for("│ touch alive").press(CTRL_O).press("y");
     let dir = near(sandbox.tasks()[0]["dir"].as_str().unwrap().as_ref());
     let held = || eventually("the command", || fs::remove_file(dir.join("alive")).ok());
     held();
-    tui.wait_for("enter steer").send("mind the gap").wait_for("mind the gap  steer");
+    tui.wait_for("enter steer")
+        .send("mind the gap")
+        .wait_for("mind the gap  steer");
     fs::write(dir.join("release"), "").unwrap();
-    tui.wait_for("heard: mind the gap").wait_for("✓ done").send("/mode yolo").wait_for("· yolo");
+    tui.wait_for("heard: mind the gap")
+        .wait_for("✓ done")
+        .send("/mode yolo")
+        .wait_for("· yolo");
     fs::remove_file(dir.join("release")).unwrap();
 
-    stage.model.scene("hold", [Step::say("").shell(HELD_COMMAND)]);
+    stage
+        .model
+        .scene("hold", [Step::say("").shell(HELD_COMMAND)]);
     tui.send("play hold");
     held();
-    tui.wait_for("esc esc").press(&ESC.repeat(2)).wait_for("■ Cancelled");
+    tui.wait_for("esc esc")
+        .press(&ESC.repeat(2))
+        .wait_for("■ Cancelled");
     sandbox.wait_for_the_end_of("release");
     tui.send("play hold");
     held();
@@ -75,9 +99,13 @@ fn a_whole_task(stage: &Stage, near: impl Fn(&Path) -> PathBuf, sever: impl Fn()
     sandbox.wait_for_the_end_of("release");
     sandbox.run(&["wait", "task"]);
     let resumed = sandbox.run(&["run", "task", "once more"]);
-    assert!(resumed.assert(0, "").stdout.contains("once more") && stage.model_saw("mind the gap") > 0);
+    assert!(
+        resumed.assert(0, "").stdout.contains("once more") && stage.model_saw("mind the gap") > 0
+    );
     assert!(sandbox.run(&["diff", "task"]).stdout.contains("+made"));
-    sandbox.run(&["land", "task", "-m", "Make it"]).assert(0, "");
+    sandbox
+        .run(&["land", "task", "-m", "Make it"])
+        .assert(0, "");
     assert_eq!(stage.file("made.txt").as_deref(), Some("made\n"));
 }
 
@@ -108,7 +136,9 @@ fn codex_in_a_container() {
     let mut stage = Stage::new(Pinned::Codex);
     let podman = give_container(&mut stage);
     a_whole_task(&stage, Path::to_owned, kill_the_manager(&stage));
-    eventually("the containers to go", || (podman.containers() == 0).then_some(()));
+    eventually("the containers to go", || {
+        (podman.containers() == 0).then_some(())
+    });
 }
 
 /// The one has a port of its own beside its pipes, and the other files of ours to load.
@@ -119,9 +149,22 @@ fn opencode_and_pi_ask_first_over_ssh() {
         let stage = Stage::new(agent);
         let sshd = Sshd::start(&stage.sandbox.home);
         give_runner(&stage, &sshd.settings(&["box"]));
-        let steps = [Step::say("").shell("echo made > made.txt"), Step::say("END")];
+        let steps = [
+            Step::say("").shell("echo made > made.txt"),
+            Step::say("END"),
+        ];
         let mut tui = stage.play(&["--runner", "there"], steps);
-        tui.wait_for("wants to run on there/box").press(CTRL_O).press("y").wait_for("END").wait_for("✓ done");
-        assert!(stage.sandbox.run(&["diff", "task"]).stdout.contains("+made"));
+        tui.wait_for("wants to run on there/box")
+            .press(CTRL_O)
+            .press("y")
+            .wait_for("END")
+            .wait_for("✓ done");
+        assert!(
+            stage
+                .sandbox
+                .run(&["diff", "task"])
+                .stdout
+                .contains("+made")
+        );
     }
 }

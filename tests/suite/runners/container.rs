@@ -16,9 +16,15 @@ const IMAGE: &str = "image = 'localhost/base'";
 /// The puppet's pipes are in the home directory, so the container is given that.
 fn repo(settings: &str, prelude: &str) -> (Repo, Podman) {
     let (mut repo, podman) = (Repo::new(), Podman::new());
-    repo.0.environment.push(("PATH".into(), "/usr/sbin:/usr/bin:/bin".into()));
+    repo.0
+        .environment
+        .push(("PATH".into(), "/usr/sbin:/usr/bin:/bin".into()));
     repo.0.environment.extend(podman.environment.clone());
-    repo.configure("", &format!("{prelude}\nHOME={}", repo.home.display()));
+    // They are named after its process, whose id is much the same in each container.
+    repo.configure(
+        "",
+        &format!("{prelude}\nHOME={}; rm -f ~/$$.*", repo.home.display()),
+    );
     let engine = podman.settings("none", &[&repo.home]);
     repo.add_settings(&format!("[runners.box]\n{engine}\n{settings}"));
     (repo, podman)
@@ -26,7 +32,9 @@ fn repo(settings: &str, prelude: &str) -> (Repo, Podman) {
 
 #[track_caller]
 fn wait_until_empty(podman: &Podman) {
-    eventually("the containers to go", || (podman.containers() == 0).then_some(()));
+    eventually("the containers to go", || {
+        (podman.containers() == 0).then_some(())
+    });
 }
 
 /// Runs it as the agent could. Returns what it printed, whether or not it succeeded.
@@ -37,7 +45,11 @@ fn inside(repo: &Repo, name: &str, script: &str) -> String {
     agent.expect_prompt();
     let mut exec = std::process::Command::new("sh");
     exec.args(["-c", r#"podman exec -w "$0" $(podman ps -q -l) sh -c "$1""#]);
-    let output = exec.arg(repo.dir_of(name)).arg(script).envs(repo.environment.clone()).output();
+    let output = exec
+        .arg(repo.dir_of(name))
+        .arg(script)
+        .envs(repo.environment.clone())
+        .output();
     agent.reply("ok");
     Finished::from(run).assert(0, "");
     String::from_utf8(output.unwrap().stdout).unwrap()
@@ -76,11 +88,17 @@ fn the_agent_can_commit_and_cannot_plant_what_our_git_would_run() {
 fn it_has_its_limits_its_own_home_and_only_the_variables_named() {
     let limits = format!("{IMAGE}\nmemory = '256m'\ncpus = 0.5\npass_env = ['PASSED']");
     let (mut repo, podman) = repo(&limits, r#"echo "$PASSED$KEPT" >>~/seen"#);
-    repo.0.environment.extend([("PASSED".into(), "yes".into()), ("KEPT".into(), "leak".into())]);
+    repo.0.environment.extend([
+        ("PASSED".into(), "yes".into()),
+        ("KEPT".into(), "leak".into()),
+    ]);
     repo.turn("task", BOX, "true");
     let look = "cat ~/seen; cd /sys/fs/cgroup; ls /sys/class/net
         cat memory.max memory/memory.limit_in_bytes; cat cpu.max cpu/cpu.cfs_quota_us | cut -d' ' -f1";
-    assert_eq!(inside(&repo, "task", look), "yes\nyes\nlo\n268435456\n50000\n");
+    assert_eq!(
+        inside(&repo, "task", look),
+        "yes\nyes\nlo\n268435456\n50000\n"
+    );
     let home = repo.task_dir("task").join("home");
     repo.run(&["rm", "task", "--force"]).assert(0, "");
     assert!(!home.exists());
@@ -93,21 +111,35 @@ fn an_image_is_built_once_in_view_and_one_that_cannot_be_had_keeps_the_prompt() 
     let (repo, podman) = repo("dockerfile = 'image/Dockerfile'", "");
     let dockerfile = repo.config_file().with_file_name("image/Dockerfile");
     repo.write(&dockerfile, "FROM localhost/base\nCOPY missing /\n");
-    repo.run(&["run", "task", "first", "--runner", "box"]).assert(1, "The runner box has no image");
-    assert!(repo.run(&["log", "task"]).stdout.contains("> first (not sent)"));
+    repo.run(&["run", "task", "first", "--runner", "box"])
+        .assert(1, "The runner box has no image");
+    assert!(
+        repo.run(&["log", "task"])
+            .stdout
+            .contains("> first (not sent)")
+    );
     repo.write(&dockerfile, "FROM localhost/base\nENV BUILT=yes\n");
     for name in ["one", "two"] {
         repo.turn(name, BOX, "true");
     }
-    let shows_build = |name| repo.events(name).iter().any(|it| it.to_string().contains("STEP 2/2"));
+    let shows_build = |name| {
+        repo.events(name)
+            .iter()
+            .any(|it| it.to_string().contains("STEP 2/2"))
+    };
     assert_eq!(["one", "two"].map(shows_build), [true, false]);
 
     repo.add_settings("[runners.lost]\nengine = 'podman'\nimage = 'localhost/no such image'");
-    repo.run(&["run", "lost", "go", "--runner", "lost"]).assert(1, "`podman pull` failed");
-    repo.add_settings(&format!("[runners.bare]\nengine = 'podman'\n{IMAGE}\nmounts = ['/nowhere']"));
-    repo.run(&["run", "bare", "go", "--runner", "bare"]).assert(1, "there is no /nowhere to mount");
+    repo.run(&["run", "lost", "go", "--runner", "lost"])
+        .assert(1, "`podman pull` failed");
+    repo.add_settings(&format!(
+        "[runners.bare]\nengine = 'podman'\n{IMAGE}\nmounts = ['/nowhere']"
+    ));
+    repo.run(&["run", "bare", "go", "--runner", "bare"])
+        .assert(1, "there is no /nowhere to mount");
     repo.add_settings("[agents.lost]\nprotocol = 'acp'\ncommand = ['no-such-agent']");
-    repo.run(&["run", "none", "go", "--runner", "box", "--agent", "lost"]).assert(1, "box has no program `no-such-agent`");
+    repo.run(&["run", "none", "go", "--runner", "box", "--agent", "lost"])
+        .assert(1, "box has no program `no-such-agent`");
     wait_until_empty(&podman);
 }
 
@@ -128,12 +160,20 @@ fn it_goes_when_we_are_killed_and_a_window_sweeps_up_any_that_stayed() {
     let labels = labels.trim();
     let strangers = labels.replace("installation=", "installation=another");
     let living = format!("{labels} --label=agent-tui.owner={}", std::process::id());
-    for (name, labels) in [("orphan", labels), ("strangers", &strangers), ("living", &living)] {
-        podman.sh(&format!("podman create --name {name} --network none {labels} localhost/base true"));
+    for (name, labels) in [
+        ("orphan", labels),
+        ("strangers", &strangers),
+        ("living", &living),
+    ] {
+        podman.sh(&format!(
+            "podman create --name {name} --network none {labels} localhost/base true"
+        ));
     }
     let _tui = repo.tui(&[]);
     let names = || podman.sh("podman ps --all --format {{.Names}} | sort");
-    eventually("the sweep", || (names() == "living\nstrangers\n").then_some(()));
+    eventually("the sweep", || {
+        (names() == "living\nstrangers\n").then_some(())
+    });
 }
 
 #[test]
@@ -141,11 +181,20 @@ fn it_goes_when_we_are_killed_and_a_window_sweeps_up_any_that_stayed() {
 fn a_port_is_forwarded_from_one_with_no_network() {
     let (repo, podman) = repo(IMAGE, "");
     // This process has not been told of the storage.
-    let variables = podman.environment.iter().map(|(name, value)| format!("{name}={value} "));
-    repo.install("engine", &format!("{}exec podman \"$@\"", variables.collect::<String>()));
+    let variables = podman
+        .environment
+        .iter()
+        .map(|(name, value)| format!("{name}={value} "));
+    repo.install(
+        "engine",
+        &format!("{}exec podman \"$@\"", variables.collect::<String>()),
+    );
     let engine = format!("engine = {:?}", repo.home.with_file_name("bin/engine"));
     let config = fs::read_to_string(repo.config_file()).unwrap();
-    repo.write(&repo.config_file(), &config.replace("engine = 'podman'", &engine));
+    repo.write(
+        &repo.config_file(),
+        &config.replace("engine = 'podman'", &engine),
+    );
     repo.turn("task", BOX, "true");
     assert_a_port_is_forwarded(&repo.window().manager.place(&repo.task("task")));
     wait_until_empty(&podman);
@@ -167,7 +216,10 @@ fn a_login_is_made_once_inside_and_serves_every_task() {
     for name in ["one", "two"] {
         repo.run(&["run", name, "go", "--runner", "box", "--agent", "codex"]);
     }
-    assert_eq!(fs::read_to_string(repo.home.join("used")).unwrap(), "typed\ntyped\n");
+    assert_eq!(
+        fs::read_to_string(repo.home.join("used")).unwrap(),
+        "typed\ntyped\n"
+    );
     wait_until_empty(&podman);
 }
 
@@ -176,27 +228,44 @@ fn a_login_is_made_once_inside_and_serves_every_task() {
 fn docker_is_given_no_secret_on_its_command_line() {
     let mut repo = Repo::new();
     repo.0.environment.push(("KEY".into(), "secret".into()));
-    repo.install("docker", r#"echo "$*" >>"$HOME/calls"; PATH=/usr/bin:/bin; unset KEY
+    repo.install(
+        "docker",
+        r#"echo "$*" >>"$HOME/calls"; PATH=/usr/bin:/bin; unset KEY
         case $1 in
           image) false ;;
           run) while [ "$1" != -- ]; do shift; done; shift 2; exec sh "$@" ;;
           exec) shift 3; exec "$@" ;;
-        esac"#);
+        esac"#,
+    );
     repo.configure("", r#"echo "$KEY" >"$HOME/got""#);
     repo.add_settings("[runners.box]\nimage = 'mine'\nmemory = '2g'\ncpus = 1.5\nnetwork = 'none'\npass_env = ['KEY']\nmounts = ['~/.config:/etc/mine:ro']");
     repo.turn("task", BOX, "true");
     let read = |name| fs::read_to_string(repo.home.join(name)).unwrap();
-    let mount = |source: &Path, target: &Path, access| format!("--mount=type=bind,\"source={}\",\"target={}\"{access} ", source.display(), target.display());
+    let mount = |source: &Path, target: &Path, access| {
+        format!(
+            "--mount=type=bind,\"source={}\",\"target={}\"{access} ",
+            source.display(),
+            target.display()
+        )
+    };
     let git = repo.project.join(".git");
     for expected in [
         "pull -- mine\n",
         "run --rm --interactive --pull=never --stop-timeout=0 --cap-drop=all --security-opt=no-new-privileges",
         "--memory=2g --cpus=1.5 --network=none -- mine -c",
         &(mount(&repo.project, &repo.project, "") + &mount(&git, &git, ",readonly")),
-        &mount(&repo.home.join(".config"), Path::new("/etc/mine"), ",readonly"),
+        &mount(
+            &repo.home.join(".config"),
+            Path::new("/etc/mine"),
+            ",readonly",
+        ),
         "exec --interactive agent-tui-",
     ] {
-        assert!(read("calls").contains(expected), "{expected} in {}", read("calls"));
+        assert!(
+            read("calls").contains(expected),
+            "{expected} in {}",
+            read("calls")
+        );
     }
     assert!(read("got") == "secret\n" && !read("calls").contains("secret"));
 }

@@ -63,7 +63,12 @@ fn place(way: Way) -> Place {
 fn assert_all_arrives_intact(place: &Place, cases: u32) {
     let (root, runtime) = (tempfile::tempdir().unwrap(), Runtime::new().unwrap());
     let text = "([ '\"$`\\\\\n\r\t\x01;&|*?!#~(){}<>=%-]|[a-z日é]|\\$nl|\\$\\(x\\)){0,12}";
-    let inputs = (prop::collection::vec(text, 0..4), text, text, any::<Vec<u8>>());
+    let inputs = (
+        prop::collection::vec(text, 0..4),
+        text,
+        text,
+        any::<Vec<u8>>(),
+    );
     proptest!(seeded(cases), |((args, value, dir, input) in inputs)| {
         let dir = root.path().canonicalize().unwrap().join(format!("d{dir}"));
         fs::create_dir_all(&dir).unwrap();
@@ -94,7 +99,10 @@ fn assert_a_port_is_forwarded(place: &Place) {
     let _entered = runtime.enter();
     let port = place.free_port().unwrap();
     let serve = ["-e", MIRROR_SERVER, &port.to_string()];
-    let server = place.start(&Invocation::new("perl", &serve, Path::new("/")), String::new());
+    let server = place.start(
+        &Invocation::new("perl", &serve, Path::new("/")),
+        String::new(),
+    );
     let (server, forward) = (server.unwrap(), place.forward(port).unwrap());
     let address = ("127.0.0.1", forward.port());
     let ask = || {

@@ -10,7 +10,10 @@ use tempfile::TempDir;
 
 fn sh(script: &str, dir: &Path, environment: &[(String, String)]) -> String {
     let mut shell = Command::new("sh");
-    shell.args(["-ec", script]).current_dir(dir).envs(environment.to_vec());
+    shell
+        .args(["-ec", script])
+        .current_dir(dir)
+        .envs(environment.to_vec());
     let output = shell.output().unwrap();
     assert!(output.status.success(), "{script}: {output:?}");
     String::from_utf8(output.stdout).unwrap()
@@ -42,7 +45,11 @@ impl Sshd {
               'IdentityFile {at}/user' 'UserKnownHostsFile {at}/known' >client"#
         );
         sh(&set_up, dir.path(), &[]);
-        let mut sshd = Self { server: None, port, dir };
+        let mut sshd = Self {
+            server: None,
+            port,
+            dir,
+        };
         sshd.listen();
         sshd
     }
@@ -50,7 +57,10 @@ impl Sshd {
     pub fn listen(&mut self) {
         let serve = r#"mount --bind near far && exec /usr/sbin/sshd -D -f "$PWD/server""#;
         let mut server = Command::new("unshare");
-        server.args(["--mount", "sh", "-c", serve]).current_dir(&self.dir).stdin(Stdio::null());
+        server
+            .args(["--mount", "sh", "-c", serve])
+            .current_dir(&self.dir)
+            .stdin(Stdio::null());
         let server = self.server.insert(server.spawn().unwrap());
         while TcpStream::connect(("127.0.0.1", self.port)).is_err() {
             assert_eq!(server.try_wait().unwrap(), None, "sshd has ended");
@@ -60,13 +70,19 @@ impl Sshd {
 
     /// For `ssh`, to find it.
     pub fn options(&self) -> Vec<String> {
-        vec!["-F".to_owned(), self.dir.path().join("client").display().to_string()]
+        vec![
+            "-F".to_owned(),
+            self.dir.path().join("client").display().to_string(),
+        ]
     }
 
     /// The keys of a runner.
     pub fn settings(&self, hosts: &[&str]) -> String {
         let dir = self.dir.path().join("far/it's \"far\" away");
-        format!("kind = 'ssh'\nhosts = {hosts:?}\nargs = {:?}\ndir = {dir:?}", self.options())
+        format!(
+            "kind = 'ssh'\nhosts = {hosts:?}\nargs = {:?}\ndir = {dir:?}",
+            self.options()
+        )
     }
 
     /// Where this side finds what is at `path` over there.
@@ -79,7 +95,9 @@ impl Sshd {
     pub fn cut_links(&self) {
         for pid in self.server.iter().map(Child::id) {
             let children = fs::read_to_string(format!("/proc/{pid}/task/{pid}/children")).unwrap();
-            let children = children.split_whitespace().filter_map(|it| Pid::from_raw(it.parse().ok()?));
+            let children = children
+                .split_whitespace()
+                .filter_map(|it| Pid::from_raw(it.parse().ok()?));
             children.for_each(|child| kill_process(child, Signal::KILL).unwrap_or_default());
         }
     }
@@ -113,17 +131,29 @@ impl Podman {
         let (dir, state) = (TempDir::new().unwrap(), TempDir::new_in("/run").unwrap());
         let (at, state_at) = (dir.path().display(), state.path().display());
         let files = [
-            ("CONTAINERS_CONF", format!(
-                "[engine]\nruntime = 'runc'\ntmp_dir = '{state_at}/tmp'\nevents_logger = 'none'\n\
+            (
+                "CONTAINERS_CONF",
+                format!(
+                    "[engine]\nruntime = 'runc'\ntmp_dir = '{state_at}/tmp'\nevents_logger = 'none'\n\
                  [containers]\ndefault_ulimits = ['nofile=1024:1024', 'nproc=1024:1024']"
-            )),
-            ("CONTAINERS_STORAGE_CONF", format!("[storage]\ndriver = 'vfs'\ngraphroot = '{at}/images'\nrunroot = '{state_at}/run'")),
+                ),
+            ),
+            (
+                "CONTAINERS_STORAGE_CONF",
+                format!(
+                    "[storage]\ndriver = 'vfs'\ngraphroot = '{at}/images'\nrunroot = '{state_at}/run'"
+                ),
+            ),
         ];
         let environment = files.map(|(name, text)| {
             fs::write(dir.path().join(name), text).unwrap();
             (name.to_owned(), format!("{at}/{name}"))
         });
-        let podman = Self { environment: environment.into(), dir, _state: state };
+        let podman = Self {
+            environment: environment.into(),
+            dir,
+            _state: state,
+        };
         podman.sh("mkdir -p root/etc root/tmp; chmod 1777 root/tmp
             for dir in bin lib lib64 sbin; do ln -s usr/$dir root/$dir; done
             tar -C root -c . | podman import -q - localhost/base");
@@ -136,7 +166,11 @@ impl Podman {
 
     /// The keys of a runner, but for its image. The container also sees `shared`.
     pub fn settings(&self, network: &str, shared: &[&Path]) -> String {
-        let mounts: Vec<_> = [Path::new("/usr:ro")].iter().chain(shared).copied().collect();
+        let mounts: Vec<_> = [Path::new("/usr:ro")]
+            .iter()
+            .chain(shared)
+            .copied()
+            .collect();
         format!("engine = 'podman'\nnetwork = '{network}'\nmounts = {mounts:?}")
     }
 
