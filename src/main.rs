@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    agent_tui::cli::main()
+    agent_tui::cli::main(std::env::args_os())
 }

@@ -19,7 +19,6 @@ use super::{
 use crate::model::{EventKind, Failure, FailureCode, Level, text};
 use crate::runner::{Invocation, Line, LineReader, Process, Tap, role_marker};
 
-const LINE_BYTES: usize = 16 * 1024 * 1024;
 const STDERR_LINES_SHOWN: usize = 6;
 /// A flood fills this and then waits in the pipe, which holds up only its own agent.
 const REPORT_BATCHES: usize = 16;
@@ -240,7 +239,8 @@ impl Link {
         };
         let (process, pipes) = launch.place.spawn(invocation).map_err(cannot_start)?;
         let stdout = Tap::new(pipes.stdout).map_err(cannot_start)?;
-        let mut out = Outbox::default();
+        let (mut out, line_bytes) = (Outbox::default(), launch.agent.limits.line_bytes);
+        out.keep_to(&launch.agent.limits);
         out.event(EventKind::AgentLaunched {
             command: invocation.argv(),
             dir: invocation.dir.clone(),
@@ -254,9 +254,9 @@ impl Link {
             driver,
             process,
             stdin,
-            stdout: LineReader::new(stdout, LINE_BYTES),
+            stdout: LineReader::new(stdout, line_bytes),
             stderr: Stderr {
-                lines: LineReader::new(pipes.stderr, LINE_BYTES),
+                lines: LineReader::new(pipes.stderr, line_bytes),
                 is_open: true,
                 last_lines: VecDeque::new(),
                 unread: Vec::new(),
@@ -413,7 +413,10 @@ fn translate(line: Line<'_>, driver: &mut dyn Driver, out: &mut Outbox) {
             None => out.diagnose(&String::from_utf8_lossy(bytes)),
         },
         Line::TooLong => {
-            out.notice(Level::Warning, "Skipped a message of over 16 MiB.");
+            out.notice(
+                Level::Warning,
+                "Skipped a message that is longer than `line_mib` allows.",
+            );
             driver.on_line_skipped(out);
         }
     }

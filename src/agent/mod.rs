@@ -57,6 +57,8 @@ pub struct Launch {
     pub branch_at: Option<String>,
     /// The agent need not keep the conversation.
     pub is_passing: bool,
+    /// That of its first prompt, for an agent that takes one only as it starts.
+    pub schema: Option<String>,
     /// Whether the agent may load the code and settings that the repository brings for it.
     pub trusted: bool,
     pub kit: Kit,
@@ -92,6 +94,8 @@ pub enum Instruction {
 pub enum Report {
     /// The handshake is done, and instructions may follow.
     Ready,
+    /// It was started for one prompt, and must end with that turn.
+    SingleUse,
     /// Reported once the agent would be able to resume it.
     Conversation(String),
     /// Its latest point, as a turn ends. Only an agent that can fork reports one.
@@ -238,6 +242,7 @@ impl Launch {
             conversation: None,
             branch_at: None,
             is_passing: false,
+            schema: None,
             trusted: false,
             kit: Kit::default(),
             state_dir: None,

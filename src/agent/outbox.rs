@@ -8,12 +8,12 @@ use std::collections::HashMap;
 use serde_json::Value;
 
 use super::{Report, SideCall};
+use crate::config::Limits;
 use crate::model::{
     Ask, EventKind, ItemId, Level, QuotaWindow, RequestId, Spawn, SubagentId, SubagentStatus,
     Tokens, Tool, ToolStatus, Usage, Voice,
 };
 
-const TOOL_OUTPUT_BYTES: usize = 256 * 1024;
 const TEXT_BYTES: usize = 16 * 1024 * 1024;
 const DIAGNOSTIC_BYTES: usize = 64 * 1024;
 
@@ -28,6 +28,7 @@ pub struct Outbox {
     texts: HashMap<ItemId, OpenText>,
     calls: HashMap<ItemId, OpenCall>,
     last_notice: String,
+    output_limit: Option<usize>,
     diagnostics: String,
     diagnostics_reported: bool,
 }
@@ -47,6 +48,14 @@ struct OpenCall {
 }
 
 impl Outbox {
+    pub(super) fn keep_to(&mut self, limits: &Limits) {
+        self.output_limit = Some(limits.tool_output_bytes);
+    }
+
+    fn output_limit(&self) -> usize {
+        self.output_limit.unwrap_or(Limits::TOOL_OUTPUT_BYTES)
+    }
+
     /// Messages for the agent.
     pub fn take_wire(&mut self) -> Vec<Value> {
         std::mem::take(&mut self.wire)
@@ -252,8 +261,9 @@ impl Outbox {
     }
 
     pub(super) fn append_output(&mut self, id: &ItemId, delta: &str) {
+        let limit = self.output_limit();
         if let Some(call) = self.calls.get_mut(id) {
-            let room = TOOL_OUTPUT_BYTES.saturating_sub(call.output_bytes);
+            let room = limit.saturating_sub(call.output_bytes);
             let kept = &delta[..delta.floor_char_boundary(room)];
             call.output.push_str(kept);
             call.output_bytes += delta.len();
@@ -263,8 +273,9 @@ impl Outbox {
 
     /// The whole output so far.
     pub(super) fn set_output(&mut self, id: &ItemId, whole: &str) {
+        let limit = self.output_limit();
         if let Some(call) = self.calls.get_mut(id) {
-            let kept = &whole[..whole.floor_char_boundary(TOOL_OUTPUT_BYTES)];
+            let kept = &whole[..whole.floor_char_boundary(limit)];
             let before = std::mem::replace(&mut call.output, kept.to_owned());
             call.output_bytes = whole.len();
             match kept.strip_prefix(&before) {
@@ -341,7 +352,7 @@ mod tests {
         out.append_output(&id, &"日".repeat(100_000));
         out.append_output(&id, "x");
         out.set_status(&id, ToolStatus::Completed);
-        let kept = "日".repeat(TOOL_OUTPUT_BYTES / 3);
+        let kept = "日".repeat(Limits::TOOL_OUTPUT_BYTES / 3);
         assert_eq!(
             streamed(&mut out),
             [&kept, "\n[cut: the whole output was 300001 bytes]"]

@@ -332,7 +332,10 @@ pub fn review(context: &Context, args: Review) -> anyhow::Result<Exit> {
         see_through(
             context,
             &task.id,
-            Command::Review(ReviewCommand::SendComments { how }),
+            Command::Review(ReviewCommand::SendComments {
+                how,
+                shown: Vec::new(),
+            }),
         )?;
     }
     Ok(Exit::Done)

@@ -270,6 +270,9 @@ pub struct Choices {
     /// The ref that the worktree starts from, in place of HEAD
     #[arg(long, value_name = "REF", requires = "worktree")]
     base: Option<String>,
+    /// Work in this directory as it is, such as a checkout of your own
+    #[arg(long, conflicts_with = "worktree")]
+    pub dir: Option<std::path::PathBuf>,
     #[command(flatten)]
     pub own: super::overrides::OverrideFlags,
 }
@@ -302,11 +305,14 @@ impl Choices {
             dir,
             name,
             topic: topic.to_owned(),
-            workspace: match self.worktree || profile.is_some_and(|it| it.worktree == Some(true)) {
-                true => WorkspaceChoice::Worktree {
-                    base: self.base.clone(),
-                },
-                false => WorkspaceChoice::Shared,
+            workspace: match &self.dir {
+                Some(dir) => WorkspaceChoice::Existing { dir: dir.clone() },
+                None if self.worktree || profile.is_some_and(|it| it.worktree == Some(true)) => {
+                    WorkspaceChoice::Worktree {
+                        base: self.base.clone(),
+                    }
+                }
+                None => WorkspaceChoice::Shared,
             },
             settings: Settings {
                 profile: last.profile,

@@ -19,6 +19,8 @@ mod overrides;
 mod parting;
 mod plugin;
 mod project;
+#[cfg(test)]
+mod reference;
 mod requests;
 mod resources;
 mod review;
@@ -31,6 +33,7 @@ mod sync;
 mod trust;
 mod wait;
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -64,9 +67,9 @@ impl From<&Outcome> for Exit {
     }
 }
 
-pub fn main() -> ExitCode {
+pub fn main(args: impl IntoIterator<Item = OsString>) -> ExitCode {
     setup::answer_the_shell();
-    ExitCode::from(conduct(Args::parse()).unwrap_or_else(explain) as u8)
+    ExitCode::from(conduct(Args::parse_from(args)).unwrap_or_else(explain) as u8)
 }
 
 fn conduct(args: Args) -> anyhow::Result<Exit> {

@@ -1,6 +1,7 @@
 //! The agents that we know, and the user's `[agents.NAME]` entries on top of them.
 
 use std::collections::BTreeMap;
+use std::num::{NonZeroU8, NonZeroU16};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -125,6 +126,12 @@ pub(super) struct Entry {
     turn_minutes: Option<f64>,
     /// Ends a turn after this many model calls. 0 is the agent's default.
     max_steps: u32,
+    /// Says that a turn has been silent after this long. 5 by default; 0 is never.
+    silence_warning_minutes: Option<f64>,
+    /// How much of a tool's output is recorded. 256 by default.
+    tool_output_kib: Option<NonZeroU16>,
+    /// A longer line from the agent is skipped. 16 by default.
+    line_mib: Option<NonZeroU8>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -151,17 +158,21 @@ pub struct Limits {
     pub connect_attempts: u32,
     pub silence: Option<Duration>,
     pub turn: Option<Duration>,
+    /// For an agent that counts its own model calls.
     pub steps: Option<u32>,
+    /// The same for any other, whose steps the manager counts.
+    pub counted_steps: Option<u32>,
+    pub silence_warning: Option<Duration>,
+    pub tool_output_bytes: usize,
+    pub line_bytes: usize,
 }
 
 impl Limits {
+    pub const TOOL_OUTPUT_BYTES: usize = 256 * 1024;
+
     fn of(entry: &Entry, protocol: Protocol) -> Result<Self, String> {
-        if entry.max_steps > 0 && matches!(protocol, Protocol::Codex | Protocol::Acp) {
-            return Err(
-                "this agent has no way to obey `max_steps`; `turn_minutes` works for all"
-                    .to_owned(),
-            );
-        }
+        let steps = Some(entry.max_steps).filter(|&steps| steps > 0);
+        let counts_its_own = !matches!(protocol, Protocol::Codex | Protocol::Acp);
         let length = |minutes: Option<f64>, key| {
             let length = Duration::try_from_secs_f64(60.0 * minutes.unwrap_or_default());
             let length = length
@@ -172,7 +183,16 @@ impl Limits {
             connect_attempts: entry.connect_attempts.unwrap_or(CONNECT_ATTEMPTS),
             silence: length(entry.silence_minutes, "silence_minutes")?,
             turn: length(entry.turn_minutes, "turn_minutes")?,
-            steps: Some(entry.max_steps).filter(|&steps| steps > 0),
+            steps: steps.filter(|_| counts_its_own),
+            counted_steps: steps.filter(|_| !counts_its_own),
+            silence_warning: length(
+                entry.silence_warning_minutes.or(Some(5.0)),
+                "silence_warning_minutes",
+            )?,
+            tool_output_bytes: entry
+                .tool_output_kib
+                .map_or(Self::TOOL_OUTPUT_BYTES, |kib| usize::from(kib.get()) << 10),
+            line_bytes: usize::from(entry.line_mib.map_or(16, NonZeroU8::get)) << 20,
         })
     }
 }

@@ -20,6 +20,8 @@ pub struct WorktreeConfig {
     pub copy: Vec<String>,
     /// A shell command, run before the agent starts.
     pub setup: Option<String>,
+    /// How long that may take. 600 by default.
+    pub setup_seconds: Option<u32>,
 }
 
 impl WorktreeConfig {
@@ -41,6 +43,7 @@ impl WorktreeConfig {
             template: self.template.or(fallback.template),
             copy: [self.copy, fallback.copy].concat(),
             setup: self.setup.or(fallback.setup),
+            setup_seconds: self.setup_seconds.or(fallback.setup_seconds),
         }
     }
 

@@ -132,6 +132,8 @@ pub enum EventKind {
         id: MessageId,
         text: String,
     },
+    /// The agent itself holds this turn's reply to the prompt's schema.
+    SchemaEnforced,
     QueuePaused,
     /// Paused, but only until then.
     QueueHeld {

@@ -212,7 +212,10 @@ impl Task {
             }
             Kind::Services { services } => self.services.clone_from(services),
             Kind::Equipped { supplies } => self.supplies.clone_from(supplies),
-            Kind::MessageExpanded { .. } | Kind::CompactionStarted | Kind::CompactionFinished => {}
+            Kind::MessageExpanded { .. }
+            | Kind::SchemaEnforced
+            | Kind::CompactionStarted
+            | Kind::CompactionFinished => {}
             Kind::ModelUsed { model } => self.model_used = Some(model.clone()),
 
             Kind::Created { .. }

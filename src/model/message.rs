@@ -14,6 +14,9 @@ pub struct Message {
     pub at: Timestamp,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub images: Vec<Image>,
+    /// The JSON Schema that the text demands, for an agent that can enforce one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub schema: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -129,6 +132,7 @@ impl Message {
             text: text.into(),
             at,
             images: Vec::new(),
+            schema: None,
         }
     }
 }

@@ -75,7 +75,9 @@ impl Race {
                     ..template.settings.clone()
                 },
                 workspace: match &template.workspace {
-                    WorkspaceChoice::Shared => WorkspaceChoice::Worktree { base: None },
+                    WorkspaceChoice::Shared | WorkspaceChoice::Existing { .. } => {
+                        WorkspaceChoice::Worktree { base: None }
+                    }
                     worktree => worktree.clone(),
                 },
                 ..template.clone()

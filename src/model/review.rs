@@ -31,6 +31,10 @@ pub enum ReviewCommand {
     /// All of them, as one message.
     SendComments {
         how: Submit,
+        /// Their files as the sender has them on screen. Once the message is taken they count as
+        /// seen, so that `unseen` shows just the answer.
+        #[serde(default)]
+        shown: Vec<ChangedFile>,
     },
     /// With no hunks, the whole file. Refused unless the file is still as it was drawn.
     Undo {
@@ -308,6 +312,8 @@ pub enum WorkspaceChoice {
         /// The ref to start from. `None` is the configured one, or else `HEAD`.
         base: Option<String>,
     },
+    /// A directory of the user's, which is used as it is and never removed.
+    Existing { dir: PathBuf },
 }
 
 /// A git worktree that we made.

@@ -84,6 +84,9 @@ pub struct Identity {
     pub agent: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub worktree: Option<Worktree>,
+    /// The project's own directory, if the user chose another for the task to work in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub away_from: Option<PathBuf>,
     /// The task that it was forked from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub parent: Option<TaskId>,
@@ -95,7 +98,8 @@ pub struct Identity {
 impl Identity {
     /// The project's own directory, which is where its settings are read and its trust is kept.
     pub fn root(&self) -> &Path {
-        self.worktree.as_ref().map_or(&self.dir, |it| &it.root)
+        let root = self.worktree.as_ref().map(|it| &it.root);
+        root.or(self.away_from.as_ref()).unwrap_or(&self.dir)
     }
 }
 

@@ -366,6 +366,7 @@ impl Transcript {
             | Kind::Equipped { .. }
             | Kind::Services { .. }
             | Kind::MessageExpanded { .. }
+            | Kind::SchemaEnforced
             | Kind::RequestRepeated { .. }
             | Kind::CompactionStarted
             | Kind::CompactionFinished

@@ -24,6 +24,13 @@ impl Shared {
                 format!("`{name}` is working. Wait for it, or fork from an earlier turn.");
             return Err(RefusalCode::Busy.because(message));
         }
+        if fork.worktree && parent.identity.away_from.is_some() {
+            let message = format!(
+                "`{}` works outside its project's checkout. Fork it without a worktree.",
+                parent.name()
+            );
+            return Err(RefusalCode::Unsupported.because(message));
+        }
         let names = Names::lock(&self.store, &parent.identity.project, id)?;
         let mut identity = Identity {
             name: match &fork.name {

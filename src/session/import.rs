@@ -165,6 +165,7 @@ impl Shared {
             dir,
             agent: past.agent,
             worktree: None,
+            away_from: None,
             parent: None,
             placement: None,
         };

@@ -192,14 +192,6 @@ impl Manager {
         self.shared.store.task(id).read_events(visit)
     }
 
-    pub fn draft(&self, owner: &DraftOf) -> Result<String, Refusal> {
-        Ok(self.shared.store.draft(owner)?)
-    }
-
-    pub fn save_draft(&self, owner: &DraftOf, text: &str) -> Result<(), Refusal> {
-        Ok(self.shared.store.save_draft(owner, text)?)
-    }
-
     /// If the user was cut off while typing there, the project's next window opens on that task.
     pub fn keep_place(&self, project: &ProjectId, task: &TaskId) -> Result<(), Refusal> {
         if !self.draft(&DraftOf::Task(task.clone()))?.is_empty() {

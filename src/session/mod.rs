@@ -11,6 +11,7 @@ mod changes;
 mod demo;
 mod desktop;
 mod doctor;
+mod drafts;
 mod editor;
 mod fates;
 mod following;

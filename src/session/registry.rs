@@ -111,6 +111,7 @@ pub(super) fn create(shared: &Shared, id: &TaskId, mut new: NewTask) -> Result<(
         dir,
         agent: new.agent.clone(),
         worktree: None,
+        away_from: None,
         parent: None,
     };
     let created = establish(shared, id, &mut identity, new, capabilities);
@@ -129,6 +130,14 @@ fn establish(
     capabilities: Capabilities,
 ) -> Result<(), Refusal> {
     let Shared { store, config, .. } = shared;
+    if let WorkspaceChoice::Existing { dir } = &new.workspace {
+        if identity.remote().is_some() {
+            let message = "A task on another machine works in a worktree there. Leave out --dir.";
+            return Err(RefusalCode::Unsupported.because(message));
+        }
+        let root = std::mem::replace(&mut identity.dir, workspace::working_dir(dir)?);
+        identity.away_from = Some(root).filter(|root| *root != identity.dir);
+    }
     // Another machine has no other directory of the project's.
     if identity.remote().is_some() && new.workspace == WorkspaceChoice::Shared {
         new.workspace = WorkspaceChoice::Worktree { base: None };

@@ -73,6 +73,20 @@ fn io_fault(path: &Path) -> impl Fn(std::io::Error) -> Refusal {
 
 /// The project that `dir` belongs to: the root of its repository, or else `dir` itself.
 pub fn project_root(dir: &Path) -> Result<PathBuf, Refusal> {
+    usable(dir, |resolved| {
+        resolved
+            .ancestors()
+            .find(|dir| is_repository(dir))
+            .unwrap_or(resolved)
+    })
+}
+
+/// `dir` itself, with no link in it.
+pub fn working_dir(dir: &Path) -> Result<PathBuf, Refusal> {
+    usable(dir, |resolved| resolved)
+}
+
+fn usable(dir: &Path, choose: fn(&Path) -> &Path) -> Result<PathBuf, Refusal> {
     let refuse = |fault: &str| {
         let message = format!("Cannot work in {}: {fault}.", dir.display());
         RefusalCode::InvalidInput.because(message)
@@ -88,10 +102,9 @@ pub fn project_root(dir: &Path) -> Result<PathBuf, Refusal> {
     if !resolved.is_dir() {
         return Err(refuse("it is not a directory"));
     }
-    let root = resolved.ancestors().find(|dir| is_repository(dir));
-    let root = root.unwrap_or(&resolved);
-    match root.to_str() {
-        Some(_) => Ok(root.to_owned()),
+    let chosen = choose(&resolved);
+    match chosen.to_str() {
+        Some(_) => Ok(chosen.to_owned()),
         None => Err(refuse("agents need a path that is valid UTF-8")),
     }
 }

@@ -29,6 +29,7 @@ impl Fake {
             settings,
             branch_at: None,
             is_passing: false,
+            schema: None,
             conversation: None,
             trusted: true,
             kit: Default::default(),

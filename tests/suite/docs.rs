@@ -1,5 +1,7 @@
 //! The parts of the manual that are made from the code.
 
+mod examples;
+
 use agent_tui::agent;
 
 use crate::support::config;
@@ -33,19 +35,4 @@ fn the_table_of_agents_is_what_their_drivers_declare() {
         include_str!("../../docs/agents.md").contains(&table),
         "docs/agents.md must hold:\n{table}"
     );
-}
-
-#[test]
-fn the_example_config_loads_without_a_warning() {
-    let page = include_str!("../../docs/config.md");
-    let example = page
-        .split("```toml\n")
-        .nth(1)
-        .unwrap()
-        .split("```")
-        .next()
-        .unwrap();
-    let config = config(example);
-    assert_eq!(config.warnings, [""; 0]);
-    assert!(config.agents.get("mine").is_ok() && !config.permissions.deny.is_empty());
 }

@@ -28,7 +28,7 @@ fn noise_and_bad_encoding_do_not_stop_a_turn() {
     agent.reply("!");
 
     assert_eq!(
-        Finished::from(run).assert(0, "over 16 MiB").stdout,
+        Finished::from(run).assert(0, "`line_mib`").stdout,
         "caf\u{fffd} \u{fffd}!\n"
     );
     let kept = fs::read_to_string(sandbox.task_dir("noisy").join("diagnostics.log")).unwrap();

@@ -20,6 +20,7 @@ impl Bench {
             settings: Settings::default(),
             branch_at: None,
             is_passing: false,
+            schema: None,
             conversation: None,
             trusted: true,
             kit: Default::default(),

@@ -94,6 +94,7 @@ impl Resident for Builtin {
         reporter: Reporter,
     ) -> BoxFuture<'static, Result<(), Failure>> {
         Box::pin(async move {
+            reporter.say(|out| out.keep_to(&self.0.agent.limits));
             let (team, mut worker) = tokio::select! {
                 started = start(self.0, &reporter) => started?,
                 None = orders.recv() => return Ok(()),

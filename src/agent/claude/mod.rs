@@ -23,8 +23,8 @@ use serde_json::{Value, json};
 use super::json::Lenient;
 use super::{Driver, Instruction, Launch, Outbox, Receipt, Report};
 use crate::model::{
-    Capabilities, EventKind, Failure, FailureCode, Image, Level, Message, MessageId, Outcome,
-    Oversight, Usage,
+    Capabilities, EventKind, Failure, FailureCode, Image, ItemId, Level, Message, MessageId,
+    Outcome, Oversight, Usage, Voice,
 };
 use crate::runner::Invocation;
 use content::Content;
@@ -341,6 +341,13 @@ impl Claude {
                 stop_reason: limit.map(str::to_owned),
             }
         });
+        if let Some(value) = result
+            .get("structured_output")
+            .filter(|value| !value.is_null())
+        {
+            out.event(EventKind::SchemaEnforced);
+            out.finish_text(&ItemId::random(), Voice::Reply, &value.to_string());
+        }
         usage::on_result(result, out);
         // The window in `result` is the model's, not the smaller one that it really keeps to.
         let request = json!({"subtype": "get_context_usage", "detail": "summary"});

@@ -66,7 +66,17 @@ pub(super) fn prepare(launch: &Launch, invocation: &mut Invocation) {
 impl Claude {
     pub(super) fn initialize(&mut self, out: &mut Outbox) {
         let hooks = json!({HOOK_EVENT: [{"hookCallbackIds": ["screen"]}]});
-        let request = json!({"subtype": "initialize", "hooks": hooks});
+        let mut request = json!({"subtype": "initialize", "hooks": hooks});
+        // It becomes the input of a tool, which must be an object, and holds for every later turn.
+        let schema = self
+            .launch
+            .schema
+            .as_ref()
+            .and_then(|it| json::parse(it.as_bytes()));
+        if let Some(schema) = schema.filter(|schema| schema["type"] == "object") {
+            request["jsonSchema"] = schema;
+            out.report(Report::SingleUse);
+        }
         self.controls.request(Control::Initialize, request, out);
     }
 

@@ -10,6 +10,7 @@ mod notifications;
 mod opening;
 pub(super) mod past;
 mod requests;
+mod schema;
 mod subagents;
 mod usage;
 
@@ -188,6 +189,10 @@ impl Codex {
         (self.mode, self.wanted_mode) = (Some(mode), mode);
         let mut params = self.with_mode(self.input(&message), mode);
         params["summary"] = "auto".into();
+        if let Some(schema) = message.schema.as_deref().and_then(schema::if_strict) {
+            params["outputSchema"] = schema;
+            out.event(crate::model::EventKind::SchemaEnforced);
+        }
         self.rpc.request(call, "turn/start", params, out);
     }
 

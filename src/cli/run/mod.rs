@@ -73,7 +73,10 @@ pub fn run(context: &Context, args: &Args) -> anyhow::Result<Exit> {
     let schema = args.schema.as_deref().map(Schema::read).transpose()?;
     let asked = send::text_of(&args.prompt)?;
     let prompt = schema.as_ref().map(|schema| schema.demand(&asked));
-    let message = Message::new(prompt.unwrap_or(asked), Timestamp::now());
+    let message = Message {
+        schema: schema.as_ref().map(Schema::text),
+        ..Message::new(prompt.unwrap_or(asked), Timestamp::now())
+    };
     Message::check(&message.text)?;
 
     let (task, changes) = find_or_create(context, args, &message.text)?;
@@ -101,7 +104,7 @@ fn find_or_create(
             let message = format!("There is already a task named `{name}`. Choose another name.");
             Err(RefusalCode::AlreadyExists.because(message))
         }
-        (Some(task), _) if args.choices.worktree && task.identity.dir == task.identity.root() => {
+        (Some(task), _) if args.choices.worktree && task.identity.worktree.is_none() => {
             Err(RefusalCode::InvalidInput.because(format!(
                 "`{name}` has no worktree. Leave out --worktree, or use a new name."
             )))
@@ -243,6 +246,17 @@ fn changes_to(task: &Task, args: &Args) -> Result<Vec<Command>, Refusal> {
         let message = format!(
             "`{}` has the profile {profile}. Leave out --profile, or use a new name.",
             task.name()
+        );
+        return Err(RefusalCode::InvalidInput.because(message));
+    }
+    if choices
+        .dir
+        .as_ref()
+        .is_some_and(|dir| dir.canonicalize().ok().as_ref() != Some(&task.identity.dir))
+    {
+        let message = format!(
+            "`{name}` works in {}. Leave out --dir, or use a new name.",
+            task.identity.dir.display()
         );
         return Err(RefusalCode::InvalidInput.because(message));
     }

@@ -24,7 +24,7 @@ pub struct Structured {
     pub valid: bool,
     errors: Vec<String>,
     raw: String,
-    /// How the agent was told the schema.
+    /// `native` if the agent enforced the schema, and `prompt` if it was only told it.
     source: &'static str,
     schema_hash: String,
 }
@@ -48,6 +48,10 @@ impl Schema {
         })
     }
 
+    pub fn text(&self) -> String {
+        self.document.to_string()
+    }
+
     pub fn demand(&self, prompt: &str) -> String {
         format!(
             "{prompt}\n\nYour final message must be one JSON value and nothing else, valid against this JSON Schema:\n{}",
@@ -55,7 +59,7 @@ impl Schema {
         )
     }
 
-    pub fn check(&self, reply: &str) -> Structured {
+    pub fn check(&self, reply: &str, is_native: bool) -> Structured {
         let parsed = serde_json::from_str::<Value>(unfenced(reply.trim()));
         let errors: Vec<_> = match &parsed {
             Err(error) => vec![format!("it is not JSON: {error}")],
@@ -74,7 +78,7 @@ impl Schema {
             valid: errors.is_empty(),
             errors,
             raw: reply.to_owned(),
-            source: "prompt",
+            source: if is_native { "native" } else { "prompt" },
             schema_hash: hash.iter().map(|byte| format!("{byte:02x}")).collect(),
         }
     }
@@ -114,14 +118,14 @@ mod tests {
             "",
         ];
         assert_eq!(
-            replies.map(|reply| schema.check(reply).valid),
+            replies.map(|reply| schema.check(reply, false).valid),
             [true, true, false, false, false]
         );
     }
 
     #[test]
     fn the_hash_ignores_the_order_of_keys_and_spacing() {
-        let hash = |text| Schema::parse(text).unwrap().check("").schema_hash;
+        let hash = |text| Schema::parse(text).unwrap().check("", false).schema_hash;
         let tidy = hash(r#"{"type":"object","properties":{"a":{},"b":{}}}"#);
         assert_eq!(
             tidy,

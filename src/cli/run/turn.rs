@@ -25,6 +25,7 @@ pub struct Turn {
     pub outcome: Option<Outcome>,
     open_requests: Vec<Request>,
     pub denied: Vec<Request>,
+    pub was_schema_enforced: bool,
 }
 
 impl Turn {
@@ -39,6 +40,7 @@ impl Turn {
             outcome: None,
             open_requests: Vec::new(),
             denied: Vec::new(),
+            was_schema_enforced: false,
         }
     }
 
@@ -103,6 +105,7 @@ impl Turn {
         self.history.apply(event);
         self.history.trim();
         match &event.kind {
+            EventKind::SchemaEnforced => self.was_schema_enforced = true,
             EventKind::TurnStarted => self.outcome = None,
             EventKind::TurnFinished { outcome } => {
                 self.outcome = Some(outcome.clone());

@@ -23,6 +23,8 @@ impl Document {
         let (head, body) = rest
             .split_once("\n---")
             .ok_or("its front matter has no closing `---`")?;
+        // A key that is pasted with its colour codes would be lost, and any limit with it.
+        let head = &*crate::model::text::clean(head);
         Ok(Self {
             head: serde_saphyr::from_str(head).unwrap_or_else(|_| loosely(head)),
             body: body.trim().to_owned(),
@@ -100,6 +102,7 @@ mod tests {
         for head in [
             "description: >\n  Use when: x\ntools: [Read, Grep]",
             "description: Use when: x\ntools:\n  - Read\n  - Grep",
+            "description: Use when: x\n\x1b[32mtools: Read, Grep\x1b[0m",
         ] {
             let document =
                 Document::parse(&format!("\n---\n{head}\n---\n\nBody\n---\nmore\n")).unwrap();

@@ -10,7 +10,6 @@ use super::Actor;
 use crate::config::Limits;
 use crate::model::{Command, Failure, FailureCode, Level, Phase, Task};
 
-const SILENCE_WARNING: Duration = Duration::from_mins(5);
 /// How often the lock is looked at when no write does, and the calendar, which goes on while a
 /// laptop sleeps and timers do not.
 const ROUND: Duration = Duration::from_mins(1);
@@ -28,7 +27,7 @@ pub(super) struct TurnClock {
 
 #[derive(Debug, PartialEq)]
 enum Overrun {
-    LongSilence,
+    LongSilence(Duration),
     Limit {
         setting: &'static str,
         length: Duration,
@@ -66,14 +65,16 @@ impl TurnClock {
                 )
             })
         };
-        let warning = (
-            SILENCE_WARNING.saturating_sub(self.silent),
-            Overrun::LongSilence,
-        );
+        let warning = limits.silence_warning.map(|length| {
+            (
+                length.saturating_sub(self.silent),
+                Overrun::LongSilence(length),
+            )
+        });
         let due = [
             limit(limits.turn, self.worked, "turn_minutes"),
             limit(limits.silence, self.silent, "silence_minutes"),
-            Some(warning).filter(|_| !self.has_warned),
+            warning.filter(|_| !self.has_warned),
         ];
         due.into_iter().flatten().min_by_key(|(wait, _)| *wait)
     }
@@ -95,9 +96,9 @@ impl Actor<'_> {
     pub(super) fn on_alarm(&mut self) {
         let agent = self.machine.task().identity.agent.clone();
         match self.next_overrun().filter(|(wait, _)| wait.is_zero()) {
-            Some((_, Overrun::LongSilence)) => {
+            Some((_, Overrun::LongSilence(length))) => {
                 self.clock.has_warned = true;
-                let minutes = SILENCE_WARNING.as_secs() / 60;
+                let minutes = length.as_secs_f64() / 60.0;
                 let text = format!(
                     "{agent} has been silent for {minutes} minutes. Interrupt the turn if it is stuck."
                 );
@@ -155,10 +156,13 @@ mod tests {
             silent: 2 * MINUTE,
             ..TurnClock::default()
         };
-        let mut limits = Limits::default();
+        let mut limits = Limits {
+            silence_warning: Some(5 * MINUTE),
+            ..Limits::default()
+        };
         assert_eq!(
             clock.next(&limits),
-            Some((3 * MINUTE, Overrun::LongSilence))
+            Some((3 * MINUTE, Overrun::LongSilence(5 * MINUTE)))
         );
         clock.has_warned = true;
         assert_eq!(clock.next(&limits), None);

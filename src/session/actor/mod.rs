@@ -438,6 +438,8 @@ impl<'a> Actor<'a> {
         if self.begin_set_up(consent.clone())? {
             return Ok(());
         }
+        self.machine()
+            .surround(|it| it.step_limit = agent.limits.counted_steps);
         let mut agent = agent.clone();
         agent
             .env
@@ -452,6 +454,7 @@ impl<'a> Actor<'a> {
             state_dir: Some(self.files.agent_state()),
             trusted,
             is_passing: false,
+            schema: self.machine.awaited_schema(),
             branch_at: task
                 .checkpoint
                 .clone()

@@ -18,7 +18,7 @@ impl Actor<'_> {
                 ReviewEvent::CommentSaved { comment }
             }
             ReviewCommand::RemoveComment { id } => ReviewEvent::CommentsRemoved { ids: vec![id] },
-            ReviewCommand::SendComments { how } => self.send_comments(how)?,
+            ReviewCommand::SendComments { how, shown } => self.send_comments(how, shown)?,
             ReviewCommand::Undo { file, hunks } => self.undo(&file, &hunks)?,
             ReviewCommand::Rewind { turn, what } => self.rewind(turn, what)?,
             ReviewCommand::Redo => self.redo()?,
@@ -76,7 +76,11 @@ impl Actor<'_> {
         }
     }
 
-    fn send_comments(&mut self, how: Submit) -> Result<ReviewEvent, Refusal> {
+    fn send_comments(
+        &mut self,
+        how: Submit,
+        shown: Vec<ChangedFile>,
+    ) -> Result<ReviewEvent, Refusal> {
         self.ensure_workspace()?;
         self.read_rules()?;
         let task = self.machine.task();
@@ -89,9 +93,14 @@ impl Actor<'_> {
             Ok(FileContent::Binary) | Err(_) => String::new(),
         });
         let ids = comments.iter().map(|comment| comment.id.clone()).collect();
+
         let message = Message::new(text, Timestamp::now());
         self.machine()
             .on_command(Command::Submit { message, how })?;
+        if !shown.is_empty() {
+            let seen = self.mark_seen(shown);
+            self.machine().note(seen);
+        }
         Ok(ReviewEvent::CommentsRemoved { ids })
     }
 

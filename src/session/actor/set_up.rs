@@ -48,8 +48,11 @@ impl Actor<'_> {
             prompt: (is_new && !messages.is_empty()).then(|| messages.join("\n\n")),
         });
         workspace.fill(worktree, &config)?;
+        let limit = config
+            .setup_seconds
+            .map_or(TIME_LIMIT, |seconds| Duration::from_secs(seconds.into()));
         match &config.setup {
-            Some(command) => self.start_job("setup", command, TIME_LIMIT)?,
+            Some(command) => self.start_job("setup", command, limit)?,
             None => self.on_set_up_ended(Ended {
                 result: Ok(()),
                 tail: String::new(),

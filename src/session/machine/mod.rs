@@ -16,6 +16,7 @@ mod resume;
 mod review;
 mod services;
 mod settings;
+mod steps;
 mod trust;
 mod turns;
 
@@ -51,6 +52,8 @@ pub struct Surroundings {
     pub rules: Permissions,
     pub conduct: Conduct,
     pub models: Vec<ModelInfo>,
+    /// For an agent that cannot keep to one by itself.
+    pub step_limit: Option<u32>,
     pub home: PathBuf,
     /// That of the latest launch.
     pub place: crate::runner::Place,
@@ -74,6 +77,9 @@ pub struct Machine {
     resolved: VecDeque<(RequestId, Resolution)>,
     /// A turn, and how many of its requests the policy has rejected.
     rejections: (u32, u8),
+    steps: steps::Steps,
+    /// See [`Report::SingleUse`].
+    is_single_use: bool,
     surroundings: Surroundings,
 }
 
@@ -109,6 +115,8 @@ impl Machine {
             trial: None,
             resolved: VecDeque::new(),
             rejections: (0, 0),
+            steps: steps::Steps::default(),
+            is_single_use: false,
             surroundings: Surroundings::default(),
         };
         machine.recover(left_open);
@@ -244,7 +252,11 @@ impl Machine {
                 self.effects.push(Effect::SaveCatalogue(models));
             }
             Report::Withdrawn(request) => self.resolve(&request, Resolution::Aborted),
-            Report::Event(subagent, kind) => self.emit_for(subagent, kind),
+            Report::Event(subagent, kind) => {
+                self.emit_for(subagent, kind);
+                self.stop_at_step_limit();
+            }
+            Report::SingleUse => self.is_single_use = true,
             Report::Lost(failure) => {
                 let failure = self.give_up_branch(failure);
                 self.abandon(failure.into());
@@ -378,6 +390,9 @@ impl Machine {
         let last = self.events.last_mut();
         if last.is_some_and(|last| last.subagent == subagent && last.kind.absorb(&kind)) {
             return;
+        }
+        if subagent.is_none() {
+            self.steps.count(&kind);
         }
         let event = self.task.next_event(self.now, subagent, kind);
         self.task.apply(&event);

@@ -54,11 +54,22 @@ impl Machine {
             );
             return self.abandon(Failure::new(FailureCode::Incompatible, message).into());
         }
+        self.is_single_use = false;
         self.emit(EventKind::AgentStarting);
         self.effects.push(Effect::Launch);
     }
 
+    /// That of the prompt which waits for the launch.
+    pub fn awaited_schema(&self) -> Option<String> {
+        let mut in_flight = self.task.in_flight.iter();
+        in_flight
+            .find(|it| Some(&it.id) == self.prompt.as_ref())?
+            .schema
+            .clone()
+    }
+
     pub(super) fn cancel(&mut self) {
+        self.steps.are_used_up = false;
         match self.task.phase() {
             Some(Phase::Starting) => self.abandon(self.cancelled()),
             Some(Phase::Working) => {
@@ -115,7 +126,7 @@ impl Machine {
         self.finish_turn(self.with_reset_time(outcome.clone()));
         self.hand_back_if_failed(&outcome);
         // Only a new process is sure to see a new login.
-        if needs_login {
+        if needs_login || self.is_single_use {
             self.stop_agent();
         }
     }
@@ -174,6 +185,9 @@ impl Machine {
     fn cancelled(&self) -> Outcome {
         match self.leaving {
             Some(Leaving::Shutdown) => Outcome::Interrupted,
+            None if self.steps.are_used_up => Outcome::Completed {
+                stop_reason: Some("max_turn_requests".to_owned()),
+            },
             Some(Leaving::Close) | None => Outcome::Cancelled,
         }
     }

@@ -10,6 +10,8 @@ pub struct Composer {
     pub field: Field,
     pub vim: Vim,
     saved_revision: u64,
+    /// The draft on disk, as far as this window knows.
+    pub stored: String,
     /// Drafts that were cleared, the latest last.
     cleared: Vec<String>,
     recall: Option<Recall>,
@@ -35,14 +37,26 @@ impl Composer {
         self.saved_revision != self.field.revision()
     }
 
-    pub fn mark_saved(&mut self) {
+    /// Returns what was stored before.
+    pub fn mark_saved(&mut self) -> String {
         self.saved_revision = self.field.revision();
+        std::mem::replace(&mut self.stored, self.field.text().to_owned())
     }
 
-    pub fn load(&mut self, saved: &str) {
+    pub fn load(&mut self, stored: String) {
         let was_saved = !self.is_unsaved();
-        self.prepend(saved);
+        self.prepend(&stored);
         if was_saved {
+            self.mark_saved();
+        }
+        self.stored = stored;
+    }
+
+    /// Takes on what another window has made of the draft, unless there has been typing here since `known`.
+    pub fn follow(&mut self, known: &str, stored: String) {
+        if stored != known && self.stored == known && !self.is_unsaved() {
+            self.clear();
+            self.field.set(&stored);
             self.mark_saved();
         }
     }

@@ -21,6 +21,7 @@ impl App {
                 self.has_focus = has_focus;
                 if has_focus {
                     self.refresh_reviews(None);
+                    self.reload_draft();
                 }
                 self.mark_seen();
             }

@@ -43,6 +43,13 @@ impl Window {
                     let draft = self.manager.draft(&owner);
                     self.app.on_update(Update::Draft(owner, draft));
                 }
+                Effect::ReloadDraft(owner, known) => self.in_order(move |manager| {
+                    let stored = manager
+                        .draft(&owner)
+                        .ok()
+                        .filter(|stored| *stored != known)?;
+                    Some(Update::DraftReloaded(owner, known, stored))
+                }),
 
                 // Here and now, so that the first frame is in the right colours.
                 Effect::LoadThemes => {

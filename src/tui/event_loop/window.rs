@@ -200,10 +200,18 @@ impl Window {
 
     pub fn save_drafts(&mut self) {
         self.save_at = None;
-        for (owner, text) in self.app.take_unsaved_drafts() {
+        for (owner, known, text) in self.app.take_unsaved_drafts() {
             self.in_order(move |manager| {
-                let refusal = manager.save_draft(&owner, &text).err()?;
-                Some(Update::Told(format!("The draft is not saved: {refusal}")))
+                Some(Update::Told(
+                    match manager.save_draft(&owner, &known, &text) {
+                        Ok(false) => return None,
+                        Ok(true) => {
+                            "Another window had a draft here too. It is now in the history."
+                                .to_owned()
+                        }
+                        Err(refusal) => format!("The draft is not saved: {refusal}"),
+                    },
+                ))
             });
         }
     }

@@ -6,7 +6,7 @@ use rustix::process::Signal;
 
 use super::{BINARY, TASK};
 use crate::support::keys::*;
-use crate::support::{Sandbox, eventually, is_running, kill};
+use crate::support::{Pty, Sandbox, eventually, is_running, kill};
 use crate::tui::working;
 
 #[test]
@@ -171,4 +171,54 @@ fn what_outlives_even_the_guard_is_ended_by_the_next_to_look() {
         (sandbox.tasks()[0]["state"] == "interrupted").then_some(())
     });
     assert!(!is_running(&child));
+}
+
+/// The product has no way to be made to panic, so this test runs it in a copy of itself that does.
+#[test]
+fn work_goes_on_after_a_panic_has_ended_its_window() {
+    const TRIGGER: &str = "PANIC_WHEN_THIS_EXISTS";
+    if let Some(trigger) = std::env::var_os(TRIGGER) {
+        std::thread::spawn(move || {
+            eventually("the trigger", || fs::remove_file(&trigger).ok());
+            panic!("the reason");
+        });
+        agent_tui::cli::main(["agent-tui", "new", "task", "--prompt", "go"].map(Into::into));
+        return;
+    }
+    let mut sandbox = Sandbox::new();
+    let trigger = sandbox.home.join("panic");
+    sandbox
+        .environment
+        .push((TRIGGER.to_owned(), trigger.display().to_string()));
+    let name = "durability::leaving::work_goes_on_after_a_panic_has_ended_its_window";
+    let (program, args) = (
+        std::env::current_exe().unwrap(),
+        ["--exact", name, "--nocapture"],
+    );
+    let mut tui = Pty::spawn(
+        &program,
+        &args,
+        &sandbox.environment,
+        &sandbox.cwd,
+        (80, 24),
+    );
+    let mut agent = sandbox.puppet();
+    agent.handshake();
+    agent.expect_prompt();
+    agent.say("Before");
+    tui.wait_for("Before");
+
+    sandbox.write(&trigger, "");
+    assert_eq!(tui.exit_code(), 1);
+    tui.wait_for("the reason")
+        .wait_for("Still running: task")
+        .assert_restored();
+    agent.reply(" and after");
+    sandbox.run(&["wait", "task"]).assert(0, "");
+    assert!(
+        sandbox
+            .run(&["log", "task"])
+            .stdout
+            .contains("Before and after")
+    );
 }

@@ -1,7 +1,9 @@
 //! Input past a limit, and time past one.
 
+use serde_json::json;
+
 use crate::support::keys::*;
-use crate::support::{Finished, Sandbox};
+use crate::support::{Finished, Sandbox, eventually};
 
 #[test]
 fn an_agent_that_floods_or_overflows_is_survived_within_a_gigabyte() {
@@ -88,4 +90,59 @@ fn a_refused_connection_is_tried_again_and_a_cancel_ends_the_wait() {
     let mut agent = sandbox.puppet();
     agent.handshake();
     assert_eq!(agent.expect_prompt(), "second");
+}
+
+#[test]
+fn the_limits_on_size_and_silence_can_be_set() {
+    let sandbox = with_limit("tool_output_kib = 1\nline_mib = 1\nsilence_warning_minutes = 0.01");
+    let mut tui = sandbox.tui(&["new", "task", "--prompt", "go"]);
+    let mut agent = sandbox.puppet();
+    agent.handshake();
+    agent.expect_prompt();
+    let output =
+        json!([{"type": "content", "content": {"type": "text", "text": "x".repeat(2000)}}]);
+    agent.update(json!({"sessionUpdate": "tool_call", "toolCallId": "a", "status": "completed", "content": output}));
+    agent.say(&"y".repeat(1 << 20));
+    tui.wait_for("line_mib").wait_for("silent for 0.01 minutes");
+    assert!(
+        json!(sandbox.events("task"))
+            .to_string()
+            .contains("the whole output was 2000 bytes")
+    );
+}
+
+#[test]
+fn steps_are_counted_for_an_agent_that_cannot_and_the_conversation_goes_on() {
+    let sandbox = with_limit("max_steps = 2");
+    let run = sandbox.spawn(&["run", "task", "go"], b"");
+    let mut agent = sandbox.puppet();
+    agent.handshake();
+    agent.expect_prompt();
+    let step = |calls: &[&str]| {
+        for (update, status) in [
+            ("tool_call", "in_progress"),
+            ("tool_call_update", "completed"),
+        ] {
+            calls.iter().for_each(|id| {
+                agent.update(json!({"sessionUpdate": update, "toolCallId": id, "status": status}))
+            });
+        }
+    };
+    step(&["a", "b", "c"]);
+    agent.say("One step so far");
+    eventually("the text", || {
+        sandbox
+            .run(&["log", "task"])
+            .stdout
+            .contains("so far")
+            .then_some(())
+    });
+    assert_eq!(sandbox.tasks()[0]["detail"], "writing");
+    step(&["d"]);
+    agent.expect("session/cancel");
+    agent.end_turn("cancelled");
+    Finished::from(run).assert(0, "stopped early: max turn requests");
+    sandbox
+        .converse(&["run", "task", "on"], "done")
+        .assert(0, "");
 }

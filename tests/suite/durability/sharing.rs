@@ -131,3 +131,25 @@ fn a_holder_whose_lock_is_removed_stops_its_turn() {
     assert!(!format!("{events:?}").contains("unrecorded"));
     assert_eq!(agent.leftovers(), [Value::Null; 0]);
 }
+
+#[test]
+fn two_windows_share_a_draft_and_neither_loses_the_others_text() {
+    let sandbox = Sandbox::new();
+    let mut one = sandbox.tui(&["new", "task"]);
+    one.wait_for("task");
+    let mut two = sandbox.tui(&["resume", "task"]);
+    two.wait_for("task");
+    let await_stored = |text: &str| {
+        let id = sandbox.tasks()[0]["id"].as_str().unwrap().to_owned();
+        let file = sandbox.data_dir().join(format!("drafts/{id}.txt"));
+        crate::support::eventually("the draft", || {
+            std::fs::read_to_string(&file).ok().filter(|it| it == text)
+        });
+    };
+    one.press("from one");
+    await_stored("from one");
+    two.press("from two").wait_for("It is now in the history");
+    await_stored("from two");
+    one.press("\x1b[I").wait_for("│ from two");
+    two.press("\x12").wait_for("from one");
+}

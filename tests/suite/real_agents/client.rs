@@ -30,6 +30,7 @@ impl<'a> Client<'a> {
             settings,
             branch_at: None,
             is_passing: false,
+            schema: None,
             conversation,
             trusted: true,
             kit: Default::default(),

@@ -3,6 +3,7 @@
 //! They need the pinned agents and a network namespace, which `tests/agents/run` provides.
 
 mod client;
+mod limits;
 mod native;
 mod opencode;
 mod resources;

@@ -90,6 +90,7 @@ impl Replay {
             settings: Settings::default(),
             branch_at: None,
             is_passing: false,
+            schema: None,
             conversation,
             trusted: true,
             kit: Default::default(),

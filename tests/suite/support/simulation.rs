@@ -24,6 +24,7 @@ pub fn created(id: &TaskId, name: &str, agent: &str, dir: &str, at: Timestamp) -
         dir: dir.into(),
         agent: agent.to_owned(),
         worktree: None,
+        away_from: None,
         parent: None,
         placement: None,
     };

@@ -201,7 +201,10 @@ fn comments_outlive_their_window_and_go_as_one_message() {
     agent.handshake();
     agent.expect_prompt();
     repo.sh("(echo 0; cat a.txt) >b.txt; mv b.txt a.txt");
-    let send = ReviewCommand::SendComments { how: Submit::Queue };
+    let send = ReviewCommand::SendComments {
+        how: Submit::Queue,
+        shown: Vec::new(),
+    };
     repo.window().review(&task, send).unwrap();
     agent.reply("");
     assert!(

@@ -104,3 +104,38 @@ fn a_worktree_deleted_by_hand_comes_back_with_its_work() {
     repo.run(&["remake", "t"])
         .assert(2, "no worktree that is gone");
 }
+
+#[test]
+fn a_directory_of_the_users_is_worked_in_under_the_projects_rules_and_never_removed() {
+    let stage = crate::builtin::stage();
+    let dir = stage.sandbox.home.join("own");
+    stage.sandbox.write(&dir.join("kept"), "");
+    stage.put(
+        ".agent-tui.toml",
+        "[permissions]\ndeny = ['shell(touch b)']",
+    );
+    let step = crate::scripted_model::Step::say("")
+        .shell("echo a > a")
+        .shell("touch b");
+    stage
+        .run(&["--yolo", "--dir", "../home/own"], [step])
+        .assert(0, "");
+    stage.assert_results(&["no output", "forbids"]);
+    assert!(
+        stage
+            .sandbox
+            .run(&["diff", "task"])
+            .stdout
+            .contains("+++ b/a")
+    );
+
+    stage
+        .say("hi", &["--dir", "."])
+        .assert(2, "Leave out --dir");
+    stage
+        .sandbox
+        .run(&["run", "other", "hi", "--dir", "gone"])
+        .assert(2, "Cannot work in gone");
+    stage.sandbox.run(&["rm", "task", "--force"]).assert(0, "");
+    assert!(dir.join("kept").exists() && dir.join("a").exists() && stage.file("a").is_none());
+}

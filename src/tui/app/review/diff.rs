@@ -1,60 +1,59 @@
 //! What can be done with a diff: change its scope, mark, comment, undo and edit.
 
-use super::{Subject, Summary};
-use crate::model::{ChangedFile, Command, Comment, Hunk, ReviewCommand, Scope};
+use super::{Review, Subject, Summary};
+use crate::model::{
+    ChangedFile, Command, Comment, FilePath, FileStatus, Hunk, ReviewCommand, Scope,
+};
 use crate::tui::app::{App, Borrower, Effect, Overlay, Purpose, Topic, TurnFor};
 use crate::tui::keymap::Action;
 use crate::tui::render::plural;
-use crate::tui::sheet::{Line, Sheet};
+use crate::tui::sheet::Line;
 
 impl App {
     pub(super) fn on_diff_action(&mut self, action: Action) {
-        let done = match action {
-            Action::NextScope => self.next_scope(),
-            Action::PickTurn => self.show_overlay(|app| app.open_menu(Topic::Turns(TurnFor::Diff))),
-
-            Action::OpenFile => self.show_overlay(|app| app.open_menu(Topic::Files)),
-            Action::Select => self.toggle_selection(),
-            Action::MarkSeen => self.toggle_seen(),
-            Action::Comment => self.begin_comment(),
-            Action::Stop => self.remove_comment(),
-            Action::SendComments => self.send_comments(),
-            Action::UndoChange => self.ask_to_undo(),
-            Action::TakeBack => self.send_review(ReviewCommand::Redo),
-            Action::Edit => self.edit_at_cursor(),
-            Action::Land => self.show_overlay(|app| {
-                app.open_review(Subject::Landing);
-                None
-            }),
-            _ => Ok(()),
+        let Some(review) = self.review_mut() else {
+            return;
         };
-        self.notices
-            .extend(done.err().filter(|why| !why.is_empty()).map(str::to_owned));
-    }
-
-    fn show_overlay(&mut self, open: impl FnOnce(&mut Self) -> Option<Overlay>) -> Done {
-        self.overlay = open(self);
-        Ok(())
-    }
-
-    fn sheet(&mut self) -> Result<&mut Sheet, &'static str> {
-        Ok(&mut self.review_mut().ok_or("")?.sheet)
-    }
-
-    pub(super) fn send_review(&mut self, command: ReviewCommand) -> Done {
-        self.command(Command::Review(command));
-        Ok(())
-    }
-
-    fn next_scope(&mut self) -> Done {
-        let Subject::Changes(scope) = self.review().ok_or("")?.subject else {
-            return Ok(());
+        let wish = match action {
+            Action::Select => return review.sheet.select(!review.sheet.is_selecting()),
+            Action::NextScope => return self.next_scope(),
+            Action::PickTurn => return self.overlay = self.open_menu(Topic::Turns(TurnFor::Diff)),
+            Action::OpenFile => return self.overlay = self.open_menu(Topic::Files),
+            Action::Land => return self.open_review(Subject::Landing),
+            Action::Stop => return self.remove_comment(),
+            Action::SendComments => return self.send_comments(),
+            Action::TakeBack => Ok(Wish::Send(ReviewCommand::Redo)),
+            Action::MarkSeen => review.toggle_seen().map(Wish::Send),
+            Action::Comment => review.comment(),
+            Action::UndoChange => review.undo(),
+            Action::Edit => review.edit(),
+            _ => return,
         };
-        let mut following = Scope::ALL
-            .into_iter()
-            .skip_while(|other| other.name() != scope.name());
-        self.show_changes(following.nth(1).unwrap_or_default());
-        Ok(())
+        match wish {
+            Ok(Wish::Send(command)) => self.command(Command::Review(command)),
+            Ok(Wish::Confirm(warning, command)) => {
+                let effect = self
+                    .current
+                    .clone()
+                    .map(|id| Effect::Send(id, Command::Review(command)));
+                self.overlay = effect.and_then(|effect| self.confirm(warning, "undo", effect));
+            }
+            Ok(Wish::Write(comment)) => {
+                let text = comment.text.clone();
+                self.overlay = Some(Overlay::field_with(Purpose::Comment(comment), &text));
+            }
+            Ok(Wish::Edit(path, line)) => self.edit_file(&path, line),
+            Err(obstacle) => self.notices.push(obstacle.to_owned()),
+        }
+    }
+
+    fn next_scope(&mut self) {
+        if let Some(&Subject::Changes(scope)) = self.review().map(|review| &review.subject) {
+            let mut following = Scope::ALL
+                .into_iter()
+                .skip_while(|other| other.name() != scope.name());
+            self.show_changes(following.nth(1).unwrap_or_default());
+        }
     }
 
     pub(in crate::tui::app) fn show_changes(&mut self, scope: Scope) {
@@ -67,93 +66,102 @@ impl App {
         }
     }
 
-    fn toggle_selection(&mut self) -> Done {
-        let sheet = self.sheet()?;
-        sheet.select(!sheet.is_selecting());
-        Ok(())
-    }
-
-    fn toggle_seen(&mut self) -> Done {
-        let sheet = self.sheet()?;
-        let file = sheet.file().ok_or("")?;
-        let change = file
-            .listed
-            .change
-            .clone()
-            .ok_or("This file has no changes to mark.")?;
-        if file.is_seen {
-            return self.send_review(ReviewCommand::MarkUnseen {
-                paths: vec![change.path],
-            });
-        }
-        let here = sheet.cursor.file;
-        let next = (here + 1..sheet.files.len()).find(|&next| !sheet.files[next].is_seen);
-        sheet.go_to_file(next.unwrap_or(here));
-        self.send_review(ReviewCommand::MarkSeen {
-            files: vec![change],
-        })
-    }
-
-    fn begin_comment(&mut self) -> Done {
-        let comment = self
-            .sheet()?
-            .comment()
-            .ok_or("Move to a line of code to comment on it.")?;
-        let text = comment.text.clone();
-        self.show_overlay(|_| Some(Overlay::field_with(Purpose::Comment(comment), &text)))
-    }
-
     /// A blank one is removed.
     pub(in crate::tui::app) fn save_comment(&mut self, comment: Comment) {
-        self.sheet()
-            .into_iter()
-            .for_each(|sheet| sheet.select(false));
+        if let Some(review) = self.review_mut() {
+            review.sheet.select(false);
+        }
         self.command(Command::Review(match comment.text.trim() {
             "" => ReviewCommand::RemoveComment { id: comment.id },
             _ => ReviewCommand::SaveComment { comment },
         }));
     }
 
-    fn remove_comment(&mut self) -> Done {
-        let sheet = self.sheet()?;
-        let is_on_one =
-            matches!(sheet.line(sheet.cursor), Some(Line::Comment { .. })) && !sheet.is_selecting();
-        let comment = sheet.comment().filter(|_| is_on_one).ok_or("")?;
-        self.composer().set_aside(comment.text);
-        self.send_review(ReviewCommand::RemoveComment { id: comment.id })
+    fn remove_comment(&mut self) {
+        if let Some(Review { sheet, .. }) = self.review()
+            && matches!(sheet.line(sheet.cursor), Some(Line::Comment { .. }))
+            && !sheet.is_selecting()
+            && let Some(Comment { id, text, .. }) = sheet.comment()
+        {
+            self.composer().set_aside(text);
+            self.command(Command::Review(ReviewCommand::RemoveComment { id }));
+        }
     }
 
-    /// The files that they are on have been reviewed, so `unseen` will show just the answer.
-    fn send_comments(&mut self) -> Done {
-        if self.entry().ok_or("")?.task.work.comments.is_empty() {
-            return Err("There are no comments to send.");
+    fn send_comments(&mut self) {
+        let shown = match self.review().and_then(Review::summary) {
+            // One turn's files may be long out of date.
+            Some(Summary::Changes(changes)) if !matches!(changes.scope, Scope::Turn(_)) => {
+                &changes.files[..]
+            }
+            _ => &[],
+        };
+        let comments = self
+            .entry()
+            .map_or(&[][..], |entry| &entry.task.work.comments);
+        let is_commented = |file: &&ChangedFile| comments.iter().any(|it| it.path == file.path);
+        let shown = shown.iter().filter(is_commented).cloned().collect();
+        let how = self.config.enter_while_working;
+        self.command(Command::Review(ReviewCommand::SendComments { how, shown }));
+    }
+
+    fn edit_file(&mut self, path: &FilePath, line: Option<usize>) {
+        if self
+            .entry()
+            .is_some_and(|entry| entry.task.identity.remote().is_some())
+        {
+            let obstacle = "This file is on another machine, where your editor cannot reach it.";
+            return self.notices.push(obstacle.to_owned());
         }
-        let commented = self
-            .sheet()?
-            .files
-            .iter()
-            .filter(|file| !file.comments.is_empty());
-        let files: Vec<_> = commented
-            .filter_map(|file| file.listed.change.clone())
-            .collect();
-        let is_past = matches!(self.review().and_then(|review| review.summary()), Some(Summary::Changes(changes)) if matches!(changes.scope, Scope::Turn(_)));
-        if !files.is_empty() && !is_past {
-            self.send_review(ReviewCommand::MarkSeen { files })?;
+        let file = self.dir().join(path.as_path());
+        self.effects
+            .push(Effect::Lend(Borrower::Editor { file, line }));
+    }
+}
+
+/// What a key asks for at the cursor.
+enum Wish {
+    Send(ReviewCommand),
+    /// Once the user has agreed to this warning.
+    Confirm(String, ReviewCommand),
+    Write(Comment),
+    Edit(FilePath, Option<usize>),
+}
+
+/// Each error says what stands in the way.
+impl Review {
+    fn change(&self) -> Option<ChangedFile> {
+        self.sheet.file()?.listed.change.clone()
+    }
+
+    fn toggle_seen(&mut self) -> Result<ReviewCommand, &'static str> {
+        let change = self.change().ok_or("There are no changes here to mark.")?;
+        let (here, sheet) = (self.sheet.cursor.file, &mut self.sheet);
+        if sheet.files[here].is_seen {
+            return Ok(ReviewCommand::MarkUnseen {
+                paths: vec![change.path],
+            });
         }
-        self.send_review(ReviewCommand::SendComments {
-            how: self.config.enter_while_working,
+        let next = (here + 1..sheet.files.len()).find(|&next| !sheet.files[next].is_seen);
+        sheet.go_to_file(next.unwrap_or(here));
+        Ok(ReviewCommand::MarkSeen {
+            files: vec![change],
         })
     }
 
-    fn ask_to_undo(&mut self) -> Done {
-        let entry = self.entry().ok_or("")?;
-        let review = entry.reviews.last().ok_or("")?;
-        let (sheet, id) = (&review.sheet, entry.task.id.clone());
-        let file = sheet
-            .file()
-            .and_then(|file| file.listed.change.clone())
-            .ok_or("This file has no changes to undo.")?;
-        let is_whole = review.tree_has_focus
+    fn comment(&self) -> Result<Wish, &'static str> {
+        self.sheet
+            .comment()
+            .map(Wish::Write)
+            .ok_or("Move to a line of code to comment on it.")
+    }
+
+    fn undo(&self) -> Result<Wish, &'static str> {
+        let (sheet, file) = (
+            &self.sheet,
+            self.change().ok_or("There are no changes here to undo.")?,
+        );
+        let is_whole = self.tree_has_focus
             || matches!(sheet.line(sheet.cursor), Some(Line::Name | Line::Note));
         let hunks = if is_whole {
             Vec::new()
@@ -165,39 +173,30 @@ impl App {
                 "Move to a changed line to undo its hunk, or to the name to undo the file.",
             );
         }
-        let warning = undo_warning(&file, &hunks);
-        let effect = Effect::Send(id, Command::Review(ReviewCommand::Undo { file, hunks }));
-        self.show_overlay(|app| app.confirm(warning, "undo", effect))
+        Ok(Wish::Confirm(
+            undo_warning(&file, &hunks),
+            ReviewCommand::Undo { file, hunks },
+        ))
     }
 
-    fn edit_at_cursor(&mut self) -> Done {
+    fn edit(&self) -> Result<Wish, &'static str> {
+        let listed = &self
+            .sheet
+            .file()
+            .ok_or("There is no file here to edit.")?
+            .listed;
         if self
-            .entry()
-            .is_some_and(|entry| entry.task.identity.remote().is_some())
-        {
-            return Err("This file is on another machine, where your editor cannot reach it.");
-        }
-        let dir = self.dir().to_owned();
-        let sheet = self.sheet()?;
-        let listed = &sheet.file().ok_or("")?.listed;
-        if listed
-            .change
-            .as_ref()
-            .is_some_and(|change| change.status == crate::model::FileStatus::Deleted)
+            .change()
+            .is_some_and(|change| change.status == FileStatus::Deleted)
         {
             return Err("This file has been deleted.");
         }
-        let editor = Borrower::Editor {
-            file: dir.join(listed.path.as_path()),
-            line: sheet.line_number().map(|line| line + 1),
-        };
-        self.effects.push(Effect::Lend(editor));
-        Ok(())
+        Ok(Wish::Edit(
+            listed.path.clone(),
+            self.sheet.line_number().map(|line| line + 1),
+        ))
     }
 }
-
-/// An error says why not, unless it is empty.
-type Done = Result<(), &'static str>;
 
 fn undo_warning(file: &ChangedFile, hunks: &[Hunk]) -> String {
     let path = crate::tui::render::sheet::one_line(&file.path.text());

@@ -28,6 +28,7 @@ fn drive(stage: &Stage, mut react: impl FnMut(Report, &Connection) -> bool) {
         settings: Settings::default(),
         branch_at: None,
         is_passing: false,
+        schema: None,
         conversation: None,
         trusted: true,
         kit: Default::default(),
