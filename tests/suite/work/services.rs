@@ -224,6 +224,20 @@ fn one_that_cannot_start_fails_the_launch_with_its_cause_and_leaves_nothing() {
 }
 
 #[test]
+fn a_failed_set_up_starts_none_and_deleting_a_task_ends_its_own() {
+    let repo = serving(&format!("worktree.setup = 'test -e $HOME/sound'\n{WEB}"));
+    repo.run(&["run", "t", "go", "--worktree"])
+        .assert(1, "could not be set up");
+    assert!(repo.tasks().is_empty() && !repo.home.join("ended").exists());
+
+    repo.sh("touch $HOME/sound");
+    let _window = open(&repo, "t", &["--worktree"]);
+    let web = repo.task("t").services.remove(0);
+    repo.run(&["rm", "t", "--force"]).assert(0, "");
+    assert_eq!(fetch(&web), None);
+}
+
+#[test]
 fn only_those_run_that_are_sound_trusted_and_picked() {
     let repo = Repo::new();
     let service = |name: &str| {
@@ -316,7 +330,7 @@ fn a_shared_one_runs_once_across_windows_and_ends_with_its_last_user() {
 
 #[test]
 fn the_command_line_starts_lists_and_releases_by_label() {
-    let labels = "labels = { tier = 'db', env = 'test' }";
+    let labels = "labels = { tier = 'db', env = 'test' }\n";
     let repo = serving(&format!(
         "{WEB}[services.db]\nSERVE\nhealth = 'port'\n{labels}"
     ));
