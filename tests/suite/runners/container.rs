@@ -11,10 +11,10 @@ use crate::support::{Finished, eventually, kill};
 use crate::work::Repo;
 
 const BOX: &[&str] = &["--runner", "box"];
-const IMAGE: &str = "image = 'localhost/base'";
+pub(super) const IMAGE: &str = "image = 'localhost/base'";
 
 /// The puppet's pipes are in the home directory, so the container is given that.
-fn repo(settings: &str, prelude: &str) -> (Repo, Podman) {
+pub(super) fn repo(settings: &str, prelude: &str) -> (Repo, Podman) {
     let (mut repo, podman) = (Repo::new(), Podman::new());
     repo.0
         .environment
@@ -31,7 +31,7 @@ fn repo(settings: &str, prelude: &str) -> (Repo, Podman) {
 }
 
 #[track_caller]
-fn wait_until_empty(podman: &Podman) {
+pub(super) fn wait_until_empty(podman: &Podman) {
     eventually("the containers to go", || {
         (podman.containers() == 0).then_some(())
     });

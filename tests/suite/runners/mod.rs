@@ -5,6 +5,7 @@ mod agents;
 mod command;
 mod container;
 pub mod places;
+mod services;
 mod ssh;
 
 use std::collections::BTreeMap;

@@ -12,7 +12,7 @@ use crate::support::keys::*;
 use crate::support::{Finished, Puppet, eventually};
 use crate::work::Repo;
 
-fn repo(settings: &str, prelude: &str, hosts: &[&str]) -> (Repo, Sshd) {
+pub(super) fn repo(settings: &str, prelude: &str, hosts: &[&str]) -> (Repo, Sshd) {
     let mut repo = Repo::new();
     repo.0
         .environment
