@@ -239,6 +239,15 @@ pub struct Profiles {
 }
 
 impl Profiles {
+    /// The runner of a task with these settings, if its profile allows it.
+    pub fn runner<'a>(&'a self, settings: &'a Settings) -> Result<&'a str, Refusal> {
+        let asked = settings.runner.as_deref();
+        match self.of(settings)? {
+            Some(profile) => profile.runner_for(asked),
+            None => Ok(asked.unwrap_or(Runners::HOST)),
+        }
+    }
+
     /// `disable` words the fault of the entry with that name.
     pub(super) fn new(
         default: Option<String>,

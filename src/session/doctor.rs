@@ -13,7 +13,7 @@ use super::placing::unusable;
 use super::probe::probe;
 use super::visiting::Visit;
 use crate::agent::{self, Launch, Outfit};
-use crate::config::Runners;
+
 use crate::config::{Agent, Handler, Item};
 use crate::model::{Failure, Settings, Standing, SupplyKind, text};
 use crate::runner::{Invocation, Place};
@@ -86,16 +86,8 @@ impl Manager {
         root: &Path,
         sends_prompt: bool,
     ) -> Vec<Check> {
-        let visits = block_in_place(|| {
-            let (profile, asked) = (
-                self.config().profiles.of(&settings)?,
-                settings.runner.as_deref(),
-            );
-            let runner = profile.map_or(Ok(asked.unwrap_or(Runners::HOST)), |it| {
-                it.runner_for(asked)
-            })?;
-            self.shared.visits(runner, agent)
-        });
+        let runner = self.config().profiles.runner(&settings);
+        let visits = runner.and_then(|runner| block_in_place(|| self.shared.visits(runner, agent)));
         let visits: Vec<_> = match visits {
             Ok(visits) if visits.is_empty() => vec![None],
             Ok(visits) => visits.into_iter().map(Some).collect(),

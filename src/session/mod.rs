@@ -10,6 +10,7 @@ mod brief;
 mod changes;
 mod demo;
 mod desktop;
+mod destinations;
 mod doctor;
 mod drafts;
 mod editor;

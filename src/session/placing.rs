@@ -1,39 +1,22 @@
-//! From a runner's settings to the place where one task runs: choosing it, reaching it, leaving it.
+//! Gives a new task its place on a runner, and takes that away again with the task.
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
-use super::Manager;
+use super::destinations::{Tenant, fill};
 use super::manager::Shared;
 use crate::agent;
-use crate::config::{Agent, Mount, Runner};
-use crate::model::{
-    Identity, Placement, Project, Refusal, RefusalCode, RunnerKind, Stage, Task, TaskId,
-};
-use crate::runner::{self, Container, Destination, Engine, Image, Invocation, Place, Way};
-use crate::store;
-use crate::workspace::{self, Remote, Site};
+use crate::config::{Agent, Runner};
+use crate::model::{Identity, Placement, Project, Refusal, RefusalCode, RunnerKind, Stage, TaskId};
+use crate::runner::{self, Engine, Invocation, Place};
+use crate::workspace::{self, Remote};
 
 /// Under the home directory over there.
 const REMOTE_DIR: &str = ".local/share/agent-tui/remote";
 /// A cluster may take its time to find room.
 const CREATE_LIMIT: Duration = Duration::from_mins(10);
 pub(super) const BUILD_LIMIT: Duration = Duration::from_mins(30);
-/// In our data directory, the agents' own directories for each container runner.
-const LOGINS: &str = "logins";
-const LOGIN_IN_CONTAINER: &str = "/home/login";
-
-/// Who a place is for.
-#[derive(Clone, Copy)]
-pub(super) struct Tenant<'a> {
-    pub id: &'a TaskId,
-    pub agent: &'a Agent,
-    /// A container's home directory, on this machine.
-    pub home: &'a Path,
-    pub workspace: Option<&'a Path>,
-}
-
 impl Shared {
     /// For a task that is being made in the project at `root`. `None` is this machine. What this
     /// makes over there stays until [`Self::vacate`].
@@ -82,13 +65,13 @@ impl Shared {
                 .as_deref()
                 .unwrap_or(REMOTE_DIR.as_ref())
                 .join(project);
-            let home = &self.store.task(id).container_home();
+            let state = &self.store.task(id).container_state();
             let place = self.reach(
                 &placement,
                 Tenant {
                     id,
                     agent,
-                    home,
+                    state,
                     workspace: None,
                 },
             );
@@ -162,11 +145,11 @@ impl Shared {
         };
         if placement.kind == RunnerKind::Container {
             // It goes with the task's files, and some tools leave their caches read-only.
-            let (unlock, home) = (
+            let (unlock, state) = (
                 r#"chmod -R u+rwX "$1""#,
-                self.store.task(id).container_home(),
+                self.store.task(id).container_state(),
             );
-            Place::HOST.script(unlock, &[&home], &[]).ok();
+            Place::HOST.script(unlock, &[&state], &[]).ok();
             return Ok(());
         }
         let site = self.site(id, identity);
@@ -190,216 +173,6 @@ impl Shared {
             false => run_template(&runner.remove, placement),
         }
     }
-
-    pub(super) fn site(&self, id: &TaskId, identity: &Identity) -> Site {
-        let dirs = identity
-            .placement
-            .as_ref()
-            .and_then(|it| it.remote.as_ref());
-        Site {
-            place: self.place_for(id, identity, &identity.agent),
-            remote: dirs.map(|dirs| Remote::new(identity.root(), dirs)),
-        }
-    }
-
-    /// Where the task's processes run. Nothing is started or looked at until it is used.
-    pub(super) fn place(&self, task: &Task) -> Place {
-        self.place_for(&task.id, &task.identity, &task.identity.agent)
-    }
-
-    /// Another agent than the task's own may need another image.
-    pub(super) fn place_for(&self, id: &TaskId, identity: &Identity, agent: &str) -> Place {
-        let Some(placement) = &identity.placement else {
-            return Place::HOST;
-        };
-        let (home, workspace) = (&self.store.task(id).container_home(), Some(&*identity.dir));
-        match self.config.agents.get(agent) {
-            Ok(agent) => self.reach(
-                placement,
-                Tenant {
-                    id,
-                    agent,
-                    home,
-                    workspace,
-                },
-            ),
-            Err(refusal) => closed(placement, refusal).into(),
-        }
-    }
-
-    /// A runner that has been removed or changed gives a place where nothing runs, never the host.
-    pub(super) fn reach(&self, placement: &Placement, tenant: Tenant) -> Place {
-        let destination = self.destination(placement, tenant);
-        destination
-            .unwrap_or_else(|refusal| closed(placement, refusal))
-            .into()
-    }
-
-    fn destination(&self, placement: &Placement, tenant: Tenant) -> Result<Destination, Refusal> {
-        let runner = self.runner_of(placement)?;
-        let passed = runner.pass_env.iter();
-        let passed = passed.filter_map(|name| Some((name.clone(), std::env::var(name).ok()?)));
-        let mut env = Vec::new();
-        let (mut home, mut own_dir) = match &placement.remote {
-            Some(dirs) => (
-                dirs.home.clone(),
-                dirs.project.join("tasks").join(tenant.id.as_str()),
-            ),
-            None => (
-                PathBuf::new(),
-                Path::new("/tmp").join(format!("agent-tui-{}", tenant.id)),
-            ),
-        };
-        let way = match runner.kind {
-            RunnerKind::Ssh => Way::Ssh {
-                host: placement.target.clone(),
-                options: runner.args.clone(),
-            },
-            RunnerKind::Command => Way::Template(fill(&runner.command, placement)),
-            RunnerKind::Container => {
-                home = Container::HOME.into();
-                own_dir = home.join(".agent-tui");
-                let variables = agent::home_variables(tenant.agent).iter();
-                env.extend(variables.map(|&name| (name.to_owned(), LOGIN_IN_CONTAINER.to_owned())));
-                Way::Container(Box::new(self.container(placement, runner, tenant)?))
-            }
-        };
-        Ok(Destination {
-            runner: placement.runner.clone(),
-            title: placement.to_string(),
-            way,
-            env: env
-                .into_iter()
-                .chain(passed)
-                .chain(runner.env.clone())
-                .collect(),
-            home,
-            own_dir,
-            is_sandbox: !runner.keeps_agent_sandbox(),
-        })
-    }
-
-    fn runner_of(&self, placement: &Placement) -> Result<&Runner, Refusal> {
-        let (name, runner) = (
-            &placement.runner,
-            self.config.runners.get(&placement.runner)?,
-        );
-        runner
-            .filter(|it| it.kind == placement.kind)
-            .ok_or_else(|| {
-                let message =
-                    format!("[runners.{name}] is of another `kind` than when this task was made.");
-                RefusalCode::InvalidConfiguration.because(message)
-            })
-    }
-
-    /// The home directory is the task's. The agent's own is the runner's, so one login serves all.
-    fn container(
-        &self,
-        placement: &Placement,
-        runner: &Runner,
-        tenant: Tenant,
-    ) -> Result<Container, Refusal> {
-        let places = &self.config.places;
-        let login = (places.data_dir.join(LOGINS))
-            .join(&placement.runner)
-            .join(&tenant.agent.name);
-        let own = [
-            (tenant.home.to_owned(), Container::HOME),
-            (login, LOGIN_IN_CONTAINER),
-        ];
-        let (declared, dir) = (runner.mounts(places), tenant.workspace.map(Path::to_owned));
-        let mounts = move || {
-            let mut mounts = declared.clone().map_err(io::Error::other)?;
-            for (source, target) in own.clone() {
-                store::create_dir(&source).map_err(io::Error::other)?;
-                let target = target.into();
-                mounts.push(Mount {
-                    source,
-                    target,
-                    is_read_only: false,
-                });
-            }
-            mounts.extend(dir.as_deref().map_or(Ok(Vec::new()), workspace::mounts)?);
-            Ok(mounts)
-        };
-        let engine = Engine {
-            program: placement.target.clone(),
-            installation: places.data_dir.clone(),
-        };
-        let (image, names) = (
-            self.image(runner, tenant.agent)?,
-            [tenant.id.as_str(), &tenant.agent.name],
-        );
-        Ok(Container::new(engine, image, runner, names, mounts))
-    }
-
-    fn image(&self, runner: &Runner, agent: &Agent) -> Result<Image, Refusal> {
-        let places = &self.config.places;
-        let (dockerfile, context) = match (&runner.image, &runner.dockerfile) {
-            (Some(name), _) => return Ok(Image::Named(name.clone())),
-            (None, None) => (agent.dockerfile()?, None),
-            (None, Some(path)) => {
-                let path = places.config_dir.join(places.expand(path));
-                let text = std::fs::read_to_string(&path).map_err(|error| {
-                    let message =
-                        format!("Cannot read the Dockerfile {}: {error}.", path.display());
-                    RefusalCode::InvalidConfiguration.because(message)
-                })?;
-                (text, path.parent().map(Path::to_owned))
-            }
-        };
-        Ok(Image::Built {
-            dockerfile,
-            context,
-        })
-    }
-}
-
-impl Manager {
-    pub fn place(&self, task: &Task) -> Place {
-        self.shared.place(task)
-    }
-
-    /// In the background. It costs nothing for a user who has never started a container.
-    pub fn sweep_containers(&self) {
-        let shared = self.shared.clone();
-        if !shared.config.places.data_dir.join(LOGINS).exists() {
-            return;
-        }
-        std::thread::spawn(move || {
-            let (runners, dir) = (&shared.config.runners, &shared.config.places.data_dir);
-            let all = runners
-                .names()
-                .into_iter()
-                .filter_map(|name| runners.get(name).ok()?);
-            let containers = all.filter(|runner| runner.kind == RunnerKind::Container);
-            let mut engines: Vec<_> = containers
-                .flat_map(|it| Engine::candidates(it, dir))
-                .collect();
-            engines.sort_by(|a, b| a.program.cmp(&b.program));
-            engines.dedup_by(|a, b| a.program == b.program);
-            // An engine that is not there has nothing to remove.
-            engines.iter().for_each(|engine| drop(engine.sweep()));
-        });
-    }
-}
-
-fn closed(placement: &Placement, reason: Refusal) -> Destination {
-    Destination {
-        runner: placement.runner.clone(),
-        title: placement.to_string(),
-        way: Way::Closed(reason.message.trim_end_matches('.').to_owned()),
-        env: Default::default(),
-        home: PathBuf::new(),
-        own_dir: PathBuf::new(),
-        is_sandbox: false,
-    }
-}
-
-fn fill(template: &[String], placement: &Placement) -> Vec<String> {
-    let fill = |word: &String| word.replace(Runner::TASK, &placement.target);
-    template.iter().map(fill).collect()
 }
 
 fn run_template(template: &[String], placement: &Placement) -> io::Result<()> {

@@ -81,10 +81,7 @@ pub(super) fn create(shared: &Shared, id: &TaskId, mut new: NewTask) -> Result<(
     let agent = config.agents.get(&new.agent)?;
     let profile = config.profiles.choose(new.settings.profile.as_deref())?;
     new.settings.profile = profile.map(|profile| profile.name.clone());
-    let asked = new.settings.runner.as_deref();
-    let runner = profile.map_or(Ok(asked.unwrap_or(Runners::HOST)), |it| {
-        it.runner_for(asked)
-    })?;
+    let runner = config.profiles.runner(&new.settings)?;
     // A profile's environment may hold what the agent lacks, and is resolved only at launch.
     if runner == Runners::HOST && profile.is_none_or(|profile| profile.env.is_empty()) {
         agent::confirm(agent, dir.clone())

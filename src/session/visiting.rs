@@ -7,8 +7,9 @@ use tempfile::TempDir;
 use tokio::task::block_in_place;
 
 use super::Manager;
+use super::destinations::Tenant;
 use super::manager::Shared;
-use super::placing::{Tenant, unusable};
+use super::placing::unusable;
 use crate::config::{Agent, Runner};
 use crate::model::{Placement, Refusal, RefusalCode, TaskId};
 use crate::runner::{Invocation, Place};
@@ -21,7 +22,7 @@ pub(super) struct Visit<'a> {
     pub place: Place,
     /// An empty directory there, once [`Self::settle`] has made it.
     pub dir: Option<PathBuf>,
-    _home: TempDir,
+    _state: TempDir,
 }
 
 impl Shared {
@@ -32,11 +33,11 @@ impl Shared {
         };
         self.check_fit(runner, agent)?;
         let visit = |placement: Placement, id: TaskId| {
-            let home = tempfile::tempdir().map_err(unusable(name))?;
+            let state = tempfile::tempdir().map_err(unusable(name))?;
             let tenant = Tenant {
                 id: &id,
                 agent,
-                home: home.path(),
+                state: state.path(),
                 workspace: None,
             };
             Ok(Visit {
@@ -45,7 +46,7 @@ impl Shared {
                 id,
                 placement,
                 dir: None,
-                _home: home,
+                _state: state,
             })
         };
         let id = TaskId::random();

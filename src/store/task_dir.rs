@@ -188,9 +188,9 @@ impl TaskDir {
         Ok(())
     }
 
-    /// The home directory of its containers, which outlasts each of them.
-    pub fn container_home(&self) -> PathBuf {
-        self.0.join("home")
+    /// For what outlasts each of its containers, such as their home directory.
+    pub fn container_state(&self) -> PathBuf {
+        self.0.join("container")
     }
 
     /// For what an agent must keep, or be given, in files.

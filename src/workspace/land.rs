@@ -73,6 +73,7 @@ impl Workspace {
         let lander = Lander::new(self, task)?;
         lander.ensure_apart()?;
         lander.ensure_nothing_under_way()?;
+        self.remove_planted_links()?;
         let summary = match (how, &task.identity.worktree) {
             (Landing::PullRequest, _) => lander.open_pull_request(message)?,
             (_, Some(_)) => return lander.integrate(message, how),

@@ -22,7 +22,7 @@ mod worktree;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-pub use confinement::mounts;
+pub use confinement::{introduce_user, mounts};
 pub use remote::Remote;
 pub use script::{Progress, Script};
 pub use shadow::Shadow;

@@ -58,7 +58,7 @@ impl Disk for Place {
     }
 
     fn copy(&self, from: &Path, to: &Path) -> io::Result<()> {
-        (self.script(r#"cp -pP -- "$1" "$2""#, &[from, to], &[])).map(drop)
+        (self.script(r#"cp -p -- "$1" "$2""#, &[from, to], &[])).map(drop)
     }
 
     fn take_in(&self, from: &Path, files: &[&Path], to: &Path) -> io::Result<()> {

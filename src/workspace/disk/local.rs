@@ -60,9 +60,6 @@ impl Disk for Local {
     }
 
     fn copy(&self, from: &Path, to: &Path) -> io::Result<()> {
-        if let Ok(target) = fs::read_link(from) {
-            return std::os::unix::fs::symlink(target, to);
-        }
         let modified = fs::metadata(from)?.modified()?;
         fs::copy(from, to)?;
         File::open(to)?.set_modified(modified)
@@ -72,7 +69,10 @@ impl Disk for Local {
         files.iter().try_for_each(|file| {
             let target = to.join(file);
             self.create_dir(target.parent().unwrap_or(to))?;
-            self.copy(&from.join(file), &target)
+            match fs::read_link(from.join(file)) {
+                Ok(link) => std::os::unix::fs::symlink(link, target),
+                Err(_) => self.copy(&from.join(file), &target),
+            }
         })
     }
 

@@ -46,6 +46,7 @@ pub trait Disk {
     fn copy(&self, from: &Path, to: &Path) -> io::Result<()>;
 
     /// Copies these files under `from`, which is on this machine, to the same paths under `to`.
+    /// A link stays a link.
     fn take_in(&self, from: &Path, files: &[&Path], to: &Path) -> io::Result<()>;
 
     fn set_permissions(&self, path: &Path, permissions: u32) -> io::Result<()>;

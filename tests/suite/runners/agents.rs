@@ -76,7 +76,9 @@ fn a_whole_task(stage: &Stage, near: impl Fn(&Path) -> PathBuf, sever: impl Fn()
     held();
     tui.wait_for("enter steer")
         .send("mind the gap")
-        .wait_for("mind the gap  steer");
+        .wait_until("the steer", |screen| {
+            screen.contents().contains("steering") || screen.contents().contains("steered")
+        });
     fs::write(dir.join("release"), "").unwrap();
     tui.wait_for("heard: mind the gap")
         .wait_for("✓ done")

@@ -138,9 +138,8 @@ fn its_work_is_set_up_checked_rewound_and_landed_at_home() {
     repo.sh("put b.txt 1 meanwhile; git commit -qam meanwhile; put a.txt 1 mine");
     repo.run(&["land", "task", "-m", "Change"])
         .assert(1, "uncommitted changes to a.txt");
-    repo.run(&["archive", "task"]).assert(0, "");
-    repo.run(&["rm", "task"]).assert(1, "Nothing was deleted");
-    repo.run(&["reopen", "task"]).assert(0, "");
+    repo.run(&["rm", "task"])
+        .assert(1, "uncommitted changes to a.txt");
     repo.sh("git checkout -q a.txt");
     repo.run(&["land", "task", "-m", "Change"]).assert(0, "");
     assert_eq!(

@@ -70,11 +70,17 @@ fn the_agent_can_commit_and_cannot_plant_what_our_git_would_run() {
         done
         mv "$own" "$own.moved" 2>/dev/null && echo "$own"
         test -e "$common/../a.txt" && echo the project
-        echo one >c.txt; git add c.txt; git -c user.name=a -c user.email=a@example.com commit -qm own; git log -1 --format=%s
+        echo one >c.txt; git add c.txt; git commit -qm own; git log -1 --format='%s by %an'
+        for file in "$own/COMMIT_EDITMSG" "$own/logs/HEAD" "$common/logs/refs/heads/main"; do
+          mkdir -p "${file%/*}"; ln -sf "$common/config" "$file"
+        done
         mkdir hooks; printf '#!/bin/sh\ntouch "$HOME/escaped"\n' >hooks/pre-commit; chmod +x hooks/pre-commit"#;
-    assert_eq!(inside(&repo, "task", attempts), "own\n");
+    let config = repo.read(".git/config");
+    assert_eq!(inside(&repo, "task", attempts), "own by tester\n");
     repo.run(&["land", "task", "-m", "Change"]).assert(0, "");
     assert!(repo.read("c.txt") == "one\n" && !repo.home.join("escaped").exists());
+
+    assert_eq!(repo.read(".git/config"), config);
 
     repo.turn("in-place", BOX, "true");
     let attempts = "touch .git/commondir .git/hooks/x 2>/dev/null || echo refused; git status -s; echo two >c.txt";
@@ -99,7 +105,8 @@ fn it_has_its_limits_its_own_home_and_only_the_variables_named() {
         inside(&repo, "task", look),
         "yes\nyes\nlo\n268435456\n50000\n"
     );
-    let home = repo.task_dir("task").join("home");
+    let home = repo.task_dir("task").join("container/home");
+    assert!(home.exists());
     repo.run(&["rm", "task", "--force"]).assert(0, "");
     assert!(!home.exists());
     wait_until_empty(&podman);
