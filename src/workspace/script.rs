@@ -18,6 +18,7 @@ const DRAIN: Duration = Duration::from_millis(100);
 /// Dropping it ends all that it started.
 pub struct Script {
     process: Process,
+    place: Place,
     output: Option<ChildStdout>,
     limit: Duration,
     deadline: Instant,
@@ -56,6 +57,7 @@ impl Script {
         let (process, outputs) = place.start(&joined, String::new())?;
         Ok(Self {
             process,
+            place: place.clone(),
             output: Some(outputs.stdout),
             limit,
             deadline: Instant::now() + limit,
@@ -97,7 +99,10 @@ impl Script {
             biased;
             status = self.process.exited() => match status {
                 Ok(status) if status.success() => Ok(()),
-                Ok(status) => Err(format!("failed ({status})")),
+                Ok(status) => Err(match self.place.explain(status) {
+                    Some(why) => format!("failed ({status}). {}", why.trim_end_matches('.')),
+                    None => format!("failed ({status})"),
+                }),
                 Err(error) => Err(format!("was lost: {error}")),
             },
             () = sleep_until(self.deadline) => {

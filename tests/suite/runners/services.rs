@@ -66,3 +66,25 @@ fn over_ssh() {
         drop(repo.sh_in(&sshd.near(&repo.dir_of("t")), script))
     });
 }
+
+#[test]
+#[ignore = "needs sshd: run tests/agents/run"]
+fn a_cut_link_ends_one_there_and_it_can_be_started_again() {
+    let (repo, sshd) = ssh::repo("", "", &["box"]);
+    declare(
+        &repo,
+        "[services.web]\nSERVE\nhealth = 'port'\npreview = true",
+    );
+    let (mut tui, agent, _) = open(&repo, "t", &["--runner", "farm"]);
+    agent.reply("done");
+    once(&repo, "t", "web", "healthy");
+    sshd.cut_links();
+    let fault = once(&repo, "t", "web", "failed").complaint().unwrap();
+    assert!(
+        fault.ends_with("The connection to farm/box was lost."),
+        "{fault}"
+    );
+    repo.wait_for_the_end_of("server.pl");
+    tui.send("/serve");
+    assert!(fetch(&once(&repo, "t", "web", "healthy")).is_some());
+}
