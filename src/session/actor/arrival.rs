@@ -121,7 +121,8 @@ impl Journey {
     async fn build(&self, build: &Invocation) -> Result<(), Failure> {
         let script = Script::start(&Place::HOST, build, BUILD_LIMIT);
         let mut script = script.map_err(|error| self.unusable(error))?;
-        let tool = Tool::new("image", ToolKind::Other, &build.argv().join(" "));
+        let command = build.argv()[..2].join(" ");
+let tool = Tool::new("image", ToolKind::Other, &command);
         let id = ItemId::random();
         let status = |status| EventKind::ToolStatus {
             id: id.clone(),
@@ -159,8 +160,7 @@ impl Journey {
         let message = format!("The runner {} has no image.", self.place);
         Err(Failure::new(FailureCode::AgentUnavailable, message)
             .caused_by(&format!(
-                "`{}` {how}: {last_line}",
-                build.argv()[..2].join(" ")
+                "`{command}` {how}: {last_line}"
             ))
             .remedied_by("Mend its `image` or `dockerfile`, then send again."))
     }

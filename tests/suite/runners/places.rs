@@ -130,11 +130,12 @@ impl Podman {
     pub fn new() -> Self {
         let (dir, state) = (TempDir::new().unwrap(), TempDir::new_in("/run").unwrap());
         let (at, state_at) = (dir.path().display(), state.path().display());
-        let files = [
+        // Its usual locks are in shared memory, where two stores would wait for each other.
+let files = [
             (
                 "CONTAINERS_CONF",
                 format!(
-                    "[engine]\nruntime = 'runc'\ntmp_dir = '{state_at}/tmp'\nevents_logger = 'none'\n\
+                    "[engine]\nruntime = 'runc'\ntmp_dir = '{state_at}/tmp'\nevents_logger = 'none'\nlock_type = 'file'\n\
                  [containers]\ndefault_ulimits = ['nofile=1024:1024', 'nproc=1024:1024']"
                 ),
             ),
