@@ -135,7 +135,8 @@ fn table(context: &Context, tasks: &[Task], out: &mut impl Write) -> io::Result<
                 .manager
                 .config()
                 .places
-                .abbreviate(&task.identity.dir),
+                .abbreviate(&task.identity.dir)
+                + &task.identity.whereabouts(),
         ]
     };
     let head = ["NAME", "STATE", "AGENT", "ACTIVE", "DIRECTORY"].map(str::to_owned);

@@ -194,6 +194,9 @@ impl Container {
     }
 
     fn start(&self) -> io::Result<Running> {
+        let engine = self.engine.clone();
+        std::thread::spawn(move || engine.sweep());
+
         let name = format!("agent-tui-{:.12}", Uuid::new_v4().simple().to_string());
         let [shell, args @ ..] = script::SHELL;
         let mut argv = self.engine.argv(&ALWAYS);

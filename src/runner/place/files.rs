@@ -13,9 +13,9 @@ impl Place {
         matches!(way, None | Some(Way::Container(_)))
     }
 
-    /// For a path in a workspace. What cannot be looked at is taken to exist: using it will say more.
+    /// What cannot be looked at is taken to exist: using it will say more.
     pub fn has(&self, path: &Path) -> bool {
-        if self.shares_workspace() {
+        if self.destination().is_none() {
             return path.exists();
         }
         let absence = self.script(r#"[ -e "$1" ] || echo"#, &[path], &[]);

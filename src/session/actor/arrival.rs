@@ -122,7 +122,7 @@ impl Journey {
         let script = Script::start(&Place::HOST, build, BUILD_LIMIT);
         let mut script = script.map_err(|error| self.unusable(error))?;
         let command = build.argv()[..2].join(" ");
-let tool = Tool::new("image", ToolKind::Other, &command);
+        let tool = Tool::new("image", ToolKind::Other, &command);
         let id = ItemId::random();
         let status = |status| EventKind::ToolStatus {
             id: id.clone(),
@@ -159,9 +159,7 @@ let tool = Tool::new("image", ToolKind::Other, &command);
             .unwrap_or_default();
         let message = format!("The runner {} has no image.", self.place);
         Err(Failure::new(FailureCode::AgentUnavailable, message)
-            .caused_by(&format!(
-                "`{command}` {how}: {last_line}"
-            ))
+            .caused_by(&format!("`{command}` {how}: {last_line}"))
             .remedied_by("Mend its `image` or `dockerfile`, then send again."))
     }
 

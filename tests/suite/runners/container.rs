@@ -98,6 +98,14 @@ fn it_has_its_limits_its_own_home_and_only_the_variables_named() {
         ("PASSED".into(), "yes".into()),
         ("KEPT".into(), "leak".into()),
     ]);
+    let doctor = repo.spawn(&["doctor", "--runner", "box"], b"");
+    repo.puppet().handshake();
+    assert!(
+        Finished::from(doctor)
+            .assert(0, "")
+            .stdout
+            .contains("box can be reached")
+    );
     repo.turn("task", BOX, "true");
     let look = "cat ~/seen; cd /sys/fs/cgroup; ls /sys/class/net
         cat memory.max memory/memory.limit_in_bytes; cat cpu.max cpu/cpu.cfs_quota_us | cut -d' ' -f1";

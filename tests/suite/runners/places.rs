@@ -131,7 +131,7 @@ impl Podman {
         let (dir, state) = (TempDir::new().unwrap(), TempDir::new_in("/run").unwrap());
         let (at, state_at) = (dir.path().display(), state.path().display());
         // Its usual locks are in shared memory, where two stores would wait for each other.
-let files = [
+        let files = [
             (
                 "CONTAINERS_CONF",
                 format!(
