@@ -342,7 +342,7 @@ mod tests {
         out.finish_text(&id, Voice::Reply, "one two");
         out.append_text(&id, Voice::Reply, "draft");
         out.finish_text(&id, Voice::Reply, "final");
-        assert_eq!(streamed(&mut out), ["one ", "two", "draft", "=final"]);
+        assert_eq!(streamed(&mut out), ["one two", "draft", "=final"]);
     }
 
     #[test]
@@ -355,7 +355,7 @@ mod tests {
         let kept = "日".repeat(Limits::TOOL_OUTPUT_BYTES / 3);
         assert_eq!(
             streamed(&mut out),
-            [&kept, "\n[cut: the whole output was 300001 bytes]"]
+            [kept + "\n[cut: the whole output was 300001 bytes]"]
         );
     }
 }

@@ -239,6 +239,9 @@ pub struct Log {
     /// Print every event as a line of JSON
     #[arg(long)]
     pub json: bool,
+    /// Only the events that follow the one with this `seq`
+    #[arg(long, value_name = "SEQ", requires = "json")]
+    pub after: Option<u64>,
 }
 
 #[derive(clap::Args)]

@@ -34,7 +34,7 @@ pub fn log(context: &Context, args: &args::Log) -> anyhow::Result<Exit> {
         printed: HashSet::new(),
     };
     let damaged = context.manager.read_events(&task.id, |event| {
-        if args.follow && event.seq > task.seq {
+        if (args.follow && event.seq > task.seq) || Some(event.seq) <= args.after {
             return Ok(());
         }
         // Printed turn by turn, so that memory does not grow with the log.

@@ -222,6 +222,12 @@ impl Agent {
         let Some((program, leading_args)) = command.as_deref().and_then(<[_]>::split_first) else {
             return Err(r#"it needs a `command`, such as ["my-agent", "--acp"]"#.to_owned());
         };
+        let mut flags = entry.args.iter().filter_map(|arg| arg.split('=').next());
+        if let Some(flag) = flags.find(|flag| reserved_flags(protocol, preset).contains(flag)) {
+            return Err(format!(
+                "`{flag}` in `args` would break the protocol that it is driven by"
+            ));
+        }
         Ok(Self {
             name: name.to_owned(),
             preset,
@@ -294,6 +300,21 @@ impl Agent {
                 self.program.display()
             ),
         }
+    }
+}
+
+fn reserved_flags(protocol: Protocol, preset: Option<&Preset>) -> &'static [&'static str] {
+    match (protocol, preset.map(|preset| preset.name)) {
+        (Protocol::Claude, _) => &[
+            "--input-format",
+            "--output-format",
+            "--permission-prompt-tool",
+            "--resume",
+            "--continue",
+        ],
+        (Protocol::Codex, _) => &["--listen"],
+        (_, Some("opencode")) => &["--port", "--hostname"],
+        _ => &[],
     }
 }
 

@@ -248,6 +248,9 @@ fn is_about_protection(path: &[String]) -> bool {
         "deny",
         "ask",
         "isolation",
+        "web_search",
+        "browser",
+        "denied_tools",
         "runner",
         "runners",
         "fail_closed",
@@ -315,6 +318,7 @@ mod tests {
             "deny = ['shell']",
             "[agents.codex]\ndeny = ['shell']",
             "[permissions]\ndenny = []",
+            "[profiles.p]\nweb_serch = 'deny'",
             "[permissions]\ndeny = ['shel(x)']",
         ] {
             assert!(
@@ -339,6 +343,13 @@ mod tests {
         let message = config.agents.get("half").unwrap_err().message;
         assert!(message.starts_with("/c/config.toml:2:") && message.contains("`command`"));
         assert!(config.agents.get("claude").is_ok());
+    }
+
+    #[test]
+    fn an_argument_that_would_break_the_protocol_disables_its_agent() {
+        let config = parse("[agents.claude]\nargs = ['--output-format=text']").unwrap();
+        let message = config.agents.get("claude").unwrap_err().message;
+        assert!(message.contains("`--output-format` in `args`"), "{message}");
     }
 
     #[test]

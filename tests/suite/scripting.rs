@@ -273,3 +273,32 @@ fn a_terminal_is_shown_progress_that_leaves_no_trace() {
     assert_eq!(terminal.exit_code(), 0);
     assert_eq!(terminal.screen().trim(), "done");
 }
+
+#[test]
+fn a_log_can_be_read_on_from_where_it_was_left() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .converse(&["run", "task", "one"], "done")
+        .assert(0, "");
+    let log = |more: &[&str]| {
+        sandbox
+            .run(&[&["log", "task", "--json"], more].concat())
+            .stdout
+    };
+    let rest: String = log(&[]).split_inclusive('\n').skip(3).collect();
+    assert!(rest.contains("turn_finished") && log(&["--after", "3"]) == rest);
+}
+
+#[test]
+fn a_turn_beside_a_busy_task_suggests_a_worktree() {
+    let sandbox = Sandbox::new();
+    let first = sandbox.spawn(&["run", "first", "go"], b"");
+    let mut agent = sandbox.puppet();
+    agent.handshake();
+    agent.expect_prompt();
+    sandbox
+        .converse(&["run", "second", "go"], "done")
+        .assert(0, "`first` is working in this directory too");
+    agent.reply("done");
+    Finished::from(first).assert(0, "");
+}

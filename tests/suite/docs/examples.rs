@@ -4,6 +4,10 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
+use agent_tui::config::{self, Config, Places, ProjectConfig};
+use agent_tui::tui;
+use serde_json::json;
+
 use crate::builtin::stage;
 use crate::real_agents::Stage;
 use crate::scripted_model::Step;
@@ -32,41 +36,36 @@ fn examples(language: &str) -> Vec<(String, String)> {
 
 /// A first line that names a file says where the example goes. Otherwise it is `config.toml`.
 #[test]
-fn every_file_loads_without_a_warning() {
+fn every_file_loads_without_a_warning_and_fits_the_schema() {
+    let validator = jsonschema::validator_for(config::schema()).unwrap();
+    assert!(!validator.is_valid(&json!({"mcp": {"docs": {"comand": []}}})));
     for (page, example) in examples("toml") {
         let sandbox = Sandbox::new();
-        let config = sandbox.config_file();
-        let (file, check) = match example.lines().next().unwrap() {
-            "# .agent-tui.toml" => (sandbox.project.join(".agent-tui.toml"), "resources"),
-            "# themes/mine.toml" => (config.with_file_name("themes/mine.toml"), "doctor"),
-            _ => (config.clone(), "doctor"),
-        };
-        sandbox.write(
-            &config,
-            if example.starts_with("# themes/") {
-                "theme = 'mine'"
-            } else {
+        let config_dir = sandbox.config_file().parent().unwrap().to_owned();
+        let settings = match example.lines().next().unwrap() {
+            "# .agent-tui.toml" => {
+                sandbox.write(&sandbox.project.join(".agent-tui.toml"), &example);
+                let project = ProjectConfig::load(&sandbox.project).unwrap();
+                assert_eq!(project.declarations.faults(), [], "{page}");
                 ""
-            },
-        );
-        sandbox.write(&file, &example);
-        if check == "resources" {
-            let listed = sandbox.run(&["resources"]);
-            assert!(
-                listed.code == Some(0) && !listed.stderr.contains("warning"),
-                "{page}: {listed:?}"
-            );
-            continue;
-        }
-        let places = agent_tui::config::Places {
+            }
+            "# themes/mine.toml" => {
+                sandbox.write(&config_dir.join("themes/mine.toml"), &example);
+                "theme = 'mine'"
+            }
+            _ => &example,
+        };
+        let fits = validator
+            .validate(&toml::from_str(settings).unwrap())
+            .map_err(|fault| fault.to_string());
+        let places = Places {
             home: sandbox.home.clone(),
-            config_dir: config.parent().unwrap().to_owned(),
+            config_dir,
             data_dir: sandbox.data_dir(),
         };
-        let config = agent_tui::config::Config::load(places)
-            .unwrap_or_else(|fault| panic!("{page}: {fault}"));
-        let problems = [agent_tui::tui::config_problems(&config), config.warnings].concat();
-        assert_eq!(problems, [""; 0], "{page}");
+        let config = Config::parse(settings, places).unwrap();
+        let problems = [tui::config_problems(&config), config.warnings].concat();
+        assert_eq!((fits, problems), (Ok(()), Vec::new()), "{page}");
     }
 }
 
@@ -126,7 +125,7 @@ fn shell(stage: &Stage, script: &str) -> Finished {
     }
 }
 
-/// One that would open the TUI or ask a question gets as far as finding that there is no terminal.
+/// One that needs a person or a container gets as far as finding that there is none.
 #[test]
 fn every_command_of_ours_runs() {
     let stage = stage_for_examples();
@@ -136,11 +135,11 @@ fn every_command_of_ours_runs() {
             .filter(|line| line.contains("agent-tui ") && !line.starts_with("benches/"))
         {
             let ran = shell(&stage, line);
-            let lacks_a_person = ["needs a terminal", "to install exactly this"]
+            let lacks_means = ["needs a terminal", "to install exactly this", "on a runner"]
                 .iter()
                 .any(|it| ran.stderr.contains(it));
             assert!(
-                ran.code == Some(0) || lacks_a_person,
+                ran.code == Some(0) || lacks_means,
                 "{page}: {line}\n{ran:?}"
             );
         }

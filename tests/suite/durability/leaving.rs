@@ -178,9 +178,13 @@ fn what_outlives_even_the_guard_is_ended_by_the_next_to_look() {
 fn work_goes_on_after_a_panic_has_ended_its_window() {
     const TRIGGER: &str = "PANIC_WHEN_THIS_EXISTS";
     if let Some(trigger) = std::env::var_os(TRIGGER) {
+        // The launcher gets this far too, and must stay.
         std::thread::spawn(move || {
-            eventually("the trigger", || fs::remove_file(&trigger).ok());
-            panic!("the reason");
+            eventually("the trigger", || fs::metadata(&trigger).ok());
+            assert!(
+                std::env::args().next().unwrap() != "agent-tui-manager",
+                "the reason"
+            );
         });
         agent_tui::cli::main(["agent-tui", "new", "task", "--prompt", "go"].map(Into::into));
         return;

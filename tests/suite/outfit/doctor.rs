@@ -79,51 +79,23 @@ fn a_config_that_does_not_load_is_a_finding() {
 }
 
 #[test]
-fn the_schema_and_the_reference_are_those_of_the_types() {
+fn the_manual_lists_every_setting_and_the_schema_is_that_of_the_types() {
     let schema = format!("{:#}\n", agent_tui::config::schema());
     for (name, wanted) in [
         ("config.schema.json", schema),
         ("settings.md", agent_tui::config::reference()),
     ] {
         let path = format!("{}/docs/{name}", env!("CARGO_MANIFEST_DIR"));
-        if std::env::var_os("INSTA_UPDATE").is_some_and(|update| update == "always") {
+        if std::env::var_os("UPDATE_DOCS").is_some() {
             std::fs::write(&path, &wanted).unwrap();
         }
         assert!(
             std::fs::read_to_string(path).unwrap() == wanted,
-            "docs/{name} is stale: run this with INSTA_UPDATE=always"
+            "docs/{name} is stale: run this with UPDATE_DOCS=1"
         );
         assert!(
             !wanted.contains("|  |\n"),
             "a setting in docs/{name} has no doc comment"
         );
     }
-}
-
-#[test]
-fn the_manuals_examples_fit_the_schema_and_load_cleanly() {
-    let validator = jsonschema::validator_for(agent_tui::config::schema()).unwrap();
-    for page in [
-        "config",
-        "builtin",
-        "profiles",
-        "resources",
-        "hooks",
-        "plugins",
-    ] {
-        let text =
-            std::fs::read_to_string(format!("{}/docs/{page}.md", env!("CARGO_MANIFEST_DIR")))
-                .unwrap();
-        for example in text
-            .split("```toml\n")
-            .skip(1)
-            .filter_map(|rest| rest.split("```").next())
-        {
-            validator
-                .validate(&toml::from_str(example).unwrap())
-                .unwrap_or_else(|error| panic!("{page}: {error}"));
-            assert_eq!(crate::support::config(example).warnings, [""; 0]);
-        }
-    }
-    assert!(!validator.is_valid(&serde_json::json!({ "mcp": { "docs": { "comand": [] } } })));
 }

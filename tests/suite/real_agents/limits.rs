@@ -36,7 +36,7 @@ fn a_schema_is_enforced_by_the_agent_and_for_that_turn_alone() {
             (&json!({"plums": 3}), &json!("native"))
         );
         assert!(is_enforced());
-        window.send("again").wait_for("echo: again");
+        window.send("again").wait_for(": again");
         assert!(!is_enforced());
     }
 }

@@ -7,6 +7,7 @@ mod monkey;
 mod panes;
 mod reading;
 mod requests;
+mod resources;
 mod review;
 mod services;
 mod window;

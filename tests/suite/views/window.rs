@@ -29,6 +29,8 @@ pub struct Window {
     speaker: Option<SubagentId>,
     pub log: Vec<Event>,
     pub alerts: Vec<String>,
+    /// What a launch would be given.
+    pub supplies: Vec<Supply>,
     pub sent: Vec<Command>,
     pub has_quit: bool,
     /// Effects that no part is played for.
@@ -69,6 +71,7 @@ impl Window {
             speaker: None,
             log: Vec::new(),
             alerts: Vec::new(),
+            supplies: Vec::new(),
             sent: Vec::new(),
             has_quit: false,
             left_undone: Vec::new(),
@@ -206,6 +209,9 @@ impl Window {
                         let offers = paths.offers(&query);
                         self.app.on_update(Update::Offers(query, offers));
                     }
+                    Effect::LoadSupplies(of) => self
+                        .app
+                        .on_update(Update::Supplies(of, Ok(self.supplies.clone()))),
                     Effect::Alert(text) => self.alerts.push(text),
                     Effect::PrepareToQuit => {
                         let tasks = self
