@@ -1,5 +1,6 @@
 //! Gives a new task its place on a runner, and takes that away again with the task.
 
+use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::path::Path;
 use std::time::Duration;
@@ -47,10 +48,11 @@ impl Shared {
                 .filter(|other| other.target == it.target)
                 .count()
         };
+        // Tasks that are made at once all see the same loads, so chance settles a tie.
         let chosen = self
             .candidates(name, runner, id)?
             .into_iter()
-            .min_by_key(load);
+            .min_by_key(|it| (load(it), RandomState::new().hash_one(&it.target)));
         let Some(mut placement) = chosen else {
             return Ok(None);
         };

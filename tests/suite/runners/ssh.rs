@@ -52,7 +52,7 @@ fn a_new_task_goes_to_the_host_with_the_fewest_and_an_unknown_key_is_refused() {
             .assert(0, "");
     }
     let hosts = ["one", "two"].map(|name| repo.task(name).identity.placement.unwrap().target);
-    assert_eq!(hosts, ["box", "twin"]);
+    assert_ne!(hosts[0], hosts[1]);
     repo.add_settings(&format!("[runners.new]\n{}", sshd.settings(&["stranger"])));
     repo.run(&["run", "three", "go", "--runner", "new"])
         .assert(1, "Host key verification failed. Make `ssh stranger` work");
