@@ -93,5 +93,5 @@ fn digest(parts: impl IntoIterator<Item = impl Debug>) -> Option<String> {
     let mut parts: Vec<_> = parts.into_iter().map(|part| format!("{part:?}")).collect();
     parts.sort();
     let hash = Sha256::digest(parts.concat());
-    (!parts.is_empty()).then(|| hash[..8].iter().map(|byte| format!("{byte:02x}")).collect())
+    (!parts.is_empty()).then(|| crate::model::text::hex(&hash[..8]))
 }

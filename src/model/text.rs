@@ -4,6 +4,11 @@ use std::borrow::Cow;
 
 const HEADLINE_CHARS: usize = 200;
 
+/// In lower case, as digests are shown and stored.
+pub fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
 /// The text as a terminal would leave it, with no control sequences.
 ///
 /// Line feeds and tabs stay. A line that was redrawn with `\r` keeps its last state.

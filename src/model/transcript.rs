@@ -170,11 +170,6 @@ impl Transcript {
         self.is_writing
     }
 
-    /// Whether output can still come for one of its items after the turn has ended.
-    pub fn has_open_call(&self) -> bool {
-        self.items.iter().any(Item::is_open_call)
-    }
-
     /// Open calls stay, as their output needs somewhere to go. Returns where the rest now begins.
     fn trim(&mut self, budget: usize) -> Option<u64> {
         let (mut prose, mut output) = (0, 0);

@@ -40,12 +40,7 @@ const OURS: Source = Source::file(
     ]),
 );
 
-/// What `agent` would take from the repository at `dir`. Reads the disk and blocks.
-pub fn for_agent(agent: &Agent, dir: &Path) -> Vec<ProjectCode> {
-    scan::all(appetite_of(agent).sources, &Mirror::local(dir))
-}
-
-/// The same for a repository that may be on another machine.
+/// What `agent` would take from the repository at `dir`, which may be on another machine. It blocks.
 pub fn for_agent_at(agent: &Agent, place: &Place, dir: &Path) -> io::Result<Vec<ProjectCode>> {
     scan_at(appetite_of(agent).sources, place, dir)
 }

@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 use super::files::{self, Content, Reader};
 use super::mirror::{Depth, Mirror};
 use super::{Holds, Source, prose, scripts, settings};
-use crate::model::ProjectCode;
+use crate::model::{ProjectCode, text};
 
 const EXCERPT_CHARS: usize = 4000;
 /// Further files of one directory are only named.
@@ -161,11 +161,11 @@ impl<'a> Scan<'a> {
         for fact in facts {
             hash.update(Sha256::digest(fact));
         }
-        let hex = |byte| format!("{byte:02x}");
+
         ProjectCode {
             path: path.to_owned(),
             excerpt: shorten(shown),
-            digest: hash.finalize().into_iter().map(hex).collect(),
+            digest: text::hex(&hash.finalize()),
             can_be_withheld: self.source.unstoppable.is_empty(),
         }
     }

@@ -79,7 +79,7 @@ impl Schema {
             errors,
             raw: reply.to_owned(),
             source: if is_native { "native" } else { "prompt" },
-            schema_hash: hash.iter().map(|byte| format!("{byte:02x}")).collect(),
+            schema_hash: crate::model::text::hex(&hash),
         }
     }
 }

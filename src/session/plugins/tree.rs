@@ -179,11 +179,5 @@ pub(super) fn measure(dir: &Path) -> Result<(String, u64), String> {
             .concat(),
         );
     }
-    Ok((
-        hash.finalize()
-            .iter()
-            .map(|byte| format!("{byte:02x}"))
-            .collect(),
-        bytes,
-    ))
+    Ok((crate::model::text::hex(&hash.finalize()), bytes))
 }

@@ -16,7 +16,7 @@ fn scan(sandbox: &Sandbox, agent: &str) -> Vec<ProjectCode> {
     let dir = &sandbox.project;
     [
         project_code::for_us(dir),
-        project_code::for_agent(agent, dir),
+        project_code::for_agent_at(agent, &Default::default(), dir).unwrap(),
     ]
     .concat()
 }
