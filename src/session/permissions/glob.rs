@@ -23,7 +23,8 @@ pub(super) struct PathGlob {
 
 impl PathGlob {
     pub fn new(glob: &str, reading: Reading, site: &Site) -> Option<Self> {
-        let (anchor, glob) = if glob == "~" || glob.starts_with("~/") {
+        let is_under_home = glob == "~" || glob.starts_with("~/");
+        let (anchor, glob) = if is_under_home {
             (site.home.clone(), &glob[1..])
         } else if let Some(rest) = glob.strip_prefix('/') {
             // On macOS, `/tmp`, `/etc` and `/var` are links.
@@ -40,6 +41,8 @@ impl PathGlob {
         let mut bases = vec![normalize(&anchor.join(fixed.join("/")))];
         if reading == Reading::Generous {
             bases.push(site.resolve(&bases[0])?);
+            let homes = site.users_homes.iter().filter(|_| is_under_home);
+            bases.extend(homes.map(|home| normalize(&home.join(fixed.join("/")))));
         }
 
         let mut patterns = Vec::new();

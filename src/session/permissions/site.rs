@@ -21,6 +21,8 @@ pub(super) struct Site<'a> {
     /// With its symlinks resolved, as is `home`.
     pub workspace: PathBuf,
     pub home: PathBuf,
+    /// The user's own, if the agent has another: what they restrict under `~` may be mounted there.
+    pub users_homes: Vec<PathBuf>,
     workspace_as_given: &'a Path,
     budget: Cell<usize>,
     pub sight: Sight<'a>,
@@ -38,6 +40,7 @@ impl<'a> Site<'a> {
         let mut site = Self {
             workspace: workspace.to_owned(),
             home: home.to_owned(),
+            users_homes: Vec::new(),
             workspace_as_given: workspace,
             budget: Cell::new(BUDGET),
             sight: Sight::new(place),
@@ -45,6 +48,9 @@ impl<'a> Site<'a> {
         // Those of another place were resolved when the task was made.
         if let Some(there) = place.destination() {
             site.home.clone_from(&there.home);
+            site.users_homes.push(home.to_owned());
+            site.users_homes
+                .extend(home.canonicalize().ok().filter(|real| real != home));
             return site;
         }
         site.workspace = site.resolve(workspace).unwrap_or_else(|| workspace.into());

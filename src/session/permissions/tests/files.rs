@@ -162,3 +162,22 @@ fn hosts_and_names_are_matched_whole() {
     Scene::new(&["edit"], &[]).expect_of(ToolKind::Edit, &Allowed, &[""]);
     Scene::new(&["edit(**)"], &[]).expect_of(ToolKind::Edit, &Unmatched, &[""]);
 }
+
+#[test]
+fn on_a_runner_a_restriction_under_home_holds_in_the_users_too() {
+    let denied = "edit(~/app/private/**)";
+    let mut scene = Scene::new(&["edit(~/outside/**)"], &[denied]);
+    scene.place = crate::runner::Destination {
+        runner: "box".into(),
+        title: "box".into(),
+        way: crate::runner::Way::Template(vec!["env".into()]),
+        env: Default::default(),
+        home: "/home/agent".into(),
+        own_dir: PathBuf::new(),
+        is_sandbox: true,
+    }
+    .into();
+    let private = ["private/plan.txt", "/home/agent/app/private/plan.txt"];
+    scene.expect_of(ToolKind::Edit, &Denied(rule(denied)), &private);
+    scene.expect_of(ToolKind::Edit, &Unmatched, &["../outside/deep/notes"]);
+}
