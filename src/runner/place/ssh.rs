@@ -9,12 +9,14 @@ use uuid::Uuid;
 
 /// Nobody is there to answer a prompt, a dead link must be noticed, and what the user has set up
 /// for their own logins to that host must not come with ours.
-const OPTIONS: [&str; 7] = [
+const OPTIONS: [&str; 9] = [
     "BatchMode=yes",
     "ConnectTimeout=15",
     "ServerAliveInterval=10",
     "RemoteCommand=none",
     "ClearAllForwardings=yes",
+    "ForwardAgent=no",
+    "ForwardX11=no",
     "ControlMaster=auto",
     "ControlPersist=30",
 ];
@@ -49,4 +51,26 @@ fn socket_for(host: &str, options: &[String]) -> io::Result<PathBuf> {
         format!("{host} {options:?}").as_bytes(),
     );
     Ok(dir.join(format!("{:.8}%C", route.simple().to_string())))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_users_keys_and_display_are_lent_only_if_the_runner_says_so() {
+        let config = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&config, "ForwardAgent yes\nForwardX11 yes").unwrap();
+        let settings = |options: &[&str]| {
+            let options = [&["-F", config.path().to_str().unwrap()], options].concat();
+            let options: Vec<_> = options.into_iter().map(str::to_owned).collect();
+            // It prints them, and does not connect.
+            let argv = client("localhost", &options, &["-G"]).unwrap();
+            let output = std::process::Command::new("ssh").args(&argv[1..]).output();
+            String::from_utf8(output.unwrap().stdout).unwrap()
+        };
+        let usual = settings(&[]);
+        assert!(usual.contains("forwardagent no") && usual.contains("forwardx11 no"));
+        assert!(settings(&["-A"]).contains("forwardagent yes"));
+    }
 }
