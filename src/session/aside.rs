@@ -205,6 +205,7 @@ impl Shared {
         let only_reads = |tool: &Tool| block_in_place(|| judge.judge(tool)) == Finding::ReadOnly;
         let reason = || ONLY_READING.to_owned();
         launch.is_passing = true;
+        let launch = self.sign_in(task, launch).await?;
         let (mut connection, mut said) = (agent::connect(launch), History::default());
         let (mut outcome, mut message) = (None, Some(Message::new(prompt, Timestamp::now())));
         while let Some(reports) = connection.reports().await {

@@ -7,11 +7,11 @@ use serde::Serialize;
 use tokio::task::block_in_place;
 use tokio::time::timeout;
 
-use super::Manager;
 use super::outfits::Ground;
 use super::placing::unusable;
 use super::probe::probe;
 use super::visiting::Visit;
+use super::{Manager, server_checks};
 use crate::agent::{self, Launch, Outfit};
 
 use crate::config::{Agent, Handler, Item};
@@ -150,7 +150,14 @@ impl Manager {
             &place,
             dir.as_deref().unwrap_or(root),
         ));
-        // They are the same for every agent, and are tried by themselves.
+        if let Some(dir) = &dir {
+            let there = Launch {
+                place: place.clone(),
+                ..Launch::bare(agent, dir.clone())
+            };
+            checks.extend(server_checks::on_runner(&outfit, &there).await);
+        }
+        // The rest are the same for every agent, and are tried by themselves.
         outfit
             .resources
             .retain(|it| it.kind != SupplyKind::McpServer);
@@ -275,16 +282,20 @@ fn resource_checks(outfit: &Outfit, place: &Place, root: &Path) -> Vec<Check> {
                 .map(|complaint| Check::amiss(status, supply.kind.name(), complaint, remedy)),
         );
     }
+    let is_installed = |program: &str, on_host: bool| {
+        let program = agent::secrets::expand(program.as_ref());
+        let (place, dir) = match on_host && *place != Place::HOST {
+            true => (&Place::HOST, agent::secrets::expand("~".as_ref())),
+            false => (place, root.to_owned()),
+        };
+        place
+            .locate(&Invocation::new(&program.to_string_lossy(), &[], &dir))
+            .is_some()
+    };
     for (name, item) in outfit.items() {
         if let Item::Hook(hook) = item
             && let Handler::Command { words, .. } = &hook.handler
-            && place
-                .locate(&Invocation::new(
-                    &agent::secrets::expand(words[0].as_ref()).to_string_lossy(),
-                    &[],
-                    root,
-                ))
-                .is_none()
+            && !is_installed(&words[0], hook.on_host)
         {
             let detail = format!("The {name} hook runs `{}`, which is not there.", words[0]);
             checks.push(Check::amiss(

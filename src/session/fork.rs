@@ -9,7 +9,7 @@ use crate::model::{
 use crate::store::Reach;
 
 impl Shared {
-    ///  Does nothing if the task exists.
+    /// Does nothing if the task exists.
     pub(super) fn fork(&self, id: &TaskId, fork: Fork) -> Result<(), Refusal> {
         if self.store.task(id).read_record()?.is_some() {
             return Ok(());
@@ -165,6 +165,7 @@ fn is_inherited(kind: &EventKind, parent: &Task, fork: &Fork) -> bool {
         | EventKind::Granted { .. }
         | EventKind::Revoked { .. }
         | EventKind::TokensUsed { .. }
+        | EventKind::Services { .. }
         | EventKind::Review(
             ReviewEvent::Seen { .. }
             | ReviewEvent::JoinedRace { .. }

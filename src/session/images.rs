@@ -1,7 +1,5 @@
 //! Images that a message names with `@`.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use base64::Engine;
@@ -10,6 +8,7 @@ use crate::config::Places;
 use crate::model::{Image, Message, Refusal, RefusalCode};
 use crate::runner::{Invocation, Place};
 use crate::store::{Store, TaskDir};
+use crate::workspace::{Site, Workspace};
 
 const MOST_IMAGES: usize = 10;
 const IMAGE_BYTES: usize = 5 * 1024 * 1024;
@@ -31,7 +30,7 @@ const CLIPBOARD_READERS: &[&[&str]] = &[
 /// Checks each image that the message names, and gives the task its own copy.
 pub(super) fn attach(
     message: &mut Message,
-    dir: &Path,
+    workspace: impl Fn() -> Workspace,
     places: &Places,
     files: &TaskDir,
 ) -> Result<(), Refusal> {
@@ -41,7 +40,15 @@ pub(super) fn attach(
             .because(format!("A message can have at most {MOST_IMAGES} images.")));
     }
     let checked = mentions.into_iter().map(|(mention, path, media_type)| {
-        let bytes = read(&dir.join(places.expand(path)), media_type).map_err(|fault| {
+        // What is named in full is the user's, and so on this machine wherever the task is.
+        let (site, file) = match places.expand(path) {
+            file if file.is_absolute() => (Site::default(), file),
+            file => {
+                let Workspace { site, dir, .. } = workspace();
+                (site, dir.join(file))
+            }
+        };
+        let bytes = read(&site, &file, media_type).map_err(|fault| {
             RefusalCode::InvalidInput.because(format!(
                 "Cannot attach {}: {fault}. Without the @, it is only text.",
                 path.display()
@@ -65,14 +72,12 @@ pub(super) fn attach(
     Ok(())
 }
 
-fn read(path: &Path, media_type: &str) -> Result<Vec<u8>, String> {
-    if !path.is_file() {
-        return Err("there is no such file".to_owned());
-    }
-    let mut bytes = Vec::new();
-    let read =
-        File::open(path).and_then(|file| file.take(IMAGE_BYTES as u64 + 1).read_to_end(&mut bytes));
-    match read.map_err(|error| error.to_string())? {
+fn read(site: &Site, path: &Path, media_type: &str) -> Result<Vec<u8>, String> {
+    let bytes = site.read_regular(path, IMAGE_BYTES as u64 + 1);
+    let bytes = bytes
+        .map_err(|error| error.to_string())?
+        .ok_or("there is no such file")?;
+    match bytes.len() {
         0 => Err("it is empty".to_owned()),
         size if size > IMAGE_BYTES => Err("it is over 5 MiB".to_owned()),
         _ if Image::media_type_of(&bytes) != Some(media_type) => {
@@ -85,8 +90,8 @@ fn read(path: &Path, media_type: &str) -> Result<Vec<u8>, String> {
 /// Reads the copies in. The mentions lose their `@`, or some agents would attach the file again.
 pub(super) fn load(message: &mut Message) -> Result<(), String> {
     for image in &mut message.images {
-        image.data =
-            base64::engine::general_purpose::STANDARD.encode(read(&image.path, &image.media_type)?);
+        let bytes = read(&Site::default(), &image.path, &image.media_type)?;
+        image.data = base64::engine::general_purpose::STANDARD.encode(bytes);
         message.text = message.text.replacen(
             &image.mention,
             &format!("[image {}]", &image.mention[1..]),

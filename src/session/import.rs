@@ -15,7 +15,7 @@ use super::{Manager, Reach, trust};
 use crate::agent::{self, Launch};
 use crate::model::{
     Command, Conversation, Departure, EventKind, Identity, Import, Level, Process, Project,
-    Refusal, RefusalCode, Settings, Task, TaskId,
+    Refusal, RefusalCode, Settings, Task, TaskId, text,
 };
 use crate::{runner, workspace};
 
@@ -66,7 +66,7 @@ impl Manager {
             );
             return Err(RefusalCode::Busy.because(message));
         }
-        let launch = block_in_place(|| self.shared.launch_of_own(&task))?;
+        let launch = self.shared.launch_of_own(&task).await?;
         let invocation = agent::past::own_tui(&launch)?;
         // Two processes must not write to one conversation.
         if task.process != Process::Absent {
@@ -125,10 +125,17 @@ impl Shared {
         Ok(launch)
     }
 
-    pub(super) fn launch_of_own(&self, task: &Task) -> Result<Launch, Refusal> {
+    pub(super) async fn launch_of_own(&self, task: &Task) -> Result<Launch, Refusal> {
         let Identity { agent, dir, .. } = &task.identity;
         if let Some(placement) = &task.identity.placement {
             return Err(RefusalCode::Unsupported.because(format!("`{}` has its conversation on {placement}, and only one on this machine can be opened in its agent's own TUI.", task.name())));
+        }
+        let profile = self.config.profiles.of(&task.settings)?;
+        if let Some(gateway) = profile.and_then(|it| it.gateway.as_ref()) {
+            return Err(RefusalCode::Unsupported.because(format!(
+                "`{}` talks only to the gateway {gateway}, which its agent's own TUI could go past.",
+                task.name()
+            )));
         }
         let Some(checkpoint) = task.checkpoint.as_ref().filter(|it| !it.is_borrowed) else {
             return Err(RefusalCode::NotFound.because(format!(
@@ -136,10 +143,11 @@ impl Shared {
                 task.name()
             )));
         };
-        Ok(Launch {
+        let launch = Launch {
             conversation: Some(checkpoint.conversation.clone()),
-            ..self.launch_aside(agent, task.identity.root(), dir)?
-        })
+            ..block_in_place(|| self.launch_aside(agent, task.identity.root(), dir))?
+        };
+        self.sign_in(task, launch).await
     }
 
     /// Does nothing if the task exists.
@@ -207,11 +215,5 @@ pub(super) fn digest_of(kind: &EventKind) -> Option<String> {
     else {
         return None;
     };
-    let digest = Sha256::digest(&message.text);
-    Some(
-        digest[..4]
-            .iter()
-            .map(|byte| format!("{byte:02x}"))
-            .collect(),
-    )
+    Some(text::hex(&Sha256::digest(&message.text)[..4]))
 }

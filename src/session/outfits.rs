@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use tokio::task::block_in_place;
+
 use super::Manager;
 use super::manager::Shared;
 use super::trust;
@@ -19,6 +21,13 @@ pub(super) struct Ground<'a> {
 impl<'a> Ground<'a> {
     pub fn at(root: &'a Path) -> Self {
         Self { dir: root, root }
+    }
+
+    fn of(task: &'a Task) -> Self {
+        Self {
+            dir: task.identity.local_dir(),
+            root: task.identity.root(),
+        }
     }
 }
 
@@ -63,11 +72,25 @@ impl Shared {
 
     pub(super) fn outfit_of(&self, task: &Task, is_trusted: bool) -> Result<Outfit, Refusal> {
         let agent = self.config.agents.get(&task.identity.agent)?;
-        let ground = Ground {
-            dir: task.identity.local_dir(),
-            root: task.identity.root(),
-        };
-        self.outfit(agent, &task.settings, ground, is_trusted)
+        self.outfit(agent, &task.settings, Ground::of(task), is_trusted)
+    }
+
+    /// Whatever is shown a task's work goes through its profile's account and gateway.
+    pub(super) async fn sign_in(&self, task: &Task, launch: Launch) -> Result<Launch, Refusal> {
+        if task.settings.profile.is_none() {
+            return Ok(launch);
+        }
+        let outfit = block_in_place(|| {
+            self.outfit(
+                &launch.agent,
+                &task.settings,
+                Ground::of(task),
+                launch.trusted,
+            )
+        })?;
+        let state_dir = self.store.task(&task.id).agent_state();
+        let signed_in = outfit.sign_in(launch, &state_dir).await;
+        signed_in.map_err(|failure| RefusalCode::AgentUnavailable.because(failure.message))
     }
 
     pub(super) fn outfit(

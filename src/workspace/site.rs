@@ -3,11 +3,12 @@
 
 use std::io;
 use std::ops::Deref;
+use std::path::Path;
 use std::process::Output;
 use std::time::Duration;
 
 use super::Remote;
-use super::disk::{Disk, Local};
+use super::disk::{Disk, Local, Node};
 use crate::runner::{Invocation, Place};
 
 /// Long enough for a user's hooks and for a push.
@@ -40,6 +41,16 @@ impl Site {
     /// them may then be run there.
     pub(super) fn is_confined(&self) -> bool {
         *self.machine() != self.place
+    }
+
+    /// `None` unless the path leads to a regular file: a pipe would never end.
+    pub fn read_regular(&self, path: &Path, limit: u64) -> io::Result<Option<Vec<u8>>> {
+        let file = match self.resolve(path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+            file => file?,
+        };
+        let is_regular = matches!(self.node(&file), Some(Node::File { .. } | Node::Unreadable));
+        is_regular.then(|| self.read(&file, limit)).transpose()
     }
 
     pub(super) fn run(&self, invocation: &Invocation, input: &[u8]) -> io::Result<Output> {

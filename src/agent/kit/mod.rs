@@ -21,6 +21,7 @@ pub use self::outfit::Outfit;
 pub(super) use self::staging::PLUGIN;
 use super::{masking, secrets};
 use crate::config::{Role, Server, ServerKind, Skill};
+use crate::runner::Place;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Kit {
@@ -54,6 +55,13 @@ pub fn home_variables(agent: &crate::config::Agent) -> &'static [&'static str] {
 }
 
 impl Kit {
+    /// Where a skill's files go, for a kit that has yet to be delivered.
+    fn files_of(&self, skill: &Skill, place: &Place) -> PathBuf {
+        let is_its_own = self.skills.contains(skill);
+        let parent = if is_its_own { "skills" } else { "files" };
+        place.path_of(&self.dir).join(parent).join(&skill.name)
+    }
+
     pub fn instructions_file(&self) -> Option<PathBuf> {
         (!self.instructions.is_empty()).then(|| self.dir.join("instructions.md"))
     }

@@ -1,7 +1,7 @@
 //! The resources and the profile of a task, as its agent can take them.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 use tokio::task::block_in_place;
@@ -15,7 +15,7 @@ use crate::config::{
 };
 use crate::model::{
     Failure, FailureCode, Fingerprint, Overrides, Oversight, Protocol, Refusal, RefusalCode,
-    Standing, Supply, SupplyKind,
+    Standing, Supply, SupplyKind, text,
 };
 use crate::runner::{Invocation, Place};
 
@@ -30,7 +30,7 @@ pub struct Outfit {
     place: Place,
     is_trusted: bool,
     /// Where the agent looks for skills by itself.
-    searched: Vec<std::path::PathBuf>,
+    searched: Vec<PathBuf>,
 }
 
 impl Outfit {
@@ -264,27 +264,47 @@ impl Outfit {
         Ok(self.agent.env.clone().into_iter().chain(own).collect())
     }
 
+    /// Whom the agent acts as and whom it talks to, with none of the resources. `state_dir` is the
+    /// task's, which may hold its home.
+    pub async fn sign_in(&self, mut launch: Launch, state_dir: &Path) -> Result<Launch, Failure> {
+        self.take_account(&mut launch, state_dir).await?;
+        self.take_gateway(&mut launch).await?;
+        Ok(launch)
+    }
+
+    async fn take_account(&self, launch: &mut Launch, state_dir: &Path) -> Result<(), Failure> {
+        let home = block_in_place(|| self.home.prepare(&self.profile, state_dir));
+        launch.agent.env.extend(home.map_err(|it| self.refuse(it))?);
+        let own = secrets::resolve_all(&self.profile.env, &launch.agent.env).await;
+        launch.agent.env.extend(own.map_err(|it| self.refuse(it))?);
+        Ok(())
+    }
+
+    async fn take_gateway(&self, launch: &mut Launch) -> Result<(), Failure> {
+        let Some(name) = &self.profile.gateway else {
+            return Ok(());
+        };
+        let pointed = gateway::point(launch, name, self.vendor.gateway.as_ref()).await;
+        pointed.map_err(|it| self.refuse(it))
+    }
+
+    fn refuse(&self, fault: String) -> Failure {
+        let message = format!("{} was not started: {fault}.", self.agent.title());
+        Failure::new(FailureCode::AgentUnavailable, message)
+            .remedied_by("`agent-tui doctor` checks the set-up.")
+    }
+
     /// Also returns what is already known to be wrong with a server.
     pub async fn equip(&self, mut launch: Launch) -> Result<(Launch, Vec<Report>), Failure> {
-        let refuse = |fault: String| {
-            Failure::new(
-                FailureCode::AgentUnavailable,
-                format!("{} was not started: {fault}.", self.agent.title()),
-            )
-            .remedied_by("`agent-tui doctor` checks the set-up.")
-        };
         self.check()
             .map_err(|refusal| Failure::new(FailureCode::AgentUnavailable, refusal.message))?;
         let state_dir = launch.state_dir.clone().unwrap_or(launch.dir.clone());
-        launch.agent.env.extend(
-            block_in_place(|| self.home.prepare(&self.profile, &state_dir)).map_err(refuse)?,
-        );
-        let own = secrets::resolve_all(&self.profile.env, &launch.agent.env).await;
-        launch.agent.env.extend(own.map_err(refuse)?);
+        self.take_account(&mut launch, &state_dir).await?;
 
         let mut kit = self.kit(&state_dir);
         if self.agent.protocol != Protocol::Builtin {
-            kit.dir = block_in_place(|| staging::write(&kit, &launch.place)).map_err(refuse)?;
+            kit.dir =
+                block_in_place(|| self.stage(&kit, &launch.place)).map_err(|it| self.refuse(it))?;
         }
         if self.vendor.instructions.is_none() {
             kit.instructions.clear();
@@ -304,12 +324,30 @@ impl Outfit {
             }
         }
         launch.kit = kit;
-        if let Some(name) = &self.profile.gateway {
-            gateway::point(&mut launch, name, self.vendor.gateway.as_ref())
-                .await
-                .map_err(refuse)?;
-        }
+        self.take_gateway(&mut launch).await?;
         Ok((launch, reports))
+    }
+
+    /// On a runner, what the user calls by name needs its files there too, even if it is not in the kit.
+    fn stage(&self, kit: &Kit, place: &Place) -> Result<PathBuf, String> {
+        let dir = staging::write(kit, place)?;
+        for (_, item) in self.items().filter(|_| *place != Place::HOST) {
+            if let Item::Skill(skill) | Item::Command(skill) = item
+                && !kit.skills.contains(skill)
+            {
+                staging::add_files(skill, place, &kit.files_of(skill, place))?;
+            }
+        }
+        Ok(dir)
+    }
+
+    /// Where the agent finds the skill's other files, if it has a directory.
+    pub fn files_of(&self, skill: &Skill, state_dir: &Path) -> Option<PathBuf> {
+        let own = skill.dir.clone()?;
+        Some(match self.place == Place::HOST {
+            true => own,
+            false => self.kit(state_dir).files_of(skill, &self.place),
+        })
     }
 
     /// What prints the agent's version, and what fails if it is not logged in.
@@ -331,8 +369,7 @@ impl Outfit {
 }
 
 pub(super) fn digest(of: &impl std::fmt::Debug) -> String {
-    let hash = Sha256::digest(format!("{of:?}"));
-    hash[..6].iter().map(|byte| format!("{byte:02x}")).collect()
+    text::hex(&Sha256::digest(format!("{of:?}"))[..6])
 }
 
 fn lack(vendor: &Vendor, item: &Item, is_trusted: bool) -> Option<String> {

@@ -61,14 +61,18 @@ pub(super) fn write(kit: &Kit, place: &Place) -> Result<PathBuf, String> {
         .deliver(&kit.dir)
         .map_err(|error| format!("cannot send its resources: {error}"))?;
     for skill in &kit.skills {
-        add_files(skill, place, &dir.join("skills").join(&skill.name))
-            .map_err(|error| format!("cannot write out the skill `{}`: {error}", skill.name))?;
+        add_files(skill, place, &kit.files_of(skill, place))?;
     }
     Ok(dir)
 }
 
 /// The skill's other files. Hidden ones could make it a plugin of its own.
-fn add_files(skill: &Skill, place: &Place, staged: &Path) -> std::io::Result<()> {
+pub(super) fn add_files(skill: &Skill, place: &Place, staged: &Path) -> Result<(), String> {
+    link_or_copy(skill, place, staged)
+        .map_err(|error| format!("cannot write out the skill `{}`: {error}", skill.name))
+}
+
+fn link_or_copy(skill: &Skill, place: &Place, staged: &Path) -> std::io::Result<()> {
     let Some(dir) = &skill.dir else {
         return Ok(());
     };

@@ -112,6 +112,13 @@ pub fn resolve(
     let mut declared = Layer::new("project", project.root, places);
     declared.declare(project.declarations);
     let mut declared = declared.finish();
+    // Trust in a repository that is put on a runner is not trust on this machine.
+    for resource in &mut declared {
+        if matches!(&resource.item, Ok(Item::Hook(hook)) if hook.on_host) {
+            let fault = "only a hook of your own can say `on_host`";
+            resource.item = Err((Standing::Faulty, fault.to_owned()));
+        }
+    }
     for resource in declared.iter_mut().filter(|_| !project.is_trusted) {
         resource.required = false;
         resource.item = Err((

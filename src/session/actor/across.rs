@@ -50,7 +50,8 @@ impl Actor<'_> {
     pub(super) fn take_in(&mut self, departure: Departure) -> Result<(), Refusal> {
         self.machine.check_idle("take in what happened there")?;
         let task = self.machine.task();
-        let (launch, first) = (self.shared.launch_of_own(task)?, task.turns + 1);
+        let launch = Handle::current().block_on(self.shared.launch_of_own(task))?;
+        let first = task.turns + 1;
         let (mut known, mut new) = (departure.turns.iter(), Vec::new());
         let mut is_new = false;
         Handle::current().block_on(agent::past::recount(launch, |_, kind| {

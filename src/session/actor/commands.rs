@@ -105,7 +105,8 @@ impl Actor<'_> {
             Command::Review(review) => self.review(review.clone())?,
             Command::Submit { message, .. } | Command::EditQueued { message } => {
                 self.ensure_workspace()?;
-                images::attach(message, task.local_dir(), &config.places, &self.files)?;
+                let workspace = || self.shared.workspace_of(&id, &task);
+                images::attach(message, workspace, &config.places, &self.files)?;
                 self.read_rules()?;
                 return (!task.named).then(names).transpose();
             }
@@ -177,12 +178,13 @@ impl Actor<'_> {
 
     pub(super) fn delete(&self) -> Result<(), Refusal> {
         let task = self.machine.task();
-        let removed = self
-            .shared
-            .remove_worktree(task)
-            .and(self.shared.vacate(&task.id, &task.identity));
-        if !(self.is_discarded && task.identity.remote().is_some()) {
-            removed?;
+        let (removed, vacate) = (self.shared.remove_worktree(task), || {
+            self.shared.vacate(&task.id, &task.identity)
+        });
+        match self.is_discarded && task.identity.remote().is_some() {
+            true => drop(vacate()),
+            // A task that stays keeps its place and its snapshots.
+            false => removed.and_then(|()| vacate())?,
         }
         self.shared.store.delete(task, &self.lock)?;
         self.shared

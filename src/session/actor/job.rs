@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::Actor;
+use crate::agent::masking;
 use crate::model::{EventKind, ItemId, Refusal, Tool, ToolKind, ToolStatus};
 use crate::workspace::{Progress, Script};
 
@@ -62,12 +63,15 @@ impl Actor<'_> {
             Progress::Output(text) => {
                 job.written += text.len();
                 if job.written <= SHOWN_BYTES {
-                    let id = job.call.clone();
+                    let (id, text) = (job.call.clone(), masking::mask(&text).into_owned());
                     self.show(EventKind::TextDelta { id, text });
                 }
             }
             Progress::Ended(result) => {
-                let (id, tail) = (job.call.clone(), job.script.tail().to_owned());
+                let (id, tail) = (
+                    job.call.clone(),
+                    masking::mask(job.script.tail()).into_owned(),
+                );
                 if job.written > SHOWN_BYTES {
                     let text = format!(
                         "\n[cut: the whole output was {} bytes]\n{tail}",

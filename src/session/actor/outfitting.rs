@@ -8,7 +8,8 @@ use tokio::task::block_in_place;
 use tokio::time::Instant;
 
 use super::Actor;
-use crate::agent::{self, Connection, Instruction, Launch, Outfit, Receipt, Report};
+use crate::agent::{self, Connection, Instruction, Launch, Outfit, Receipt, Report, masking};
+use crate::config::Skill;
 use crate::model::{Decider, EventKind, Failure, FailureCode, Level, Message, Outcome, Refusal};
 use crate::session::hooks::{Held, Ruling, Runner};
 
@@ -149,7 +150,7 @@ impl Actor<'_> {
                 .filter(|text| *text != message.text)
         {
             message.text.clone_from(&text);
-            let id = message.id.clone();
+            let (id, text) = (message.id.clone(), masking::mask(&text).into_owned());
             self.machine()
                 .on_report(Report::Event(None, EventKind::MessageExpanded { id, text }));
             self.flush().ok();
@@ -172,7 +173,16 @@ impl Actor<'_> {
             prompts::command_in(&dressing.outfit, &message.text),
             prompts::slash(&message.text),
         ) {
-            (Some((skill, arguments)), _) => prompts::expand(skill, arguments),
+            (Some((skill, arguments)), _) => {
+                let dir = dressing.outfit.files_of(skill, &self.files.agent_state());
+                prompts::expand(
+                    &Skill {
+                        dir,
+                        ..skill.clone()
+                    },
+                    arguments,
+                )
+            }
             (None, Some((word, _))) if theirs.any(|command| command.name == word) => return None,
             (None, _) => message.text.clone(),
         };

@@ -65,8 +65,10 @@ impl App {
     /// With no file, to the clipboard.
     pub(super) fn export(&mut self, file: &str) -> Result<(), String> {
         let task = self.current.clone().ok_or(super::slash::NOT_STARTED)?;
-        let file =
-            (!file.is_empty()).then(|| self.dir().join(self.config.places.expand(file.as_ref())));
+        let file = (!file.is_empty()).then(|| {
+            self.local_dir()
+                .join(self.config.places.expand(file.as_ref()))
+        });
         self.effects.push(Effect::Export(task, file));
         Ok(())
     }

@@ -95,6 +95,18 @@ impl App {
             .map_or(&self.form.dir, |entry| &entry.task.identity.dir)
     }
 
+    /// On this machine, the nearest thing to [`Self::dir`].
+    pub(super) fn local_dir(&self) -> &Path {
+        self.entry()
+            .map_or(&self.form.dir, |entry| entry.task.identity.local_dir())
+    }
+
+    /// The project's own directory, where its settings are.
+    pub(super) fn root(&self) -> &Path {
+        self.entry()
+            .map_or(&self.form.dir, |entry| entry.task.identity.root())
+    }
+
     /// For a new task: as the project's last one did, and also when another is busy in its directory.
     pub fn wants_worktree(&self) -> bool {
         let tasks = self.board.entries().map(|entry| &entry.task);

@@ -65,7 +65,7 @@ impl App {
             Topic::Files => self.effects.push(self.paths_to_load()),
             Topic::Copy(_) | Topic::Agents(_) => {}
             Topic::Themes => self.effects.push(Effect::LoadThemes),
-            Topic::Rules => self.effects.push(Effect::LoadRules(self.dir().to_owned())),
+            Topic::Rules => self.effects.push(Effect::LoadRules(self.root().to_owned())),
             Topic::Models => self.effects.push(Effect::LoadModels {
                 agent: self.agent().to_owned(),
                 refresh: false,
@@ -230,7 +230,7 @@ impl App {
                 return self.confirm(
                     warning,
                     "remove",
-                    Effect::RemoveRule(self.dir().to_owned(), sourced),
+                    Effect::RemoveRule(self.root().to_owned(), sourced),
                 );
             }
             (Choice::Model(Some(model)), Action::Open, _) if !model.efforts.is_empty() => {

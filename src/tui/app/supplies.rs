@@ -22,14 +22,8 @@ impl App {
             agent: self.agent().to_owned(),
             profile: self.settings().profile.clone(),
             overrides: self.settings().overrides.clone(),
-            dir: self
-                .entry()
-                .map_or(self.dir(), |entry| entry.task.identity.local_dir())
-                .to_owned(),
-            root: self
-                .entry()
-                .map_or(self.dir(), |entry| entry.task.identity.root())
-                .to_owned(),
+            dir: self.local_dir().to_owned(),
+            root: self.root().to_owned(),
         }
     }
 

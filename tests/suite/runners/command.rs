@@ -12,10 +12,10 @@ use crate::support::keys::*;
 use crate::support::{Finished, Sandbox, kill};
 use crate::work::Repo;
 
-const THERE: &[&str] = &["--runner", "there"];
+pub(super) const THERE: &[&str] = &["--runner", "there"];
 
 /// Its runner `there` is another directory, reached through a command that clears the environment.
-fn repo(prelude: &str) -> Repo {
+pub(super) fn repo(prelude: &str) -> Repo {
     let repo = Repo::new();
     let home = repo.home.display();
     repo.sh("ln -s $(command -v tar) ../bin");
@@ -32,7 +32,7 @@ fn repo(prelude: &str) -> Repo {
 }
 
 /// How many `create` has made that `remove` has not removed.
-fn places(sandbox: &Sandbox) -> usize {
+pub(super) fn places(sandbox: &Sandbox) -> usize {
     let names = sandbox
         .home
         .read_dir()

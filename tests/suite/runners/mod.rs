@@ -4,6 +4,7 @@
 mod agents;
 mod command;
 mod container;
+mod elsewhere;
 pub mod places;
 mod services;
 mod ssh;

@@ -1,6 +1,7 @@
 //! A task's work, from its diff to its landing: the real binary and real git, with a puppet for an agent.
 
 mod across;
+mod beside;
 mod diff;
 mod land;
 mod own_tui;
