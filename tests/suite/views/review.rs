@@ -149,3 +149,18 @@ fn rewinding() {
     window.press(ESC).press(ESC).snapshot("turns");
     press(&mut window, ENTER).wait(300).snapshot("rewind");
 }
+
+#[test]
+fn a_comment_begun_on_a_files_name_is_on_its_first_change() {
+    let mut window = finished();
+    press(window.press(CTRL_X), "d")
+        .press("cunsure")
+        .press(ENTER);
+    let Some(Command::Review(ReviewCommand::SaveComment { comment })) = window.sent.pop() else {
+        panic!("no comment was saved");
+    };
+    assert_eq!(
+        (comment.text.as_str(), comment.quote),
+        ("unsure", vec!["  res.redirect(next)".to_owned()])
+    );
+}

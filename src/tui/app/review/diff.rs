@@ -149,7 +149,20 @@ impl Review {
         })
     }
 
-    fn comment(&self) -> Result<Wish, &'static str> {
+    /// On a file's name, where the cursor starts, it is for the first change. Were it refused, the
+    /// words that follow would be taken for keys.
+    fn comment(&mut self) -> Result<Wish, &'static str> {
+        let sheet = &mut self.sheet;
+
+        if !sheet.is_selecting() && sheet.line(sheet.cursor) == Some(Line::Name) {
+            let name = sheet.cursor;
+            sheet.go_to_hunk(false);
+            // It is folded, or has no lines.
+            if sheet.cursor.file != name.file {
+                sheet.go_to_file(name.file);
+            }
+        }
+
         self.sheet
             .comment()
             .map(Wish::Write)
