@@ -80,7 +80,9 @@ fn a_whole_task(stage: &Stage, near: impl Fn(&Path) -> PathBuf, sever: impl Fn()
             screen.contents().contains("steering") || screen.contents().contains("steered")
         });
     fs::write(dir.join("release"), "").unwrap();
-    tui.wait_for("heard: mind the gap")
+    // It may arrive just after the command ends, and is then answered after the reply.
+    tui.wait_for("mind the gap  steered")
+        .wait_for(": mind the gap")
         .wait_for("✓ done")
         .send("/mode yolo")
         .wait_for("· yolo");
