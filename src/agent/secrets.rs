@@ -22,8 +22,7 @@ const SECRET_BYTES: u64 = 64 * 1024;
 /// Fills in each `${NAME}`.
 pub fn fill(text: &str, env: &BTreeMap<String, String>) -> Result<String, String> {
     Placeholder::all(text).try_fold(text.to_owned(), |text, it| {
-        let value = match variable(it.name, env).filter(|value| !value.is_empty()) {
-            Some(value) if names_a_secret(it.name) => remember(&value),
+        let value = match to_pass_on(it.name, env).filter(|value| !value.is_empty()) {
             Some(value) => value,
             None => it
                 .default
@@ -58,6 +57,16 @@ pub async fn resolve_all(
 /// As a program would see it that was started with `env` added to our environment.
 pub fn variable(name: &str, env: &BTreeMap<String, String>) -> Option<String> {
     env.get(name).cloned().or_else(|| std::env::var(name).ok())
+}
+
+/// The same for one that we hand to a program. It is masked from now on if it is named as a secret.
+pub fn to_pass_on(name: &str, env: &BTreeMap<String, String>) -> Option<String> {
+    let value = variable(name, env)?;
+    Some(if names_a_secret(name) {
+        remember(&value)
+    } else {
+        value
+    })
 }
 
 pub async fn resolve(

@@ -74,7 +74,8 @@ impl Shared {
     fn destination(&self, placement: &Placement, tenant: Tenant) -> Result<Destination, Refusal> {
         let runner = self.runner_of(placement)?;
         let passed = runner.pass_env.iter();
-        let passed = passed.filter_map(|name| Some((name.clone(), std::env::var(name).ok()?)));
+        let value = |name| agent::secrets::to_pass_on(name, &Default::default());
+        let passed = passed.filter_map(|name| Some((name.clone(), value(name)?)));
         let mut env = Vec::new();
         let (mut home, mut own_dir) = match &placement.remote {
             Some(dirs) => (

@@ -121,3 +121,17 @@ fn a_task_that_cannot_be_deleted_keeps_its_place() {
     repo.run(&["rm", "task"]).assert(1, "");
     assert!(repo.dir_of("task").exists() && places(&repo) == 1);
 }
+
+#[test]
+fn a_key_that_is_passed_there_is_masked() {
+    let mut repo = repo("");
+    repo.0
+        .environment
+        .push(("SHOP_API_KEY".into(), "open-sesame".into()));
+    repo.add_settings("pass_env = ['SHOP_API_KEY']");
+    let run = repo.converse(
+        &[&["run", "task", "go"], THERE].concat(),
+        "It is open-sesame",
+    );
+    assert_eq!(run.assert(0, "").stdout.trim_end(), "It is [secret]");
+}
