@@ -145,3 +145,19 @@ fn a_project_is_listed_renamed_cleared_and_removed_and_its_directory_stays() {
     assert_eq!(sandbox.run(&["project", "ls", "--json"]).stdout, "[]\n");
     assert!(sandbox.project.join(".git").is_dir());
 }
+
+#[test]
+fn run_makes_a_new_task_of_an_archived_ones_name_unless_told_to_continue() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .converse(&["run", "nightly", "go"], "ok")
+        .assert(0, "");
+    sandbox.run(&["archive", "nightly"]).assert(0, "");
+    sandbox
+        .run(&["run", "nightly", "go", "--continue"])
+        .assert(1, "is archived");
+    sandbox
+        .converse(&["run", "nightly", "go"], "ok")
+        .assert(0, "");
+    assert_eq!(names(&sandbox, &["--all"]), ["nightly", "nightly"]);
+}

@@ -465,6 +465,25 @@ fn an_effort_survives_a_change_of_model_only_where_the_model_has_it() {
         format!("{} {}", model.unwrap(), effort.unwrap_or_default())
     });
     assert_eq!(results, ["big high", "twin high", "twin high", "small "]);
+
+    world.command(Command::SetModel {
+        model: None,
+        effort: None,
+    });
+    world.machine.on_report(Report::Event(
+        None,
+        EventKind::ModelUsed {
+            model: "small".into(),
+        },
+    ));
+    let unoffered = Command::SetModel {
+        model: None,
+        effort: Some("high".into()),
+    };
+    assert_eq!(
+        world.machine.on_command(unoffered).unwrap_err().code,
+        RefusalCode::Unsupported
+    );
 }
 
 #[test]

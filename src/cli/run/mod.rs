@@ -16,7 +16,7 @@ pub(super) use asker::{Asker, Typed};
 use super::following::Follower;
 use super::{Context, Exit, args, console, send};
 use crate::model::{
-    Command, Fork, Message, Mode, Project, Refusal, RefusalCode, Submit, Task, TaskId, name,
+    Command, Fork, Message, Mode, Project, Refusal, RefusalCode, Stage, Submit, Task, TaskId, name,
 };
 use crate::session::{Reach, StopSignals};
 use crate::workspace;
@@ -99,7 +99,11 @@ fn find_or_create(
         context.send(&id, command)?;
         Ok::<_, Refusal>(context.manager.snapshot(&id, Reach::After(u64::MAX))?.task)
     };
-    match (find_existing(context, &name)?, &args.fork) {
+    // An archived task's name is free again.
+    let is_meant =
+        |task: &Task| task.stage != Stage::Archived || args.must_exist || task.name() != name;
+    let existing = find_existing(context, &name)?.filter(is_meant);
+    match (existing, &args.fork) {
         (Some(_), _) if args.stateless || args.fork.is_some() => {
             let message = format!("There is already a task named `{name}`. Choose another name.");
             Err(RefusalCode::AlreadyExists.because(message))

@@ -43,8 +43,18 @@ impl Machine {
         effort: Option<String>,
     ) -> Result<(), Refusal> {
         self.ensure_at_rest("change the model")?;
+        // With no model chosen before or now, it is the one that the agent last used.
+        let usual = self
+            .task
+            .model_used
+            .as_deref()
+            .filter(|_| self.task.settings.model.is_none());
         let check = |effort: &str| {
-            ModelInfo::check_effort(&self.surroundings.models, model.as_deref(), effort)
+            ModelInfo::check_effort(
+                &self.surroundings.models,
+                model.as_deref().or(usual),
+                effort,
+            )
         };
         let effort = match (effort, self.task.settings.effort.clone()) {
             (Some(effort), _) if effort == Settings::DEFAULT => None,
