@@ -15,9 +15,10 @@ pub(super) const MASK: &str = "[secret]";
 const SHORTEST: usize = 4;
 /// A shorter secret may be part of a word by chance, so it is masked only where it stands alone.
 const DISTINCTIVE: usize = 8;
-/// Switches, and what people give a server that checks no key.
+/// Switches, and what people give a server that checks no key, or a database for development.
 const PLACEHOLDERS: &[&str] = &[
-    "dummy", "empty", "false", "local", "none", "null", "ollama", "test", "true", "unused",
+    "admin", "dummy", "empty", "false", "local", "mysql", "none", "null", "ollama", "password",
+    "postgres", "root", "test", "true", "unused",
 ];
 
 static KNOWN: RwLock<Secrets> = RwLock::new(Secrets(BTreeSet::new()));
@@ -251,6 +252,12 @@ mod tests {
             secrets.mask(r#"pin=4821, line 48210, xtok-12345, "a\"quoted\"one", ollama 1"#),
             r#"pin=[secret], line 48210, x[secret], "[secret]", ollama 1"#
         );
+    }
+
+    #[test]
+    fn a_development_databases_password_does_not_garble_the_code_that_names_it() {
+        let code = "import postgres from 'postgresql://root@localhost'; check(password)";
+        assert_eq!(secrets(&["postgres", "root", "password"]).mask(code), code);
     }
 
     #[test]
