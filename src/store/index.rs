@@ -4,17 +4,18 @@
 //! record on disk. So it needs no lock, and may be deleted.
 
 use std::collections::HashMap;
-use std::fs::{self, Metadata};
-use std::os::unix::fs::MetadataExt;
-use std::path::PathBuf;
-use std::time::Duration;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use rustix::fs::{AtFlags, statat};
 
 use super::files::{self, At, Result};
 use super::{Store, TaskDir};
 use crate::model::{Identity, Task, TaskId};
 
 /// A record this young could be replaced by one with the same stamp.
-const SETTLED: Duration = Duration::from_secs(2);
+const SETTLED_SECONDS: i64 = 3;
 /// Fewer records than this are read sooner than the cache is written.
 const WORTH_SAVING: usize = 16;
 
@@ -36,9 +37,16 @@ impl Store {
         let (dir, path) = (self.root.join("tasks"), self.index_path());
         let saved = fs::read_to_string(&path).unwrap_or_default();
         let (mut index, mut listing) = (Index::of(&saved), Listing::default());
-        let entries = files::if_present(fs::read_dir(&dir)).at(&dir)?;
-        for entry in entries.into_iter().flatten() {
-            match index.task_with(text, &TaskDir::new(entry.at(&dir)?.path())) {
+        let Some(open_dir) = files::if_present(File::open(&dir)).at(&dir)? else {
+            return Ok(listing);
+        };
+        for entry in fs::read_dir(&dir).at(&dir)? {
+            let entry = entry.at(&dir)?;
+            let stamp = stamp(
+                &open_dir,
+                &TaskDir::new(entry.file_name().into()).record_path(),
+            );
+            match index.task_with(text, stamp, &TaskDir::new(entry.path())) {
                 Ok(task) => listing.tasks.extend(task),
                 Err(problem) => listing.problems.push(problem.to_string()),
             }
@@ -84,9 +92,12 @@ impl<'a> Index<'a> {
     }
 
     /// The task in `files`, if its keys hold `text`.
-    fn task_with(&mut self, text: &str, files: &TaskDir) -> Result<Option<Task>> {
-        let record = fs::metadata(files.record_path()).ok();
-        let stamp = record.and_then(|record| stamp(&record));
+    fn task_with(
+        &mut self,
+        text: &str,
+        stamp: Option<String>,
+        files: &TaskDir,
+    ) -> Result<Option<Task>> {
         if let Some(line) = stamp.as_deref().and_then(|it| self.unclaimed.remove(it))
             && let [_, keys, json] = line.splitn(3, '\t').collect::<Vec<_>>()[..]
             && let Ok(task) = (keys.contains(text).then(|| serde_json::from_str(json))).transpose()
@@ -114,15 +125,15 @@ impl<'a> Index<'a> {
     }
 }
 
-/// Another version may know fields that this one would drop.
-fn stamp(record: &Metadata) -> Option<String> {
-    let is_settled = record.modified().ok()?.elapsed().ok()? >= SETTLED;
-    let (version, inode, size) = (env!("CARGO_PKG_VERSION"), record.ino(), record.size());
-    is_settled.then(|| {
+/// Looked up from the open directory, as walking a whole path for each would take most of the time.
+fn stamp(tasks: &File, record: &Path) -> Option<String> {
+    let it = statat(tasks, record, AtFlags::empty()).ok()?;
+    // Another version may know fields that this one would drop.
+    let (version, inode, size) = (env!("CARGO_PKG_VERSION"), it.st_ino, it.st_size);
+    (Timestamp::now().as_second() - it.st_mtime >= SETTLED_SECONDS).then(|| {
         format!(
             "{version} {inode} {}.{} {size}",
-            record.ctime(),
-            record.ctime_nsec()
+            it.st_ctime, it.st_ctime_nsec
         )
     })
 }

@@ -17,6 +17,8 @@ pub struct Board {
     entries: Vec<Entry>,
     /// Where each task is among them.
     positions: HashMap<TaskId, usize>,
+    /// The positions of the active ones, as they are shown.
+    order: OnceCell<Vec<usize>>,
     /// Requests whose answer is on its way to the manager, so that none is shown or answered twice.
     pub answered: HashSet<RequestId>,
     is_listed: bool,
@@ -57,6 +59,7 @@ impl Board {
             here,
             entries: Vec::new(),
             positions: HashMap::new(),
+            order: OnceCell::new(),
             answered: HashSet::new(),
             is_listed: false,
         }
@@ -83,6 +86,7 @@ impl Board {
     }
 
     fn note_positions(&mut self) {
+        self.order.take();
         self.positions = self
             .entries()
             .map(|entry| entry.task.id.clone())
@@ -115,23 +119,23 @@ impl Board {
 
     /// The active tasks in the order shown: project by project, the pinned first.
     pub fn grouped(&self) -> Vec<&Entry> {
-        let mut active: Vec<_> = self
-            .entries()
-            .filter(|entry| entry.number.is_some())
-            .collect();
-        let mut groups = HashMap::from([(&self.here, 0)]);
-        for entry in &active {
-            let next = groups.len();
-            groups.entry(&entry.task.identity.project).or_insert(next);
-        }
-        active.sort_by_cached_key(|entry| {
-            (
-                groups[&entry.task.identity.project],
-                !entry.task.pinned,
-                entry.number,
-            )
+        let order = self.order.get_or_init(|| {
+            let mut active: Vec<_> = self
+                .entries()
+                .zip(0..)
+                .filter(|(entry, _)| entry.number.is_some())
+                .collect();
+            let mut groups = HashMap::from([(&self.here, 0)]);
+            for (entry, _) in &active {
+                let next = groups.len();
+                groups.entry(&entry.task.identity.project).or_insert(next);
+            }
+            active.sort_by_cached_key(|(Entry { task, number, .. }, _)| {
+                (groups[&task.identity.project], !task.pinned, *number)
+            });
+            active.into_iter().map(|(_, position)| position).collect()
         });
-        active
+        order.iter().map(|&it| &self.entries[it]).collect()
     }
 
     pub fn count(&self, which: fn(State) -> bool) -> usize {
@@ -156,6 +160,7 @@ impl Board {
 
     /// Takes numbers from tasks that are put away, and gives each active one without the lowest free.
     fn deal_numbers(&mut self) {
+        self.order.take();
         let is_active = |entry: &Entry| entry.task.stage == Stage::Active;
         if self
             .entries()
