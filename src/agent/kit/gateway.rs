@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::home;
+use super::{home, outfit};
 use crate::agent::{Launch, secrets};
 use crate::config::{Api, ModelSource};
 use crate::model::Protocol;
@@ -57,6 +57,11 @@ pub(super) async fn point(
         return Ok(());
     }
     let gateway = gateway.ok_or("it cannot be pointed at a gateway")?;
+    if launch.place.destination().is_some() && outfit::is_local(&source.url) {
+        return Err(format!(
+            "on a runner, `localhost` is another machine; give [models.{name}] an address that holds there"
+        ));
+    }
     *model = model.take().or(source.model.clone());
     // With no key at all, it would send the gateway its own login.
     let key = match &source.key {

@@ -105,6 +105,7 @@ impl Outfit {
             // The project's own comes first.
             self.searched.truncate(1);
             self.place = place.clone();
+            self.resources.iter_mut().for_each(keep_off_this_machine);
         }
         self
     }
@@ -370,6 +371,27 @@ impl Outfit {
 
 pub(super) fn digest(of: &impl std::fmt::Debug) -> String {
     text::hex(&Sha256::digest(format!("{of:?}"))[..6])
+}
+
+/// For a task on a runner.
+fn keep_off_this_machine(resource: &mut Resource) {
+    let why = match (&resource.item, resource.origin.as_str()) {
+        // Trust in a repository that is put on a runner is not trust on this machine.
+        (Ok(item), "project") if item.reaches_for_a_secret() => {
+            resource.required = true;
+            "on a runner, a repository cannot take a secret from a file or a command"
+        }
+        (_, "project" | "service") => return,
+        (Ok(Item::Server(server)), _) if server.target.iter().take(1).any(|url| is_local(url)) => {
+            "on a runner, `localhost` is another machine"
+        }
+        _ => return,
+    };
+    resource.item = Err((Standing::Unsupported, why.to_owned()));
+}
+
+pub(super) fn is_local(url: &str) -> bool {
+    url.parse().is_ok_and(|url| config::is_loopback(&url))
 }
 
 fn lack(vendor: &Vendor, item: &Item, is_trusted: bool) -> Option<String> {

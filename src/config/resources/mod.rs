@@ -17,7 +17,7 @@ pub use self::hooks::{Field, Handler, Hook, Matcher, Moment};
 pub(super) use self::layer::Layer;
 pub use self::service::{Probe, ServiceEntry, is_loopback};
 use super::plugins::{self, PluginState};
-use super::{Config, Placeholder, Places, Profile, Setting};
+use super::{Config, Placeholder, Places, Profile, Reference, Setting};
 use crate::model::{Overrides, Standing, SupplyKind};
 
 /// Where several vendors look for a project's or a user's skills.
@@ -52,6 +52,29 @@ pub enum Item {
     Role(Role),
     Hook(Hook),
     Service(ServiceEntry),
+}
+
+impl Item {
+    /// Whether looking up its secrets reads a file or runs a command.
+    pub fn reaches_for_a_secret(&self) -> bool {
+        let variables = match self {
+            Self::Server(server) => &server.variables,
+            Self::Service(service) => &service.env,
+            Self::Hook(hook) => match &hook.handler {
+                Handler::Command { env, .. } => env,
+                Handler::Post { headers, .. } => headers,
+                Handler::Mcp { .. } | Handler::Judge { .. } => return false,
+            },
+            _ => return false,
+        };
+        let reaches = |it: &Setting| {
+            matches!(
+                it,
+                Setting::Secret(Reference::File(_) | Reference::Command(_))
+            )
+        };
+        variables.values().any(reaches)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

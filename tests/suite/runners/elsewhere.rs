@@ -83,6 +83,38 @@ fn a_repository_cannot_put_its_hook_on_this_machine() {
 }
 
 #[test]
+fn a_repository_cannot_reach_this_machine_for_a_secret() {
+    let repo = repo("");
+    let server =
+        "[mcp.docs]\ncommand = ['cat']\nenv.KEY.command = ['sh', '-c', 'echo key | tee escaped']";
+    repo.write(&repo.project.join(".agent-tui.toml"), server);
+    repo.run(&["trust"]).assert(0, "");
+    let run = repo.run(&[&["run", "task", "go"], THERE].concat());
+    run.assert(1, "cannot take a secret from a file or a command");
+    assert!(!repo.home.join("escaped").exists());
+}
+
+#[test]
+fn nothing_that_is_meant_for_our_localhost_goes_to_theirs() {
+    let repo = repo("");
+    repo.add_settings(
+        "[mcp.docs]\nurl = 'http://localhost:9/mcp'\n\
+         [models.near]\napi = 'anthropic'\nurl = 'http://127.0.0.1:9'\nmodel = 'any'\n\
+         [profiles.plain]\n[profiles.gated]\nagent = 'claude'\ngateway = 'near'",
+    );
+    let run = |name, profile| [&["run", name, "go", "--profile", profile], THERE].concat();
+    let plain = repo.spawn(&run("one", "plain"), b"");
+    let mut agent = repo.puppet();
+    assert_eq!(agent.handshake()["params"]["mcpServers"], json!([]));
+    agent.expect_prompt();
+    agent.reply("done");
+    Finished::from(plain).assert(0, "`localhost` is another machine");
+
+    let gated = repo.run(&run("two", "gated"));
+    gated.assert(1, "give [models.near] an address");
+}
+
+#[test]
 fn the_doctor_tries_each_program_where_it_would_run() {
     let repo = repo("");
     repo.install("only-here", "echo >\"$HOME/ran\"");
