@@ -100,12 +100,17 @@ fn nothing_that_is_meant_for_our_localhost_goes_to_theirs() {
     repo.add_settings(
         "[mcp.docs]\nurl = 'http://localhost:9/mcp'\n\
          [models.near]\napi = 'anthropic'\nurl = 'http://127.0.0.1:9'\nmodel = 'any'\n\
-         [profiles.plain]\n[profiles.gated]\nagent = 'claude'\ngateway = 'near'",
+         [profiles.plain]\n[profiles.gated]\nagent = 'claude_any'\ngateway = 'near'\n\
+         [agents.claude_any]\ncommand = ['true']",
     );
     let run = |name, profile| [&["run", name, "go", "--profile", profile], THERE].concat();
     let plain = repo.spawn(&run("one", "plain"), b"");
     let mut agent = repo.puppet();
-    assert_eq!(agent.handshake()["params"]["mcpServers"], json!([]));
+    let abilities = json!({"agentCapabilities": {"mcpCapabilities": {"http": true}}});
+    agent.send(json!({"id": agent.expect("initialize")["id"], "result": abilities}));
+    let opening = agent.receive();
+    assert_eq!(opening["params"]["mcpServers"], json!([]));
+    agent.send(json!({"id": opening["id"], "result": {"sessionId": "conversation"}}));
     agent.expect_prompt();
     agent.reply("done");
     Finished::from(plain).assert(0, "`localhost` is another machine");

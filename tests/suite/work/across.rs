@@ -74,7 +74,7 @@ fn the_users_own_edit_blanks_the_mark_in_ls_and_in_an_idle_window() {
         &[],
         "echo '*.log' >.gitignore; mkdir -p src/deep; touch src/deep/a",
     );
-    repo.sh("touch dev.log");
+    repo.sh("touch dev.log; mkdir -p still/empty");
     assert!(repo.run(&["ls"]).stdout.contains("done, check ✓"));
     repo.sh("echo mine >src/deep/a");
     assert_eq!(repo.tasks()[0]["check"], Value::Null);
@@ -84,6 +84,7 @@ fn the_users_own_edit_blanks_the_mark_in_ls_and_in_an_idle_window() {
     for edit in [
         "echo again >src/deep/a",
         "mkdir new; touch new/b",
+        "touch still/empty/c",
         "rm a.txt",
     ] {
         tui.press(CTRL_X).press("c").wait_for("check ✓");
