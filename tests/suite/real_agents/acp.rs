@@ -22,6 +22,7 @@ fn what_it_declares_is_what_its_handshake_says(stage: Stage) {
     });
     let known = Capabilities {
         commands: Vec::new(),
+        subagent_types: Vec::new(),
         ..known.unwrap()
     };
     assert_eq!(known, stage.capabilities());

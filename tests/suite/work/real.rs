@@ -200,7 +200,11 @@ fn their_own_conversations_are_imported_and_continued() {
     let pair = Pair::new();
     pair.directly(&["claude", "-p", "claude plum"]);
     pair.directly(&["codex", "exec", "codex plum"]);
-    assert_eq!(pair.run(&["import", "--all"]), "codex-plum\nclaude-plum\n");
+    // Codex gives its times in whole seconds, so either may seem the later.
+    let imported = pair.run(&["import", "--all"]);
+    let mut names = Vec::from_iter(imported.lines());
+    names.sort_unstable();
+    assert_eq!(names, ["claude-plum", "codex-plum"]);
     for agent in BOTH {
         let name = format!("{agent}-plum");
         assert!(
