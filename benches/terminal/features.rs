@@ -116,5 +116,6 @@ fn screens(home: &Home, column: &mut Column) -> Result<()> {
         "`send` to a running task",
         home.time(&[OURS, "send", "task", "later", "--queue"])?,
     );
+    home.time(&[OURS, "queue", "task", "clear"])?;
     home.time(&[OURS, "cancel", "task"]).map(drop)
 }
