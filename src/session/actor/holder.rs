@@ -128,6 +128,7 @@ pub(super) fn explain_lost_lock(shared: &Arc<Shared>, id: &TaskId) {
     let failure = Failure::new(FailureCode::LeaseLost, message)
         .remedied_by("Leave the files under `tasks/` alone, and send again.");
     drop(Actor::try_take_over(shared, id, failure.into()));
+    shared.owned().remove(id);
     shared.catch_up(id);
     shared.await_holder(id);
 }

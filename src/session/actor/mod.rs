@@ -474,7 +474,11 @@ impl<'a> Actor<'a> {
 impl Drop for Actor<'_> {
     fn drop(&mut self) {
         let task = self.machine.task();
-        if !self.has_lost_lock && !self.is_unsaved {
+        if self.has_lost_lock {
+            // It counts as ours until that is explained, or a viewer here would take it for a crash.
+            return;
+        }
+        if !self.is_unsaved {
             self.shared.note_published(&task.id, task.seq);
         }
         self.shared.owned().remove(&task.id);
