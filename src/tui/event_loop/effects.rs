@@ -73,10 +73,10 @@ impl Window {
                     let supplies = manager.supplies(&of.agent, &settings, &of.dir, &of.root);
                     Update::Supplies(of, supplies.map_err(|refusal| refusal.message))
                 }),
-                Effect::LoadRules(dir) => {
-                    self.read(move |manager| or_failed(manager.rules(&dir).map(Update::Rules)))
-                }
-                Effect::RemoveRule(dir, rule) => self.read(move |manager| {
+                Effect::LoadRules(dir) => self.read_in_order(move |manager| {
+                    or_failed(manager.rules(&dir).map(Update::Rules))
+                }),
+                Effect::RemoveRule(dir, rule) => self.read_in_order(move |manager| {
                     or_failed(
                         manager
                             .remove_rule(&dir, &rule)
@@ -146,6 +146,11 @@ impl Window {
     pub fn spawn(&self, work: impl Future<Output = Update> + Send + 'static) {
         let results = self.results.clone();
         tokio::spawn(async move { results.send(work.await).ok() });
+    }
+
+    /// For what must not overtake, or be overtaken by, an earlier change.
+    fn read_in_order(&mut self, read: impl FnOnce(&Manager) -> Update + Send + 'static) {
+        self.in_order(|manager| Some(read(manager)));
     }
 
     pub fn read(&self, read: impl FnOnce(&Manager) -> Update + Send + 'static) {

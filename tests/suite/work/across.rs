@@ -282,7 +282,7 @@ fn a_side_question_neither_stops_the_turn_nor_joins_it() {
     aside.reply("**Crimson**");
     tui.wait_for("Crimson").press("q");
     worker.reply("painted");
-    tui.wait_for("painted").quit();
+    tui.wait_for("painted").wait_for("enter send").quit();
     assert_eq!(worker.leftovers(), [] as [Value; 0]);
     assert!(!repo.run(&["log", "t", "--json"]).stdout.contains("colour"));
 }
