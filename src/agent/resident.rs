@@ -4,7 +4,7 @@
 //! withdraws a request by dropping that future.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use futures_util::future::BoxFuture;
 use tokio::sync::{Notify, mpsc, oneshot};
@@ -13,6 +13,7 @@ use super::{Instruction, Outbox, Report, Verdict};
 use crate::model::{
     Answer, Ask, Capabilities, Failure, FailureCode, ItemId, RequestId, SubagentId, Tool,
 };
+use crate::runner::locked;
 
 /// All but answers and verdicts, which go to whoever awaits them. It closes when the agent is to end.
 pub type Orders = mpsc::UnboundedReceiver<Instruction>;
@@ -56,7 +57,7 @@ struct State {
 
 impl Desk {
     fn lock(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.state)
     }
 }
 

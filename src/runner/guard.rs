@@ -7,10 +7,11 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use uuid::Uuid;
 
+use super::locked;
 use super::tree::{self, Tree};
 
 /// There is one for the process, whatever starts a child.
@@ -75,5 +76,5 @@ pub(super) fn marker() -> io::Result<Option<(&'static str, String)>> {
 }
 
 fn post() -> MutexGuard<'static, Option<Post>> {
-    POST.lock().unwrap_or_else(PoisonError::into_inner)
+    locked(&POST)
 }

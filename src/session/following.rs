@@ -4,9 +4,10 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use super::manager::{Shared, locked};
+use super::manager::Shared;
 use super::{Manager, Reach};
 use crate::model::{Event, Refusal, TaskId};
+use crate::runner::locked;
 use crate::store::Watch;
 
 /// The thread only waits, and then folds a few events.

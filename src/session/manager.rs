@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use tokio::runtime::Handle;
 use tokio::sync::{broadcast, mpsc, oneshot, watch};
@@ -19,6 +19,7 @@ use crate::model::{
     Capabilities, Command, Event, History, ModelInfo, Project, ProjectId, Refusal, RefusalCode,
     Settings, Task, TaskId,
 };
+use crate::runner::locked;
 use crate::store::{DraftOf, Listing, Reach, Store, StoreError};
 
 /// A subscriber that falls further behind is told so, and catches up from the log.
@@ -293,10 +294,6 @@ impl Manager {
         let running = self.runtime.spawn(work);
         async move { running.await.unwrap_or_else(|_| Err(crashed())) }
     }
-}
-
-pub(super) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn crashed() -> Refusal {

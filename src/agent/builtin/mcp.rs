@@ -15,12 +15,13 @@ use rmcp::{RoleClient, ServiceExt};
 use sha2::{Digest, Sha256};
 use tokio::time::timeout;
 
+use super::http;
 use super::tools::Output;
-use super::{http, lock};
 use crate::agent::json::Lenient;
 use crate::agent::{Launch, McpServer, Report, Reporter};
 use crate::config::ServerKind;
 
+use crate::runner::locked;
 use crate::runner::{Invocation, Place, Process};
 
 const START_PATIENCE: Duration = Duration::from_secs(30);
@@ -59,7 +60,7 @@ impl Servers {
             let state = result.map(|(link, tools)| {
                 let count = tools.len();
                 servers.tools.extend(tools);
-                lock(&servers.links).push(link);
+                locked(&servers.links).push(link);
                 Some(count)
             });
             reporter.say(|out| out.report(Report::Server(server.name.clone(), state)));
@@ -68,7 +69,7 @@ impl Servers {
     }
 
     pub async fn close(&self) {
-        let links = std::mem::take(&mut *lock(&self.links));
+        let links = std::mem::take(&mut *locked(&self.links));
         join_all(links.into_iter().map(Link::close)).await;
     }
 }

@@ -16,7 +16,7 @@ mod worker;
 
 use std::collections::HashMap;
 use std::pin::pin;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use futures_util::future::BoxFuture;
 use tokio::sync::Semaphore;
@@ -29,6 +29,7 @@ use super::{Instruction, Launch, Orders, Receipt, Report, Reporter, Resident};
 use crate::model::{
     Capabilities, EventKind, Failure, Message, Mode, Oversight, SlashCommand, Step, SubagentId,
 };
+use crate::runner::locked;
 
 const SUBAGENTS_AT_ONCE: usize = 4;
 const COMPACT: &str = "compact";
@@ -172,7 +173,7 @@ async fn take_turn(team: &Team, worker: &mut Worker, message: Message, orders: &
 
 impl Team {
     fn state(&self) -> MutexGuard<'_, State> {
-        lock(&self.state)
+        locked(&self.state)
     }
 
     fn obey(&self, order: Instruction) {
@@ -196,8 +197,4 @@ impl Team {
             reporter.say(|out| out.report(Report::Receipt(steer.id, Receipt::Returned)));
         }
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

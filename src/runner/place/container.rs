@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
 use rustix::io::Errno;
@@ -16,7 +16,7 @@ use uuid::Uuid;
 use super::shell::Shell;
 use super::{Image, script, way};
 use crate::config::{Mount, Runner};
-use crate::runner::brief;
+use crate::runner::{brief, locked};
 
 const ENGINES: [&str; 2] = ["docker", "podman"];
 const ENGINE_LIMIT: Duration = Duration::from_mins(1);
@@ -239,8 +239,4 @@ fn mount_options(mut mounts: Vec<Mount>) -> io::Result<Vec<String>> {
         ))
     };
     mounts.iter().map(option).collect()
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

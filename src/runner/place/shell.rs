@@ -8,7 +8,7 @@ use std::io::{self, Read, Seek, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::process::{ChildStdin, ExitStatus, Output};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, TryRecvError};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -18,6 +18,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use uuid::Uuid;
 
 use super::script;
+use crate::runner::locked;
 use crate::runner::{Invocation, brief};
 
 const OPEN_LIMIT: Duration = Duration::from_mins(2);
@@ -69,7 +70,7 @@ pub(super) fn lend<T>(
 }
 
 fn pools() -> MutexGuard<'static, BTreeMap<Vec<String>, Pool>> {
-    POOLS.lock().unwrap_or_else(PoisonError::into_inner)
+    locked(&POOLS)
 }
 
 impl Pool {

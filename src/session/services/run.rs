@@ -15,8 +15,9 @@ use tokio::time::{Instant, sleep};
 use crate::agent::{masking, secrets};
 use crate::config::ServiceEntry;
 use crate::model::{Condition, ServiceStatus};
+use crate::runner::locked;
 use crate::runner::{Invocation, Place};
-use crate::session::manager::{Shared, locked};
+use crate::session::manager::Shared;
 use crate::store::{Lock, ServiceDir};
 use crate::workspace::{Progress, Script};
 

@@ -12,10 +12,10 @@ use tokio::task::block_in_place;
 
 use super::read::{EDITABLE_BYTES, Stamp, regular_size};
 use super::{Action, Call, Mishap, Output};
-use crate::agent::builtin::lock;
 use crate::agent::masking;
 use crate::agent::patch::{self, Extent};
 use crate::model::{Tool, ToolKind};
+use crate::runner::locked;
 
 const BOM: &str = "\u{feff}";
 
@@ -211,7 +211,7 @@ impl Change {
         };
         let real =
             block_in_place(save).map_err(|error| format!("Cannot write {given}: {error}."))?;
-        lock(&call.bench.seen).insert(real, Stamp::of(&self.after));
+        locked(&call.bench.seen).insert(real, Stamp::of(&self.after));
         call.set(super::Showing::ShowsOwnOutput);
         Ok(format!("Saved {given}.").into())
     }
@@ -228,7 +228,7 @@ fn as_seen(call: &Call, given: &str) -> Result<Option<Vec<u8>>, String> {
             "{given} is over 8 MiB. Change it with a shell command."
         ));
     }
-    let seen = lock(&call.bench.seen).get(&real).copied();
+    let seen = locked(&call.bench.seen).get(&real).copied();
     let seen = seen.ok_or_else(|| format!("Read {given} before you change it."))?;
     let content = block_in_place(|| fs::read(&real)).map_err(cannot)?;
     match Stamp::of(&content) == seen {

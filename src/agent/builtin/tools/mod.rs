@@ -32,6 +32,7 @@ use crate::agent::json::Lenient;
 use crate::agent::{Kit, Reporter, Verdict, masking, secrets};
 use crate::config::Role;
 use crate::model::{Answer, Ask, ItemId, Tool, ToolKind, ToolStatus};
+use crate::runner::locked;
 
 /// A result that a tool has cut itself has a line or two added.
 const RESULT_SLACK: usize = 1000;
@@ -298,7 +299,7 @@ impl Call<'_> {
     }
 
     fn close(&self, asked: &ToolCall, status: ToolStatus, text: &str) {
-        let showing = *super::lock(&self.showing);
+        let showing = *locked(&self.showing);
         self.bench.reporter.say(|out| {
             if showing == Showing::Undescribed {
                 let subject = ["path", "command", "pattern", "url"]
@@ -321,7 +322,7 @@ impl Call<'_> {
     }
 
     fn set(&self, showing: Showing) {
-        *super::lock(&self.showing) = showing;
+        *locked(&self.showing) = showing;
     }
 
     async fn unless_cancelled<T>(&self, work: impl Future<Output = T>) -> Result<T, Mishap> {

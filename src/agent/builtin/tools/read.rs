@@ -14,8 +14,8 @@ use sha2::{Digest, Sha256};
 
 use super::{Action, Call, Mishap, Output};
 use crate::agent::builtin::clip::RESULT_BYTES;
-use crate::agent::builtin::lock;
 use crate::model::{Image, Tool, ToolKind};
+use crate::runner::locked;
 
 const MOST_LINES: usize = 2000;
 const LINE_BYTES: usize = 2000;
@@ -63,7 +63,7 @@ impl Action for Read {
             attempt().map_err(|error: io::Error| format!("Cannot read {}: {error}.", self.path))
         };
         let (real, (output, stamp)) = call.aside(read).await?;
-        lock(&call.bench.seen).extend(stamp.map(|stamp| (real, stamp)));
+        locked(&call.bench.seen).extend(stamp.map(|stamp| (real, stamp)));
         Ok(output)
     }
 }

@@ -12,11 +12,11 @@ use tokio_util::sync::CancellationToken;
 use super::{Action, Call, Mishap, Output, Showing};
 use crate::agent::Reporter;
 use crate::agent::builtin::clip::Clip;
-use crate::agent::builtin::lock;
 use crate::model::{
     EventKind, ItemId, Spawn, SubagentId, SubagentKind, SubagentStatus, Tool, ToolKind, ToolStatus,
     text,
 };
+use crate::runner::locked;
 use crate::runner::{Invocation, Line, LineReader, Process};
 
 const TIMEOUT_SECONDS: u64 = 120;
@@ -149,7 +149,7 @@ impl Shell {
         team.state()
             .stoppers
             .insert(spawn.id.clone(), command.stop.clone());
-        let mut jobs = lock(&team.jobs.0);
+        let mut jobs = locked(&team.jobs.0);
         jobs.push(Arc::clone(&command));
         call.set(Showing::EndsItself);
         reporter.say(|out| {
@@ -162,7 +162,7 @@ impl Shell {
             let (status, ending) = command
                 .watch(process, output, Duration::MAX, &reporter, &id)
                 .await;
-            *lock(&command.ending) = Some((ending, false));
+            *locked(&command.ending) = Some((ending, false));
             reporter.say(|out| out.end_subagent(&spawn, status, None));
         });
         format!("Started as job {}.", jobs.len()).into()
@@ -187,7 +187,7 @@ impl Action for Job {
     }
 
     async fn run(self, call: &Call<'_>) -> Result<Output, Mishap> {
-        let job = lock(&call.bench.team.jobs.0)
+        let job = locked(&call.bench.team.jobs.0)
             .get(self.number.wrapping_sub(1))
             .cloned();
         let job = job.ok_or("There is no such job. Those of an earlier launch have ended.")?;
@@ -199,7 +199,7 @@ impl Action for Job {
         call.unless_cancelled(timeout(Duration::from_secs(seconds), job.gone.cancelled()))
             .await?
             .ok();
-        let state = match &mut *lock(&job.ending) {
+        let state = match &mut *locked(&job.ending) {
             Some((ending, is_told)) => {
                 *is_told = true;
                 ending.clone()
@@ -214,16 +214,16 @@ impl Jobs {
     /// Of those that have ended unnoticed.
     pub fn news(&self) -> Vec<String> {
         let news = |(number, job): (usize, &Arc<Command>)| {
-            let mut ending = lock(&job.ending);
+            let mut ending = locked(&job.ending);
             let (ending, is_told) = ending.as_mut()?;
             (!std::mem::replace(is_told, true))
                 .then(|| format!("Job {number} has ended: {ending}."))
         };
-        (1..).zip(lock(&self.0).iter()).filter_map(news).collect()
+        (1..).zip(locked(&self.0).iter()).filter_map(news).collect()
     }
 
     pub async fn end(&self) {
-        let jobs = lock(&self.0).clone();
+        let jobs = locked(&self.0).clone();
         jobs.iter().for_each(|job| job.stop.cancel());
         for job in jobs {
             job.gone.cancelled().await;
@@ -233,7 +233,7 @@ impl Jobs {
 
 impl Drop for Jobs {
     fn drop(&mut self) {
-        lock(&self.0).iter().for_each(|job| job.stop.cancel());
+        locked(&self.0).iter().for_each(|job| job.stop.cancel());
     }
 }
 
@@ -268,7 +268,7 @@ impl Command {
                     text.push('\n');
                 };
                 is_open = output.read(gather).await;
-                lock(&self.unread).push(&text);
+                locked(&self.unread).push(&text);
                 reporter.say(|out| out.append_output(call, &text));
                 text.clear();
             }
@@ -302,6 +302,6 @@ impl Command {
     }
 
     fn take_output(&self) -> String {
-        std::mem::take(&mut *lock(&self.unread)).finish()
+        std::mem::take(&mut *locked(&self.unread)).finish()
     }
 }
