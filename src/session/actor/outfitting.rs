@@ -11,7 +11,7 @@ use super::Actor;
 use crate::agent::{self, Connection, Instruction, Launch, Outfit, Receipt, Report, masking};
 use crate::config::Skill;
 use crate::model::{Decider, EventKind, Failure, FailureCode, Level, Message, Outcome, Refusal};
-use crate::session::hooks::{Held, Ruling, Runner};
+use crate::session::hooks::{Handlers, Held, Ruling};
 
 use crate::session::{Consent, prompts};
 
@@ -62,7 +62,7 @@ impl Actor<'_> {
         let outfit = Arc::new(outfit);
 
         let (task, is_resumed) = (self.machine.task(), launch.conversation.is_some());
-        let runner = Runner {
+        let handlers = Handlers {
             outfit: Arc::clone(&outfit),
             place: launch.place.clone(),
             dir: launch.dir.clone(),
@@ -72,7 +72,7 @@ impl Actor<'_> {
             home: config.places.home.clone(),
             env: Default::default(),
         };
-        self.hooks.on_launch(runner, is_resumed);
+        self.hooks.on_launch(handlers, is_resumed);
         let has_changed = self.machine().on_equipped(outfit.supplies(), is_resumed);
         self.dressing = Some(Dressing {
             preamble: outfit

@@ -16,17 +16,17 @@ const LAST_LINES: usize = 10;
 #[derive(Default)]
 pub(super) struct Serving {
     pub services: Services,
-    launch: Launch,
+    clearance: Clearance,
 }
 
 /// How far the agent's launch has got with the services that come before it.
 #[derive(Default)]
-enum Launch {
+enum Clearance {
     #[default]
     None,
     Waiting(Option<Consent>),
     /// It is being taken up again.
-    Cleared,
+    Given,
     Done,
 }
 
@@ -42,8 +42,8 @@ impl Actor<'_> {
         consent: Option<Consent>,
     ) -> Result<bool, Refusal> {
         if matches!(
-            std::mem::replace(&mut self.serving.launch, Launch::Done),
-            Launch::Cleared
+            std::mem::replace(&mut self.serving.clearance, Clearance::Done),
+            Clearance::Given
         ) {
             return Ok(false);
         }
@@ -53,7 +53,7 @@ impl Actor<'_> {
         if task.services.is_empty() && services.is_empty() {
             return Ok(false);
         }
-        self.serving.launch = Launch::Waiting(consent);
+        self.serving.clearance = Clearance::Waiting(consent);
         self.record_services();
         Ok(true)
     }
@@ -72,7 +72,7 @@ impl Actor<'_> {
 
     /// Whether the launch that waits can go on, or never will.
     pub(super) fn is_wait_over(&self) -> bool {
-        matches!(self.serving.launch, Launch::Waiting(_))
+        matches!(self.serving.clearance, Clearance::Waiting(_))
             && self.machine.task().process == Process::Starting
             && (self.is_any_due(ServiceStatus::Failed) || !self.is_any_due(ServiceStatus::Starting))
     }
@@ -84,8 +84,8 @@ impl Actor<'_> {
         if let Some(failure) = failed.map(|it| failure(it, self.machine.task().name())) {
             self.machine().on_report(Report::Lost(failure));
             self.on_reports(None);
-        } else if let Launch::Waiting(consent) =
-            std::mem::replace(&mut self.serving.launch, Launch::Cleared)
+        } else if let Clearance::Waiting(consent) =
+            std::mem::replace(&mut self.serving.clearance, Clearance::Given)
         {
             self.launch(consent);
         }
@@ -105,7 +105,7 @@ impl Actor<'_> {
             services.start(|it| it.entry.preview, true, task, self.shared);
         }
         if task.process == Process::Absent
-            && !matches!(std::mem::take(&mut self.serving.launch), Launch::None)
+            && !matches!(std::mem::take(&mut self.serving.clearance), Clearance::None)
         {
             services.release(comes_first);
         }
@@ -202,7 +202,7 @@ impl Actor<'_> {
             return;
         };
         let fails_launch =
-            |it: &Service| !it.preview && matches!(self.serving.launch, Launch::Waiting(_));
+            |it: &Service| !it.preview && matches!(self.serving.clearance, Clearance::Waiting(_));
         let task = self.machine.task();
         let has_changed = |it: &&Service| {
             task.service(&it.name)

@@ -14,7 +14,7 @@ use futures_util::future::BoxFuture;
 use futures_util::stream::{FuturesOrdered, FuturesUnordered};
 use serde_json::json;
 
-pub(super) use self::handlers::{Ruling, Runner};
+pub(super) use self::handlers::{Handlers, Ruling};
 use self::occasion::Occasion;
 use super::prompts;
 use crate::agent::{Instruction, Report};
@@ -40,7 +40,7 @@ type Pending = BoxFuture<'static, (Held, Ruling)>;
 #[derive(Default)]
 pub(super) struct Hooks {
     /// `None` if the latest launch has no hooks.
-    runner: Option<Arc<Runner>>,
+    handlers: Option<Arc<Handlers>>,
     /// How the conversation began, until its first message has been seen to.
     beginning: Option<&'static str>,
     messages: FuturesOrdered<Pending>,
@@ -57,9 +57,9 @@ pub(super) struct Hooks {
 }
 
 impl Hooks {
-    pub fn on_launch(&mut self, runner: Runner, is_resumed: bool) {
-        let has_hooks = runner.hooks().next().is_some();
-        self.runner = has_hooks.then(|| Arc::new(runner));
+    pub fn on_launch(&mut self, handlers: Handlers, is_resumed: bool) {
+        let has_hooks = handlers.hooks().next().is_some();
+        self.handlers = has_hooks.then(|| Arc::new(handlers));
         self.beginning = Some(if is_resumed { "resume" } else { "startup" });
     }
 
@@ -69,8 +69,8 @@ impl Hooks {
 
     /// Gives it back unless it is held.
     pub fn hold_message(&mut self, instruction: Instruction) -> Option<Instruction> {
-        let (Some(runner), Instruction::Prompt { message, .. } | Instruction::Steer(message)) =
-            (&self.runner, &instruction)
+        let (Some(handlers), Instruction::Prompt { message, .. } | Instruction::Steer(message)) =
+            (&self.handlers, &instruction)
         else {
             return Some(instruction);
         };
@@ -78,7 +78,7 @@ impl Hooks {
         self.held_messages
             .push_back((message.id.clone(), is_prompt));
         let command =
-            prompts::command_in(&runner.outfit, &message.text).map(|(skill, _)| &skill.name);
+            prompts::command_in(&handlers.outfit, &message.text).map(|(skill, _)| &skill.name);
         let moments = command
             .map(|_| Moment::PromptExpand)
             .into_iter()
@@ -93,7 +93,7 @@ impl Hooks {
             .into_iter()
             .chain([(submitted, true)]);
         self.messages.push_back(pending(
-            runner,
+            handlers,
             occasions.collect(),
             Held::Message(instruction),
         ));
@@ -106,18 +106,18 @@ impl Hooks {
         report: Report,
         needs_user: impl Fn(&Tool) -> bool,
     ) -> Option<Report> {
-        let (runner, id, call, tool, is_asked) = match (&self.runner, &report) {
+        let (handlers, id, call, tool, is_asked) = match (&self.handlers, &report) {
             (
-                Some(runner),
+                Some(handlers),
                 Report::Asked {
                     id,
                     call,
                     ask: Ask::Permission { tool, .. },
                     ..
                 },
-            ) => (runner, id, call, tool, true),
-            (Some(runner), Report::Screen { id, call, tool, .. }) => {
-                (runner, id, call, tool, false)
+            ) => (handlers, id, call, tool, true),
+            (Some(handlers), Report::Screen { id, call, tool, .. }) => {
+                (handlers, id, call, tool, false)
             }
             (_, Report::Withdrawn(id)) => {
                 self.held_requests.remove(id);
@@ -126,19 +126,23 @@ impl Hooks {
             _ => return Some(report),
         };
         let is_new = call.clone().is_none_or(|call| self.vetted.insert(call));
-        let before = is_new.then(|| Occasion::before(tool, &runner.dir));
-        let request = (is_asked && needs_user(tool)).then(|| Occasion::request(tool, &runner.dir));
+        let before = is_new.then(|| Occasion::before(tool, &handlers.dir));
+        let request =
+            (is_asked && needs_user(tool)).then(|| Occasion::request(tool, &handlers.dir));
         let occasions = before
             .into_iter()
             .chain(request)
-            .filter(|occasion| is_wanted(runner, occasion));
+            .filter(|occasion| is_wanted(handlers, occasion));
         let occasions: Vec<_> = occasions.map(|occasion| (occasion, true)).collect();
         if occasions.is_empty() {
             return Some(report);
         }
         self.held_requests.insert(id.clone());
-        self.requests
-            .push(pending(runner, occasions, Held::Request(Box::new(report))));
+        self.requests.push(pending(
+            handlers,
+            occasions,
+            Held::Request(Box::new(report)),
+        ));
         None
     }
 
@@ -171,15 +175,15 @@ impl Hooks {
     }
 
     pub fn observe(&mut self, events: &[Event]) {
-        let Some(runner) = self.runner.clone() else {
+        let Some(handlers) = self.handlers.clone() else {
             return;
         };
         for event in events {
-            for occasion in self.occasions(&event.kind, &runner) {
-                match is_wanted(&runner, &occasion) {
+            for occasion in self.occasions(&event.kind, &handlers) {
+                match is_wanted(&handlers, &occasion) {
                     true if self.observers.len() == BACKLOG => self.has_skipped = true,
                     true => self.observers.push_back(pending(
-                        &runner,
+                        &handlers,
                         vec![(occasion, false)],
                         Held::Nothing,
                     )),
@@ -189,7 +193,7 @@ impl Hooks {
         }
     }
 
-    fn occasions(&mut self, kind: &EventKind, runner: &Runner) -> Vec<Occasion> {
+    fn occasions(&mut self, kind: &EventKind, handlers: &Handlers) -> Vec<Occasion> {
         let one = |moment, facts| vec![Occasion::new([moment], facts)];
         let subagent =
             |spawn: &Spawn| json!({"subagent": spawn.role, "description": spawn.description});
@@ -210,10 +214,10 @@ impl Hooks {
                 let was_vetted = self.vetted.remove(id);
                 let has_run = matches!(status, ToolStatus::Completed | ToolStatus::Failed);
                 if let Some((tool, output)) = self.calls.remove(id).filter(|_| has_run) {
-                    let before = (!was_vetted).then(|| Occasion::before(&tool, &runner.dir));
+                    let before = (!was_vetted).then(|| Occasion::before(&tool, &handlers.dir));
                     return before
                         .into_iter()
-                        .chain([Occasion::after(&tool, &runner.dir, *status, &output)])
+                        .chain([Occasion::after(&tool, &handlers.dir, *status, &output)])
                         .collect();
                 }
             }
@@ -262,17 +266,17 @@ impl Hooks {
     }
 }
 
-fn is_wanted(runner: &Runner, occasion: &Occasion) -> bool {
-    runner.hooks().any(|hook| occasion.calls_for(hook))
+fn is_wanted(handlers: &Handlers, occasion: &Occasion) -> bool {
+    handlers.hooks().any(|hook| occasion.calls_for(hook))
 }
 
 /// Each occasion comes with whether it can be blocked.
-fn pending(runner: &Arc<Runner>, occasions: Vec<(Occasion, bool)>, held: Held) -> Pending {
-    let runner = Arc::clone(runner);
+fn pending(handlers: &Arc<Handlers>, occasions: Vec<(Occasion, bool)>, held: Held) -> Pending {
+    let handlers = Arc::clone(handlers);
     Box::pin(async move {
         let mut ruling = Ruling::default();
         for (occasion, can_block) in occasions {
-            runner.run(&occasion, can_block, &mut ruling).await;
+            handlers.run(&occasion, can_block, &mut ruling).await;
         }
         (held, ruling)
     })

@@ -8,7 +8,7 @@ use super::call::{Access, Call, Extent, Subject};
 use super::glob::{PathGlob, Reading, matches_name};
 use super::sensitive;
 use super::shell::{Clarity, Command};
-use super::site::Target;
+use super::terrain::Target;
 use super::word::{Form, has};
 use crate::model::{Pattern, Rule, RuleKind};
 
@@ -33,9 +33,10 @@ impl<'a> Allower<'a> {
     pub fn new(call: &'a Call, rules: Vec<&'a Rule>) -> Self {
         let kinds: Vec<_> = call.accesses().iter().map(|access| access.kind).collect();
         let globs = rules.iter().filter_map(|rule| match &rule.pattern {
-            Pattern::Glob(glob) if kinds.contains(&rule.kind) => {
-                Some((rule.kind, PathGlob::new(glob, Reading::Strict, &call.site)?))
-            }
+            Pattern::Glob(glob) if kinds.contains(&rule.kind) => Some((
+                rule.kind,
+                PathGlob::new(glob, Reading::Strict, &call.terrain)?,
+            )),
             _ => None,
         });
         let globs = globs.collect();
@@ -105,17 +106,17 @@ impl<'a> Allower<'a> {
         if globs.any(|(kind, glob)| *kind == access.kind && glob.matches(&target.real)) {
             return Some(Cover::Rules);
         }
-        let site = &self.call.site;
-        let is_secret = |path: &Path| site.inside(path).is_some_and(sensitive::is_secret);
+        let terrain = &self.call.terrain;
+        let is_secret = |path: &Path| terrain.inside(path).is_some_and(sensitive::is_secret);
         let holds_secrets = || {
             let mut walk = WalkBuilder::new(&target.real);
             walk.standard_filters(false)
                 .max_depth(Some(SECRET_DEPTH))
                 .filter_entry(|entry| !has(GENERATED, &entry.file_name().to_string_lossy()));
-            site.finds(&target.real, &walk, is_secret) != Some(false)
+            terrain.finds(&target.real, &walk, is_secret) != Some(false)
         };
         let is_harmless = access.kind == RuleKind::Read
-            && site.inside(&target.real).is_some()
+            && terrain.inside(&target.real).is_some()
             && (access.extent == Extent::Name
                 || !is_secret(&target.real) && !is_secret(&target.named))
             && (access.extent != Extent::Tree || !holds_secrets());
@@ -134,20 +135,21 @@ impl<'a> Allower<'a> {
             .words
             .first()
             .is_some_and(|word| word.text.ends_with("git"));
-        let site = &self.call.site;
+        let terrain = &self.call.terrain;
         command.usage.accesses.iter().any(|access| {
             let is_risky = access.path.form == Form::Glob && access.path.could_be_option();
             let misleads = |target: &Target| {
-                let mut names = site.inside(&target.named).into_iter().flatten();
+                let mut names = terrain.inside(&target.named).into_iter().flatten();
                 let mut dirs = target
                     .real
                     .ancestors()
-                    .filter(|dir| site.inside(dir).is_some());
+                    .filter(|dir| terrain.inside(dir).is_some());
                 is_risky && names.any(|name| name.as_encoded_bytes().starts_with(b"-"))
                     || is_git
                         && access.path.is(".")
                         && dirs.any(|dir| {
-                            site.sight
+                            terrain
+                                .sight
                                 .entry(&dir.join("HEAD"))
                                 .is_none_or(|it| it.exists && !it.is_dir)
                         })
@@ -174,7 +176,7 @@ pub(super) fn is_workspace_edit(call: &Call) -> bool {
 /// Both ends of a link count, since an edit may replace the link instead of following it.
 pub(super) fn is_ordinary(call: &Call, target: &Target) -> bool {
     [&target.named, &target.real].into_iter().all(|path| {
-        let path = call.site.inside(path);
+        let path = call.terrain.inside(path);
         path.is_some_and(|path| path.file_name().is_some() && !sensitive::is_configuration(path))
     })
 }

@@ -3,14 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use super::shell::Script;
-use super::site::{Site, Target};
+use super::terrain::{Target, Terrain};
 use super::word::{Form, Word};
 use crate::model::{RuleKind, Tool, ToolKind};
 
 const MAX_DIRS: usize = 32;
 
 pub(super) struct Call<'a> {
-    pub site: Site<'a>,
+    pub terrain: Terrain<'a>,
     pub kind: RuleKind,
     pub subject: Subject,
     /// Every directory that a relative path might start from. Empty if we cannot tell.
@@ -59,14 +59,14 @@ impl Access {
 }
 
 impl<'a> Call<'a> {
-    pub fn new(tool: &Tool, site: Site<'a>) -> Self {
-        let subject = Subject::of(tool, &site).unwrap_or(Subject::Unknown);
+    pub fn new(tool: &Tool, terrain: Terrain<'a>) -> Self {
+        let subject = Subject::of(tool, &terrain).unwrap_or(Subject::Unknown);
         let dirs = match &subject {
-            Subject::Script(script) => dirs_of(script, tool, &site).unwrap_or_default(),
-            _ => vec![site.workspace.clone()],
+            Subject::Script(script) => dirs_of(script, tool, &terrain).unwrap_or_default(),
+            _ => vec![terrain.workspace.clone()],
         };
         Self {
-            site,
+            terrain,
             kind: tool.kind.into(),
             subject,
             dirs,
@@ -82,12 +82,12 @@ impl<'a> Call<'a> {
     }
 
     pub fn targets(&self, access: &Access) -> Option<Vec<Target>> {
-        self.site.targets(&access.path, &self.dirs)
+        self.terrain.targets(&access.path, &self.dirs)
     }
 }
 
 impl Subject {
-    fn of(tool: &Tool, site: &Site) -> Option<Self> {
+    fn of(tool: &Tool, terrain: &Terrain) -> Option<Self> {
         let subject = Some(tool.subject.as_str()).filter(|text| !text.trim().is_empty());
         let tool_name = || {
             let name = Some(tool.name.clone()).filter(|name| !name.is_empty())?;
@@ -100,7 +100,7 @@ impl Subject {
                 Self::Files(vec![Access::read(Word::literal(subject?), Extent::Content)])
             }
             ToolKind::Search if subject.is_none() && tool.dir.is_none() => return None,
-            ToolKind::Search => Self::Files(searched(tool, site)?),
+            ToolKind::Search => Self::Files(searched(tool, terrain)?),
             ToolKind::Edit if tool.edits.is_empty() => Self::Files(vec![edit(subject?.as_ref())?]),
             ToolKind::Edit => {
                 let edits = tool.edits.iter();
@@ -131,7 +131,7 @@ fn start_dir(tool: &Tool) -> &Path {
 
 /// A pattern for file names can lead away from the searched place, as `/etc/*` and `../*` do.
 /// One for content, such as `/api/users`, is told from it by naming nothing that exists.
-fn searched(tool: &Tool, site: &Site) -> Option<Vec<Access>> {
+fn searched(tool: &Tool, terrain: &Terrain) -> Option<Vec<Access>> {
     let place = start_dir(tool);
     let mut accesses = vec![Access::read(path_word(place)?, Extent::Search)];
     let fixed = tool.subject.split(['*', '?', '[', '{']).next()?;
@@ -142,10 +142,10 @@ fn searched(tool: &Tool, site: &Site) -> Option<Vec<Access>> {
             true => Word::literal(stem),
             false => path_word(&place.join(stem))?,
         };
-        let targets = site.targets(&stem, std::slice::from_ref(&site.workspace))?;
+        let targets = terrain.targets(&stem, std::slice::from_ref(&terrain.workspace))?;
         if targets
             .iter()
-            .any(|target| site.sight.entry(&target.real).is_none_or(|it| it.exists))
+            .any(|target| terrain.sight.entry(&target.real).is_none_or(|it| it.exists))
         {
             accesses.push(Access::read(stem, Extent::Name));
         }
@@ -154,16 +154,16 @@ fn searched(tool: &Tool, site: &Site) -> Option<Vec<Access>> {
 }
 
 /// Any `cd` may fail or be skipped, so each adds to the possible directories and removes none.
-fn dirs_of(script: &Script, tool: &Tool, site: &Site) -> Option<Vec<PathBuf>> {
+fn dirs_of(script: &Script, tool: &Tool, terrain: &Terrain) -> Option<Vec<PathBuf>> {
     let reached = |word: &Word, dirs: &[PathBuf]| {
-        let targets = site
+        let targets = terrain
             .targets(word, dirs)
             .filter(|_| word.form == Form::Literal)?;
         let dirs = targets.into_iter().flat_map(|to| [to.named, to.real]);
         Some(dirs.collect::<Vec<_>>())
     };
     let start = path_word(start_dir(tool))?;
-    let mut dirs = reached(&start, std::slice::from_ref(&site.workspace))?;
+    let mut dirs = reached(&start, std::slice::from_ref(&terrain.workspace))?;
     dirs.dedup();
     for destination in &script.moves {
         dirs.extend(reached(destination, &dirs)?);

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use globset::{GlobBuilder, GlobSet};
 
-use super::site::{Site, normalize};
+use super::terrain::{Terrain, normalize};
 use crate::model::{Pattern, RuleKind};
 
 /// A rule that restricts is read generously, and one that allows to the letter.
@@ -22,26 +22,26 @@ pub(super) struct PathGlob {
 }
 
 impl PathGlob {
-    pub fn new(glob: &str, reading: Reading, site: &Site) -> Option<Self> {
+    pub fn new(glob: &str, reading: Reading, terrain: &Terrain) -> Option<Self> {
         let is_under_home = glob == "~" || glob.starts_with("~/");
         let (anchor, glob) = if is_under_home {
-            (site.home.clone(), &glob[1..])
+            (terrain.home.clone(), &glob[1..])
         } else if let Some(rest) = glob.strip_prefix('/') {
             // On macOS, `/tmp`, `/etc` and `/var` are links.
             let (top, rest) = match rest.split_once('/') {
                 Some((top, rest)) if is_literal(top) => (top, rest),
                 _ => ("", rest),
             };
-            (site.resolve(&Path::new("/").join(top))?, rest)
+            (terrain.resolve(&Path::new("/").join(top))?, rest)
         } else {
-            (site.workspace.clone(), glob)
+            (terrain.workspace.clone(), glob)
         };
         let parts: Vec<_> = glob.split('/').filter(|part| !part.is_empty()).collect();
         let (fixed, rest) = parts.split_at(parts.iter().take_while(|p| is_literal(p)).count());
         let mut bases = vec![normalize(&anchor.join(fixed.join("/")))];
         if reading == Reading::Generous {
-            bases.push(site.resolve(&bases[0])?);
-            let homes = site.users_homes.iter().filter(|_| is_under_home);
+            bases.push(terrain.resolve(&bases[0])?);
+            let homes = terrain.users_homes.iter().filter(|_| is_under_home);
             bases.extend(homes.map(|home| normalize(&home.join(fixed.join("/")))));
         }
 

@@ -12,7 +12,7 @@ mod restrict;
 mod sensitive;
 mod shell;
 mod sight;
-mod site;
+mod terrain;
 #[cfg(test)]
 mod tests;
 mod word;
@@ -22,7 +22,7 @@ use std::path::{Path, PathBuf};
 use self::allow::{Allower, Cover};
 use self::call::Call;
 use self::restrict::Hit;
-use self::site::Site;
+use self::terrain::Terrain;
 use crate::config::Permissions;
 use crate::model::{Rule, Tool};
 use crate::runner::Place;
@@ -112,7 +112,7 @@ impl<'a> Judge<'a> {
     }
 
     fn call(&self, tool: &Tool) -> Call<'a> {
-        Call::new(tool, Site::new(self.place, self.workspace, self.home))
+        Call::new(tool, Terrain::new(self.place, self.workspace, self.home))
     }
 
     fn allower<'c>(&'c self, call: &'c Call) -> Allower<'c> {

@@ -118,7 +118,7 @@ fn for_access(access: &Access, allower: &Allower) -> Option<Vec<Rule>> {
     let escape = |path: &Path| path.to_str().map(Pattern::escape);
     let rules = targets.iter().map(|target| {
         let widens = access.kind == RuleKind::Edit && allow::is_ordinary(call, target);
-        let glob = match call.site.inside(&target.real) {
+        let glob = match call.terrain.inside(&target.real) {
             Some(path) if widens && path.iter().count() > 1 => escape(path.parent()?)? + "/*",
             Some(path) if path.file_name().is_some() => escape(path)?,
             _ => escape(&target.real)?,

@@ -7,7 +7,7 @@ use ignore::WalkBuilder;
 use super::call::{Access, Call, Extent, Subject};
 use super::glob::{PathGlob, Reading, matches_name};
 use super::shell::{Clarity, Command, Script};
-use super::site::Target;
+use super::terrain::Target;
 use super::word::{Form, Word, program_name};
 use crate::model::{Pattern, Rule, RuleKind};
 
@@ -65,7 +65,7 @@ fn hit_on_files(rule: &Rule, call: &Call) -> Hit {
     accesses.retain(|access| access.kind == rule.kind);
     match &rule.pattern {
         _ if accesses.is_empty() => Hit::No,
-        Pattern::Glob(glob) => match PathGlob::new(glob, Reading::Generous, &call.site) {
+        Pattern::Glob(glob) => match PathGlob::new(glob, Reading::Generous, &call.terrain) {
             Some(glob) => {
                 let hits = accesses.iter().map(|access| hit_on(access, &glob, call));
                 Hit::worst(hits.map(|hit| hit.unwrap_or(Hit::Maybe)))
@@ -84,7 +84,7 @@ fn hit_on(access: &Access, glob: &PathGlob, call: &Call) -> Option<Hit> {
     }
     if !matches!(access.extent, Extent::Name | Extent::Content) {
         let may_be_dir = |target: &&Target| {
-            call.site
+            call.terrain
                 .sight
                 .entry(&target.real)
                 .is_none_or(|it| it.is_dir)
@@ -103,7 +103,7 @@ fn hit_on(access: &Access, glob: &PathGlob, call: &Call) -> Option<Hit> {
                     leads_there(entry.path()) && !(is_selective && entry.file_name() == ".git")
                 });
             if call
-                .site
+                .terrain
                 .finds(&target.real, &walk, |path| glob.matches(path))?
             {
                 return Some(Hit::Maybe);

@@ -17,7 +17,7 @@ const BUDGET: usize = 50_000;
 const MAX_LINKS: usize = 40;
 const MAX_PATH: usize = 4096;
 
-pub(super) struct Site<'a> {
+pub(super) struct Terrain<'a> {
     /// With its symlinks resolved, as is `home`.
     pub workspace: PathBuf,
     pub home: PathBuf,
@@ -35,9 +35,9 @@ pub(super) struct Target {
     pub real: PathBuf,
 }
 
-impl<'a> Site<'a> {
+impl<'a> Terrain<'a> {
     pub fn new(place: &'a Place, workspace: &'a Path, home: &Path) -> Self {
-        let mut site = Self {
+        let mut terrain = Self {
             workspace: workspace.to_owned(),
             home: home.to_owned(),
             users_homes: Vec::new(),
@@ -47,15 +47,18 @@ impl<'a> Site<'a> {
         };
         // Those of another place were resolved when the task was made.
         if let Some(there) = place.destination() {
-            site.home.clone_from(&there.home);
-            site.users_homes.push(home.to_owned());
-            site.users_homes
+            terrain.home.clone_from(&there.home);
+            terrain.users_homes.push(home.to_owned());
+            terrain
+                .users_homes
                 .extend(home.canonicalize().ok().filter(|real| real != home));
-            return site;
+            return terrain;
         }
-        site.workspace = site.resolve(workspace).unwrap_or_else(|| workspace.into());
-        site.home = site.resolve(home).unwrap_or_else(|| home.into());
-        site
+        terrain.workspace = terrain
+            .resolve(workspace)
+            .unwrap_or_else(|| workspace.into());
+        terrain.home = terrain.resolve(home).unwrap_or_else(|| home.into());
+        terrain
     }
 
     /// The rest of `path`, if it is in the workspace.
