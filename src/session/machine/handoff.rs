@@ -51,11 +51,10 @@ impl Machine {
 
             let mut from = handover.from;
             from.needs_brief |= handover.has_worked;
-            // The user may have tightened it since.
-            if self.task.settings.mode != Mode::Yolo && from.settings.mode == Mode::Yolo {
-                from.settings.mode = Mode::Safe;
-            }
+            // The user may have changed it since.
+            from.settings.mode = self.task.settings.mode;
             self.take_seat(from, None);
+            self.leave_unsound_mode();
         }
     }
 

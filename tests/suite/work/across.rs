@@ -221,6 +221,24 @@ fn a_hand_off_briefs_the_new_agent_and_one_that_fails_goes_back() {
 }
 
 #[test]
+fn a_hand_off_that_goes_back_keeps_the_mode_chosen_meanwhile() {
+    let repo = two_agents();
+    repo.turn("t", &["--mode", "edits"], "true");
+    let failing = repo.spawn(&["handoff", "t", "go on", "--agent", "other"], b"");
+    let agent = repo.puppet();
+    agent.handshake();
+    let id = &agent.expect("session/prompt")["id"];
+    repo.run(&["set", "t", "--mode", "safe"]).assert(0, "");
+    agent.send(json!({"id": id, "error": {"code": 429, "message": "Too many requests"}}));
+    Finished::from(failing).assert(1, "is still on puppet");
+    assert!(
+        repo.run(&["ls", "--json"])
+            .stdout
+            .contains(r#""mode":"safe""#)
+    );
+}
+
+#[test]
 fn the_brief_is_edited_in_the_window_before_it_goes() {
     let repo = two_agents();
     repo.turn("t", &[], "true");
