@@ -7,11 +7,10 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use super::attend::Attendant;
-use super::review::latest;
 use super::{Context, Exit, console, send};
 use crate::model::{
-    Command, Comment, Entrant, HandOff, Message, Mode, NewTask, Progress, Race, RefusalCode,
-    Retries, ReviewCommand, Settings, Task, TaskId, Verdict, WorkspaceChoice, name,
+    Command, Comment, Entrant, HandOff, Message, NewTask, Progress, Race, RefusalCode, Retries,
+    ReviewCommand, Settings, Task, TaskId, Verdict, WorkspaceChoice, name,
 };
 use crate::tui::{cost, duration};
 
@@ -35,12 +34,8 @@ pub struct RaceArgs {
     /// The ref that the worktrees start from, in place of HEAD
     #[arg(long, value_name = "REF")]
     base: Option<String>,
-    /// safe (the default), edits, auto, plan or yolo
-    #[arg(long)]
-    mode: Option<Mode>,
-    /// Short for --mode yolo
-    #[arg(long, conflicts_with = "mode")]
-    yolo: bool,
+    #[command(flatten)]
+    mode: super::args::ModeFlags,
     /// Where they run: `container`, or a [runners.NAME] of config.toml
     #[arg(long, requires = "prompt")]
     runner: Option<String>,
@@ -85,7 +80,6 @@ pub struct Review {
 }
 
 pub fn check(context: &Context, args: &Check) -> anyhow::Result<Exit> {
-    context.report_config_warnings();
     let id = context.find(&args.name)?.id;
     let command = match args.until_green {
         Some(limit) => ReviewCommand::UntilGreen {
@@ -94,7 +88,7 @@ pub fn check(context: &Context, args: &Check) -> anyhow::Result<Exit> {
         None => ReviewCommand::RunCheck,
     };
     see_through(context, &id, Command::Review(command))?;
-    let check = latest(context, &id)?.work.current_check().cloned();
+    let check = context.manager.task(&id)?.work.current_check().cloned();
     let (exit, words) = match check.map(|check| check.verdict) {
         Some(Verdict::Passed) => (Exit::Done, "The check passed.".to_owned()),
         Some(Verdict::Failed { how, output }) => {
@@ -107,7 +101,6 @@ pub fn check(context: &Context, args: &Check) -> anyhow::Result<Exit> {
 }
 
 pub fn race(context: &Context, args: &RaceArgs) -> anyhow::Result<Exit> {
-    context.report_config_warnings();
     let race = Race::new(name::checked(&args.name)?);
     let ids = match &args.prompt {
         Some(prompt) => start_race(context, &race, &send::text_of(prompt)?, args)?,
@@ -116,7 +109,7 @@ pub fn race(context: &Context, args: &RaceArgs) -> anyhow::Result<Exit> {
     // One whose set-up failed is gone, and has said why.
     let racers: Vec<_> = ids
         .iter()
-        .filter_map(|id| latest(context, id).ok())
+        .filter_map(|id| context.manager.task(id).ok())
         .collect();
     print_comparison(context, &racers, args.json)?;
     let is_done =
@@ -148,10 +141,7 @@ fn start_race(
             base: args.base.clone(),
         },
         settings: Settings {
-            mode: args
-                .mode
-                .or(args.yolo.then_some(Mode::Yolo))
-                .unwrap_or_default(),
+            mode: args.mode.chosen().unwrap_or_default(),
             runner: args.runner.clone(),
             ..Settings::default()
         },
@@ -238,7 +228,6 @@ fn print_comparison(context: &Context, racers: &[Task], as_json: bool) -> io::Re
 }
 
 pub fn hand_off(context: &Context, args: HandOffArgs) -> anyhow::Result<Exit> {
-    context.report_config_warnings();
     let task = context.find(&args.name)?;
     let Some(agent) = args.agent.filter(|_| !args.show) else {
         console::line(&mut io::stdout(), &context.manager.brief(&task)?)?;
@@ -298,7 +287,6 @@ pub fn hand_off(context: &Context, args: HandOffArgs) -> anyhow::Result<Exit> {
 }
 
 pub fn review(context: &Context, args: Review) -> anyhow::Result<Exit> {
-    context.report_config_warnings();
     let task = context.find(&args.name)?;
     let reviewer = args.agent.unwrap_or_else(|| {
         let mut agents = context.manager.agents(task.identity.root()).into_iter();
@@ -342,7 +330,6 @@ pub fn review(context: &Context, args: Review) -> anyhow::Result<Exit> {
 }
 
 pub fn side_question(context: &Context, name: &str, question: String) -> anyhow::Result<Exit> {
-    context.report_config_warnings();
     let asked = context.manager.side_question(context.find(name)?, question);
     console::line(
         &mut io::stdout(),

@@ -151,6 +151,14 @@ pub enum Subcommand {
 }
 
 impl Args {
+    /// In its own way, so they need not be printed first.
+    pub fn shows_config_warnings(&self) -> bool {
+        matches!(
+            self.command,
+            None | Some(Subcommand::New(_) | Subcommand::Resume { .. } | Subcommand::Doctor(_))
+        )
+    }
+
     /// Whether it may start work that outlasts it.
     pub fn can_leave_work(&self) -> bool {
         !matches!(
@@ -166,11 +174,9 @@ impl Args {
                     | Subcommand::Resources(_)
                     | Subcommand::Sync(_)
                     | Subcommand::Plugin(_)
-                    | Subcommand::Schema
                     | Subcommand::Log(_)
                     | Subcommand::Wait(_)
                     | Subcommand::Show { .. }
-                    | Subcommand::Sweep { .. }
             )
         )
     }
@@ -258,12 +264,8 @@ pub struct Choices {
     /// How hard the model thinks, as the agent names it
     #[arg(long)]
     pub effort: Option<String>,
-    /// safe (the default), edits, auto, plan or yolo
-    #[arg(long)]
-    mode: Option<Mode>,
-    /// Short for --mode yolo
-    #[arg(long, conflicts_with = "mode")]
-    yolo: bool,
+    #[command(flatten)]
+    pub mode: ModeFlags,
     /// Where it runs: `container`, a [runners.NAME] of config.toml, or `host`
     #[arg(long)]
     pub runner: Option<String>,
@@ -280,11 +282,23 @@ pub struct Choices {
     pub own: super::overrides::OverrideFlags,
 }
 
-impl Choices {
-    pub fn mode(&self) -> Option<Mode> {
+#[derive(clap::Args)]
+pub struct ModeFlags {
+    /// safe (the default), edits, auto, plan or yolo
+    #[arg(long)]
+    mode: Option<Mode>,
+    /// Short for --mode yolo
+    #[arg(long, conflicts_with = "mode")]
+    yolo: bool,
+}
+
+impl ModeFlags {
+    pub fn chosen(&self) -> Option<Mode> {
         self.mode.or(self.yolo.then_some(Mode::Yolo))
     }
+}
 
+impl Choices {
     pub(super) fn new_task(
         &self,
         context: &Context,
@@ -321,7 +335,7 @@ impl Choices {
                 profile: last.profile,
                 runner: self.runner.clone(),
                 overrides: self.own.overrides().into(),
-                mode: self.mode().unwrap_or(last.mode),
+                mode: self.mode.chosen().unwrap_or(last.mode),
                 model: self
                     .model
                     .clone()

@@ -101,7 +101,6 @@ pub fn queue(context: &Context, name: &str, change: Queue) -> anyhow::Result<Exi
 }
 
 pub fn set(context: &Context, name: &str, changes: &Changes) -> anyhow::Result<Exit> {
-    context.report_config_warnings();
     let task = context.find(name)?;
     for command in changes.commands(&task) {
         context.send(&task.id, command)?;

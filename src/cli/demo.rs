@@ -2,7 +2,7 @@
 
 use super::{Context, Exit, console, open};
 use crate::config::Config;
-use crate::session::{Demo, Reach, StopSignals};
+use crate::session::{Demo, StopSignals};
 use crate::tui::{self, Ending, Opening};
 
 /// Unlike real work, it never goes on without a screen.
@@ -15,9 +15,7 @@ pub fn run(own: Config) -> anyhow::Result<Exit> {
     let context = Context::with(demo.config.clone(), runtime);
     let manager = &context.manager;
     let lead = context.runtime.block_on(demo.start(manager))?;
-    let opening = Opening::Tour(Box::new(
-        manager.snapshot(&lead, Reach::After(u64::MAX))?.task,
-    ));
+    let opening = Opening::Tour(Box::new(manager.task(&lead)?));
     let setup = open::setup(manager, demo.repository.clone(), opening);
     Ok(match tui::run(manager, setup)? {
         Ending::Quit { .. } => {

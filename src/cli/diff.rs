@@ -32,7 +32,6 @@ pub struct Args {
 }
 
 pub fn diff(context: &Context, args: &Args) -> anyhow::Result<Exit> {
-    context.report_config_warnings();
     let (manager, task) = (&context.manager, context.find(&args.name)?);
     let scope = match (args.scope, args.turn) {
         (None | Some(Scope::Turn(_)), Some(turn)) => Scope::Turn(Some(turn)),

@@ -8,7 +8,7 @@ use tokio::time::{Instant, sleep_until};
 
 use super::console;
 use crate::model::{Event, EventKind, Progress, Refusal, RefusalCode, Task, TaskId};
-use crate::session::{Batch, Manager, Reach};
+use crate::session::{Batch, Manager};
 use crate::tui::duration;
 
 const PROGRESS_EVERY: Duration = Duration::from_millis(500);
@@ -29,7 +29,7 @@ impl<'a> Follower<'a> {
     pub fn from_now(manager: &'a Manager, id: &TaskId) -> Result<Self, Refusal> {
         let events = manager.subscribe();
         Ok(Self {
-            task: manager.snapshot(id, Reach::After(u64::MAX))?.task,
+            task: manager.task(id)?,
             manager,
             events,
             hears_others: false,

@@ -5,7 +5,6 @@ use std::io;
 use jiff::Timestamp;
 use serde_json::json;
 
-use super::review::latest;
 use super::{Context, Exit, console};
 use crate::model::{Body, Command, Conversation, Import, Level, RefusalCode, Task};
 use crate::session::{Reach, StopSignals};
@@ -30,7 +29,6 @@ pub struct Args {
 }
 
 pub fn import(context: &Context, args: Args) -> anyhow::Result<Exit> {
-    context.report_config_warnings();
     let (manager, dir, tasks) = (&context.manager, context.project_root()?, context.tasks()?);
     let agents = match &args.agent {
         Some(agent) => vec![agent.clone()],
@@ -146,14 +144,13 @@ fn list<'a>(
 }
 
 pub fn open(context: &Context, name: &str) -> anyhow::Result<Exit> {
-    context.report_config_warnings();
     let task = context.find(name)?;
     context.runtime.block_on(async {
         // Keys that raise a signal are meant for the agent, which is in our process group.
         let _ignored = StopSignals::listen()?;
         anyhow::Ok(context.manager.open_in_agent(&task.id).await?)
     })?;
-    let taken = latest(context, &task.id)?.turns - task.turns;
+    let taken = context.manager.task(&task.id)?.turns - task.turns;
     console::note(&format!("New turns in `{}`: {taken}.", task.name()));
     Ok(Exit::Done)
 }

@@ -4,7 +4,6 @@ use super::{Context, Exit};
 use crate::model::{Command, Stage};
 
 pub fn send(context: &Context, name: &str, command: Command) -> anyhow::Result<Exit> {
-    context.report_config_warnings();
     context.send(&context.find(name)?.id, command)?;
     Ok(Exit::Done)
 }

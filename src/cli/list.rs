@@ -43,7 +43,6 @@ struct Summary<'a> {
 }
 
 pub fn list(context: &Context, args: &args::List) -> anyhow::Result<Exit> {
-    context.report_config_warnings();
     let mut tasks = context.tasks()?;
     let has_any = !tasks.is_empty();
     let project = args

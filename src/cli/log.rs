@@ -22,7 +22,6 @@ pub fn export(context: &Context, name: &str) -> anyhow::Result<Exit> {
 }
 
 pub fn log(context: &Context, args: &args::Log) -> anyhow::Result<Exit> {
-    context.report_config_warnings();
     let mut follower = Follower::from_now(&context.manager, &context.find(&args.name)?.id)?;
     let task = &follower.task;
     let mut printer = Printer {

@@ -81,6 +81,7 @@ fn conduct(args: Args) -> anyhow::Result<Exit> {
         }
         Some(Subcommand::Completions { shell }) => return setup::completions(*shell),
         Some(Subcommand::Man { dir }) => return setup::man(dir),
+        Some(Subcommand::Schema) => return resources::schema(),
         _ => {}
     }
     let launcher = args
@@ -89,12 +90,14 @@ fn conduct(args: Args) -> anyhow::Result<Exit> {
         .transpose()?;
     let _guard = Guard::post("sweep")?;
     let config = match (Config::load(Places::of_user()?), &args.command) {
-        (_, Some(Subcommand::Schema)) => return resources::schema(),
         (Err(fault), Some(Subcommand::Doctor(args))) => return doctor::doctor(Err(fault), args),
         (config, _) => config?,
     };
     if let Some(Subcommand::Demo) = args.command {
         return demo::run(config);
+    }
+    if !args.shows_config_warnings() {
+        config.warnings.iter().for_each(|it| console::warn(it));
     }
     let context = Context::with(config, Context::runtime()?);
     let exit = dispatch(&context, args).unwrap_or_else(explain);
@@ -163,13 +166,13 @@ fn dispatch(context: &Context, args: Args) -> anyhow::Result<Exit> {
             &name,
             Command::Review(crate::model::ReviewCommand::RemakeWorktree),
         ),
-        Some(Subcommand::Rm { name, force: true }) => life::send(context, &name, Command::Discard),
+
         Some(Subcommand::Doctor(args)) => doctor::doctor(Ok(context), &args),
         Some(Subcommand::Resources(args)) => resources::resources(context, &args),
         Some(Subcommand::Sync(args)) => sync::sync(context, &args),
         Some(Subcommand::Runner(args)) => runner::run(context, args),
         Some(Subcommand::Plugin(command)) => plugin::run(context, command),
-        Some(Subcommand::Schema) => resources::schema(),
+
         Some(Subcommand::Trust(args)) => trust::trust(context, &args),
         Some(Subcommand::Rename { name, new_name }) => {
             life::send(context, &name, Command::Rename { name: new_name })
@@ -181,6 +184,7 @@ fn dispatch(context: &Context, args: Args) -> anyhow::Result<Exit> {
         Some(Subcommand::Settle { name }) => life::set_stage(context, &name, Stage::Settled),
         Some(Subcommand::Reopen { name }) => life::set_stage(context, &name, Stage::Active),
         Some(Subcommand::Archive { name }) => life::set_stage(context, &name, Stage::Archived),
+        Some(Subcommand::Rm { name, force: true }) => life::send(context, &name, Command::Discard),
         Some(Subcommand::Rm { name, force }) => {
             life::send(context, &name, Command::Delete { force })
         }
@@ -188,8 +192,9 @@ fn dispatch(context: &Context, args: Args) -> anyhow::Result<Exit> {
             Subcommand::Demo
             | Subcommand::Completions { .. }
             | Subcommand::Man { .. }
+            | Subcommand::Schema
             | Subcommand::Sweep { .. },
-        ) => Ok(Exit::Done),
+        ) => unreachable!("`conduct` has seen to those that need no manager"),
         Some(Subcommand::Project(command)) => project::run(context, command),
     }
 }
@@ -239,7 +244,10 @@ impl Context {
 
     fn find(&self, reference: &str) -> Result<Task, Refusal> {
         let here = self.project_root().ok().map(|root| Project::id_of(&root));
-        let among = |tasks: Vec<Task>| self.whole(name::find(&tasks, reference, here.as_ref())?);
+        let among = |tasks: Vec<Task>| {
+            self.manager
+                .task(&name::find(&tasks, reference, here.as_ref())?.id)
+        };
         match among(self.manager.tasks_with(reference.trim())?.tasks) {
             // The advice comes from all the names.
             Err(refusal) if refusal.code == RefusalCode::NotFound => among(self.tasks()?),
@@ -247,23 +255,7 @@ impl Context {
         }
     }
 
-    fn whole(&self, listed: &Task) -> Result<Task, Refusal> {
-        Ok(self
-            .manager
-            .snapshot(&listed.id, crate::session::Reach::After(u64::MAX))?
-            .task)
-    }
-
     fn send(&self, task: &crate::model::TaskId, command: Command) -> Result<(), Refusal> {
         self.runtime.block_on(self.manager.send(task, command))
-    }
-
-    /// The TUI shows them itself.
-    fn report_config_warnings(&self) {
-        self.manager
-            .config()
-            .warnings
-            .iter()
-            .for_each(|warning| console::warn(warning));
     }
 }

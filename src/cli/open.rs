@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::{Context, Exit, args, console};
 use crate::model::{Command, Message, Project, Refusal, RefusalCode, Submit, TaskId};
-use crate::session::{Manager, Reach};
+use crate::session::Manager;
 use crate::tui::{self, Ending, Opening, Setup};
 
 pub fn home(context: &Context) -> anyhow::Result<Exit> {
@@ -32,7 +32,7 @@ pub fn new(context: &Context, args: args::New) -> anyhow::Result<Exit> {
         args.prompt.as_deref().unwrap_or_default(),
     )?;
     context.send(&id, Command::Create(new.into()))?;
-    let task = context.manager.snapshot(&id, Reach::After(u64::MAX))?.task;
+    let task = context.manager.task(&id)?;
     let first = args.prompt.map(|prompt| Command::Submit {
         message: Message::new(prompt, Timestamp::now()),
         how: Submit::Send,

@@ -47,7 +47,7 @@ async fn notify(manager: &Manager, terminal: Option<&Terminal>, batch: &Batch) {
     let Some(event) = news.filter(|_| manager.config().notify) else {
         return;
     };
-    let snapshot = manager.snapshot(&event.task, Reach::After(u64::MAX));
+    let snapshot = manager.snapshot(&event.task, Reach::NONE);
     // Another process tells of its own tasks.
     let ours = snapshot.ok().filter(|snapshot| !snapshot.runs_elsewhere);
     if let Some(news) = ours.and_then(|snapshot| snapshot.task.news(batch)) {

@@ -108,7 +108,6 @@ struct Variable {
 }
 
 pub fn run(context: &Context, command: Command) -> anyhow::Result<Exit> {
-    context.report_config_warnings();
     let (manager, out) = (&context.manager, &mut io::stdout());
     match command {
         Command::Install {

@@ -8,7 +8,6 @@ use crate::session::ProjectStatus;
 use crate::workspace;
 
 pub fn run(context: &Context, command: args::Project) -> anyhow::Result<Exit> {
-    context.report_config_warnings();
     match command {
         args::Project::Ls { json } => list(context, json)?,
         args::Project::Rename { project, name } => context

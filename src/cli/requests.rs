@@ -6,7 +6,6 @@ use super::{Context, Exit, asking, console};
 use crate::model::{
     Answer, Ask, Command, Decider, GrantScope, Mode, Refusal, RefusalCode, Request, RequestId, Task,
 };
-use crate::session::Reach;
 
 #[derive(clap::Args)]
 pub struct Which {
@@ -96,9 +95,7 @@ fn settle(
     done: &str,
     command: impl FnOnce(&Request) -> Result<Command, &'static str>,
 ) -> anyhow::Result<Request> {
-    context.report_config_warnings();
-    let id = context.find(&which.name)?.id;
-    let task = context.manager.snapshot(&id, Reach::After(u64::MAX))?.task;
+    let task = context.find(&which.name)?;
     let start = which.request.as_deref().unwrap_or_default();
     let is_meant = |request: &&Request| request.id.as_str().starts_with(start);
     let request = match task.requests.iter().filter(is_meant).collect::<Vec<_>>()[..] {
@@ -110,7 +107,7 @@ fn settle(
         }
     };
     let command = command(request).map_err(|fault| RefusalCode::InvalidInput.because(fault))?;
-    context.send(&id, command)?;
+    context.send(&task.id, command)?;
     let what = request.ask.headline(&task.identity.dir);
     console::line(&mut io::stdout(), &format!("{done}: {what}"))?;
     Ok(request.clone())

@@ -25,7 +25,6 @@ pub struct Args {
 }
 
 pub fn resources(context: &Context, args: &Args) -> anyhow::Result<Exit> {
-    context.report_config_warnings();
     let manager = &context.manager;
     let supplies = match &args.task {
         Some(name) => {

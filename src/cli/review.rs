@@ -3,10 +3,7 @@
 use std::io::{self, IsTerminal};
 
 use super::{Context, Exit, console, diff};
-use crate::model::{
-    self, Command, FilePath, Landing, RefusalCode, ReviewCommand, Rewound, Task, TaskId,
-};
-use crate::session::Reach;
+use crate::model::{self, Command, FilePath, Landing, RefusalCode, ReviewCommand, Rewound, TaskId};
 
 #[derive(clap::Args)]
 pub struct Rewind {
@@ -69,7 +66,6 @@ pub struct Land {
 }
 
 pub fn rewind(context: &Context, args: &Rewind) -> anyhow::Result<Exit> {
-    context.report_config_warnings();
     let task = context.find(&args.name)?;
     if args.list {
         let row = |turn: &model::Turn| {
@@ -147,7 +143,6 @@ pub(super) fn is_confirmed() -> io::Result<bool> {
 }
 
 pub fn fork(context: &Context, args: Fork) -> anyhow::Result<Exit> {
-    context.report_config_warnings();
     let fork = model::Fork {
         parent: context.find(&args.name)?.id,
         before: args.before,
@@ -156,7 +151,7 @@ pub fn fork(context: &Context, args: Fork) -> anyhow::Result<Exit> {
     };
     let id = TaskId::random();
     context.send(&id, Command::Fork(fork))?;
-    let task = latest(context, &id)?;
+    let task = context.manager.task(&id)?;
     if task.checkpoint.is_none() && task.turns > 0 {
         console::note("Its agent will begin a new conversation, primed from the transcript.");
     }
@@ -165,7 +160,6 @@ pub fn fork(context: &Context, args: Fork) -> anyhow::Result<Exit> {
 }
 
 pub fn land(context: &Context, args: Land) -> anyhow::Result<Exit> {
-    context.report_config_warnings();
     let task = context.find(&args.name)?;
     let preview = context.manager.land_preview(&task)?;
     preview
@@ -211,11 +205,7 @@ pub fn land(context: &Context, args: Land) -> anyhow::Result<Exit> {
             Err(refusal) => console::warn(&refusal.message),
         }
     }
-    let summary = latest(context, &task.id)?.work.landing;
+    let summary = context.manager.task(&task.id)?.work.landing;
     console::line(&mut io::stdout(), &summary.unwrap_or_default())?;
     Ok(Exit::Done)
-}
-
-pub(super) fn latest(context: &Context, id: &TaskId) -> anyhow::Result<Task> {
-    Ok(context.manager.snapshot(id, Reach::After(u64::MAX))?.task)
 }

@@ -26,7 +26,6 @@ enum Action {
 }
 
 pub fn run(context: &Context, args: Args) -> anyhow::Result<Exit> {
-    context.report_config_warnings();
     let manager = &context.manager;
     let usual = manager.defaults(&context.project_root()?).0;
     let agent = manager.config().agents.get(&args.agent.unwrap_or(usual))?;

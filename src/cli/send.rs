@@ -51,7 +51,6 @@ struct Receipt<'a> {
 }
 
 pub fn send(context: &Context, args: Args) -> anyhow::Result<Exit> {
-    context.report_config_warnings();
     let mut message = Message::new(text_of(&args.text)?, Timestamp::now());
     message.id = args.id.unwrap_or(message.id);
     let how = match (args.queue, args.steer) {

@@ -51,7 +51,6 @@ struct Listed<'a> {
 }
 
 pub fn run(context: &Context, args: Args) -> anyhow::Result<Exit> {
-    context.report_config_warnings();
     let tasks = |name: Option<&str>| match name {
         Some(name) => context.find(name).map(|task| vec![task]),
         None => context.tasks(),

@@ -23,7 +23,6 @@ pub struct Args {
 }
 
 pub fn sync(context: &Context, args: &Args) -> anyhow::Result<Exit> {
-    context.report_config_warnings();
     let (manager, root) = (&context.manager, context.project_root()?);
     let (agent, settings) =
         manager.start_from(&root, args.agent.as_deref(), args.profile.as_deref())?;

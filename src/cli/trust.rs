@@ -24,7 +24,6 @@ pub struct Args {
 }
 
 pub fn trust(context: &Context, args: &Args) -> anyhow::Result<Exit> {
-    context.report_config_warnings();
     let out = &mut io::stdout().lock();
     let dir = context.manager.config().places.expand(&args.dir);
     if args.list {

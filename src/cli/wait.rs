@@ -9,7 +9,7 @@ use super::following::Follower;
 use super::{Context, Exit, console, requests};
 use crate::model::text::headline;
 use crate::model::{Outcome, Progress, Task};
-use crate::session::{Reach, until};
+use crate::session::until;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -20,7 +20,6 @@ pub struct Args {
 }
 
 pub fn wait(context: &Context, args: &Args) -> anyhow::Result<Exit> {
-    context.report_config_warnings();
     let deadline = args
         .timeout
         .and_then(|timeout| Instant::now().checked_add(timeout));
@@ -49,9 +48,7 @@ pub fn wait(context: &Context, args: &Args) -> anyhow::Result<Exit> {
 }
 
 pub fn show(context: &Context, name: &str, as_json: bool) -> anyhow::Result<Exit> {
-    context.report_config_warnings();
-    let id = context.find(name)?.id;
-    let task = context.manager.snapshot(&id, Reach::After(u64::MAX))?.task;
+    let task = context.find(name)?;
     match as_json {
         true => console::json(&mut io::stdout(), &task)?,
         false => console::line(&mut io::stdout(), &describe(&task))?,

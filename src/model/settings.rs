@@ -52,6 +52,11 @@ pub enum Mode {
 impl Mode {
     pub const ALL: [Self; 5] = [Self::Safe, Self::Edits, Self::Auto, Self::Plan, Self::Yolo];
 
+    /// What passes to another task. Yolo is chosen each time.
+    pub fn inherited(self) -> Self {
+        if self == Self::Yolo { Self::Safe } else { self }
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Safe => "safe",

@@ -112,7 +112,7 @@ impl Shared {
             locked(&shared.following.awaited).remove(&task);
             shared.catch_up(&task);
             if waited.is_ok() {
-                shared.snapshot(&task, Reach::After(u64::MAX)).ok();
+                shared.snapshot(&task, Reach::NONE).ok();
             }
         };
         let thread = std::thread::Builder::new().stack_size(WAITER_STACK_BYTES);

@@ -1,10 +1,10 @@
 //! Makes a task from another's past. The parent is only read.
 
-use super::manager::Shared;
+use super::manager::{Shared, no_such_task};
 use super::registry::Names;
 use super::scribe::Scribe;
 use crate::model::{
-    EventKind, Fork, Identity, Mode, Refusal, RefusalCode, ReviewEvent, Task, TaskId, Tree,
+    EventKind, Fork, Identity, Refusal, RefusalCode, ReviewEvent, Settings, Task, TaskId, Tree,
 };
 use crate::store::Reach;
 
@@ -14,9 +14,9 @@ impl Shared {
         if self.store.task(id).read_record()?.is_some() {
             return Ok(());
         }
-        let parent = self.store.task(&fork.parent).read(Reach::After(u64::MAX))?;
-        let gone = || RefusalCode::NotFound.because("That task no longer exists.");
-        let (parent, _) = parent.ok_or_else(gone)?;
+        let parent = self.store.task(&fork.parent).read(Reach::NONE)?;
+
+        let (parent, _) = parent.ok_or_else(no_such_task)?;
         parent.find_turn(fork.before)?;
         if parent.is_busy() && fork.before.is_none() {
             let name = parent.name();
@@ -79,17 +79,12 @@ impl Shared {
         fork: &Fork,
         files: Option<&Tree>,
     ) -> Result<(), Refusal> {
-        let mut settings = parent.settings.clone();
-        // Yolo is chosen each time, never inherited.
-        if settings.mode == Mode::Yolo {
-            settings.mode = Mode::Safe;
-        }
-        let created = EventKind::Created {
-            identity,
-            settings,
-            capabilities: parent.capabilities.clone(),
+        let settings = Settings {
+            mode: parent.settings.mode.inherited(),
+            ..parent.settings.clone()
         };
-        let mut scribe = Scribe::begin(&self.store, id, created)?;
+        let capabilities = parent.capabilities.clone();
+        let mut scribe = Scribe::begin(&self.store, id, identity, settings, capabilities)?;
         let mut is_past = false;
         self.store.task(&parent.id).read_events(|event| {
             is_past |=

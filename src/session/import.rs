@@ -11,7 +11,7 @@ use super::manager::Shared;
 use super::placing::{BUILD_LIMIT, unusable};
 use super::registry::{self, Names};
 use super::scribe::Scribe;
-use super::{Manager, Reach, trust};
+use super::{Manager, trust};
 use crate::agent::{self, Launch};
 use crate::model::{
     Command, Conversation, Departure, EventKind, Identity, Import, Level, Process, Project,
@@ -56,8 +56,7 @@ impl Manager {
     }
 
     async fn depart(&self, id: &TaskId) -> Result<(runner::Invocation, Departure), Refusal> {
-        let read =
-            || block_in_place(|| self.snapshot(id, Reach::After(u64::MAX))).map(|it| it.task);
+        let read = || block_in_place(|| self.task(id));
         let task = read()?;
         if !task.is_at_rest() {
             let message = format!(
@@ -183,15 +182,7 @@ impl Shared {
         );
         registry::remember(&self.store, &names, &identity, &settings)?;
         let capabilities = agent::capabilities(&launch.agent);
-        let mut scribe = Scribe::begin(
-            &self.store,
-            id,
-            EventKind::Created {
-                identity,
-                settings,
-                capabilities,
-            },
-        )?;
+        let mut scribe = Scribe::begin(&self.store, id, identity, settings, capabilities)?;
         scribe.note(EventKind::Titled { title: past.title })?;
         let mut last = Timestamp::now();
         Handle::current().block_on(agent::past::recount(launch, |at, kind| {

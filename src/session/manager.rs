@@ -169,8 +169,8 @@ impl Manager {
                 self.shared.note_read(&task.id, task.seq);
                 continue;
             }
-            match self.snapshot(&task.id, Reach::After(u64::MAX)) {
-                Ok(snapshot) => *task = snapshot.task,
+            match self.task(&task.id) {
+                Ok(now) => *task = now,
                 Err(problem) => listing.problems.push(problem.message),
             }
         }
@@ -178,6 +178,11 @@ impl Manager {
             .tasks
             .sort_by_key(|task| std::cmp::Reverse((task.pinned, task.updated)));
         Ok(listing)
+    }
+
+    /// As it is now, and whole, which one in a listing is not.
+    pub fn task(&self, id: &TaskId) -> Result<Task, Refusal> {
+        Ok(self.snapshot(id, Reach::NONE)?.task)
     }
 
     pub fn snapshot(&self, id: &TaskId, reach: Reach) -> Result<Snapshot, Refusal> {
@@ -296,6 +301,10 @@ impl Manager {
     }
 }
 
+pub(super) fn no_such_task() -> Refusal {
+    RefusalCode::NotFound.because("That task no longer exists.")
+}
+
 fn crashed() -> Refusal {
     RefusalCode::Busy.because("That stopped unexpectedly. Restart agent-tui.")
 }
@@ -303,10 +312,7 @@ fn crashed() -> Refusal {
 impl Shared {
     pub fn snapshot(self: &Arc<Self>, id: &TaskId, reach: Reach) -> Result<Snapshot, Refusal> {
         let files = self.store.task(id);
-        let read = || {
-            let missing = || RefusalCode::NotFound.because("That task no longer exists.");
-            files.read(reach)?.ok_or_else(missing)
-        };
+        let read = || files.read(reach)?.ok_or_else(no_such_task);
         let (mut task, mut history) = read()?;
         let mut runs_elsewhere = false;
         if task.needs_owner() && !self.owned().contains(id) {

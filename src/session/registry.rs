@@ -9,8 +9,8 @@ use super::scribe::Scribe;
 use super::{models, rulebook};
 use crate::config::{Config, Runners};
 use crate::model::{
-    Capabilities, EventKind, Identity, Level, Mode, ModelInfo, NewTask, Project, ProjectId,
-    Refusal, RefusalCode, Settings, Stage, Task, TaskId, WorkspaceChoice, name,
+    Capabilities, EventKind, Identity, Level, ModelInfo, NewTask, Project, ProjectId, Refusal,
+    RefusalCode, Settings, Stage, Task, TaskId, WorkspaceChoice, name,
 };
 use crate::store::{Lock, Store};
 use crate::{agent, workspace};
@@ -155,16 +155,7 @@ fn establish(
     settings.model = settings
         .model
         .or(config.agents.get(&new.agent)?.model.clone());
-    let identity = identity.clone();
-    let mut scribe = Scribe::begin(
-        store,
-        id,
-        EventKind::Created {
-            identity,
-            settings,
-            capabilities,
-        },
-    )?;
+    let mut scribe = Scribe::begin(store, id, identity.clone(), settings, capabilities)?;
     if let Some(text) = shared.left_behind(scribe.task()) {
         scribe.note(EventKind::Notice {
             level: Level::Info,
@@ -189,13 +180,10 @@ pub(super) fn remember(
     project.last_used = now;
     project.last_agent = Some(task.agent.clone());
     project.last_settings = Settings {
+        mode: settings.mode.inherited(),
         overrides: Box::default(),
         ..settings.clone()
     };
-    // Yolo is chosen each time, never inherited.
-    if settings.mode == Mode::Yolo {
-        project.last_settings.mode = Mode::Safe;
-    }
     Ok(store.save_projects(projects, lock)?)
 }
 

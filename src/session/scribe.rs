@@ -3,7 +3,10 @@
 use jiff::Timestamp;
 
 use super::Machine;
-use crate::model::{Event, EventKind, Refusal, RefusalCode, SubagentId, Task, TaskId};
+use crate::model::{
+    Capabilities, Command, Event, EventKind, Identity, Refusal, RefusalCode, Settings, SubagentId,
+    Task, TaskId,
+};
 use crate::store::{LogWriter, Store, TaskDir};
 
 /// Nobody can find the task until [`Self::finish`]. If that is never reached, nothing is left.
@@ -15,14 +18,24 @@ pub(super) struct Scribe {
 }
 
 impl Scribe {
-    pub fn begin(store: &Store, id: &TaskId, created: EventKind) -> Result<Self, Refusal> {
+    pub fn begin(
+        store: &Store,
+        id: &TaskId,
+        identity: Identity,
+        settings: Settings,
+        capabilities: Capabilities,
+    ) -> Result<Self, Refusal> {
         let created = Event {
             seq: 1,
             at: Timestamp::now(),
             task: id.clone(),
             turn: None,
             subagent: None,
-            kind: created,
+            kind: EventKind::Created {
+                identity,
+                settings,
+                capabilities,
+            },
         };
         let task = Task::begun_by(&created);
         let task = task.ok_or_else(|| RefusalCode::InvalidInput.because("That begins no task."))?;
@@ -59,8 +72,8 @@ impl Scribe {
     /// Whatever the events leave open is closed, as after a crash.
     pub fn finish(mut self) -> Result<(), Refusal> {
         let mut machine = Machine::new(self.task.clone(), None, Timestamp::now());
-        machine.on_command(crate::model::Command::ClearQueue)?;
-        machine.on_command(crate::model::Command::MarkSeen)?;
+        machine.on_command(Command::ClearQueue)?;
+        machine.on_command(Command::MarkSeen)?;
         self.log.append(&machine.take().0)?;
         self.log.sync()?;
         self.files.save_record(machine.task())?;

@@ -44,7 +44,7 @@ impl Store {
             let entry = entry.at(&dir)?;
             let stamp = stamp(
                 &open_dir,
-                &TaskDir::new(entry.file_name().into()).record_path(),
+                &Path::new(&entry.file_name()).join(TaskDir::RECORD),
             );
             match index.task_with(text, stamp, &TaskDir::new(entry.path())) {
                 Ok(task) => listing.tasks.extend(task),

@@ -74,6 +74,11 @@ pub enum Reach {
     PageBefore(u64),
 }
 
+impl Reach {
+    /// For the state of a task without its history.
+    pub const NONE: Self = Self::After(u64::MAX);
+}
+
 #[derive(Debug, Default)]
 pub(super) struct Tail {
     pub events: Vec<Event>,

@@ -15,6 +15,8 @@ const LONG_LOG_BYTES: u64 = 4 * 1024 * 1024;
 pub struct TaskDir(PathBuf);
 
 impl TaskDir {
+    pub(super) const RECORD: &str = "task.toml";
+
     pub(super) fn new(path: PathBuf) -> Self {
         Self(path)
     }
@@ -103,7 +105,6 @@ impl TaskDir {
         Ok(Some((task, history)))
     }
 
-    /// Nothing while its holder is in the middle of a write, which it will announce when done.
     /// The first event, if the log is too long to be read whole at every turn.
     pub fn start_of_long_log(&self) -> Option<Event> {
         use std::io::BufRead;
@@ -114,6 +115,7 @@ impl TaskDir {
         serde_json::from_str(&std::io::BufReader::new(file).lines().next()?.ok()?).ok()
     }
 
+    /// Nothing while its holder is in the middle of a write, which it will announce when done.
     pub fn events_after(&self, seq: u64) -> Result<Vec<Event>> {
         let tail = log::read_tail_within(&self.log_path(), Reach::After(seq), NEWS_BYTES)?;
         Ok(if tail.is_torn && self.is_held() {
@@ -198,8 +200,8 @@ impl TaskDir {
         self.0.join("agent")
     }
 
-    pub(super) fn record_path(&self) -> PathBuf {
-        self.0.join("task.toml")
+    fn record_path(&self) -> PathBuf {
+        self.0.join(Self::RECORD)
     }
 
     fn log_path(&self) -> PathBuf {

@@ -18,7 +18,7 @@ use super::{Context, Exit, args, console, send};
 use crate::model::{
     Command, Fork, Message, Mode, Project, Refusal, RefusalCode, Stage, Submit, Task, TaskId, name,
 };
-use crate::session::{Reach, StopSignals};
+use crate::session::StopSignals;
 use crate::workspace;
 use schema::Schema;
 use turn::Turn;
@@ -69,7 +69,6 @@ enum Conversation {
 }
 
 pub fn run(context: &Context, args: &Args) -> anyhow::Result<Exit> {
-    context.report_config_warnings();
     let schema = args.schema.as_deref().map(Schema::read).transpose()?;
     let asked = send::text_of(&args.prompt)?;
     let prompt = schema.as_ref().map(|schema| schema.demand(&asked));
@@ -97,7 +96,7 @@ fn find_or_create(
     let create = |command| {
         let id = TaskId::random();
         context.send(&id, command)?;
-        Ok::<_, Refusal>(context.manager.snapshot(&id, Reach::After(u64::MAX))?.task)
+        context.manager.task(&id)
     };
     // An archived task's name is free again.
     let is_meant =
@@ -156,7 +155,7 @@ fn converse(
     let mut commands = changes.into_iter().chain([submit]);
     if let Err(refusal) = commands.try_for_each(|command| context.send(&task.id, command)) {
         // A run that is refused must not leave the task in yolo.
-        if args.choices.mode().is_some() {
+        if args.choices.mode.chosen().is_some() {
             context
                 .send(
                     &task.id,
@@ -201,7 +200,9 @@ fn find_existing(context: &Context, name: &str) -> Result<Option<Task>, Refusal>
         tasks.retain(|task| task.identity.project == here || task.id.as_str() == name);
     }
     let task = name::find_exact(&tasks, name, Some(&here))?;
-    let task = task.map(|listed| context.whole(listed)).transpose()?;
+    let task = task
+        .map(|listed| context.manager.task(&listed.id))
+        .transpose()?;
     if let Some(task) = task.as_ref().filter(|task| task.identity.project != here) {
         console::note(&format!(
             "Continuing `{}` in {}",
@@ -271,11 +272,11 @@ fn changes_to(task: &Task, args: &Args) -> Result<Vec<Command>, Refusal> {
         );
         return Err(RefusalCode::InvalidInput.because(message));
     }
-    if task.settings.mode == Mode::Yolo && choices.mode().is_none() {
+    if task.settings.mode == Mode::Yolo && choices.mode.chosen().is_none() {
         console::note(&format!("`{name}` is in yolo mode. --mode safe ends that."));
     }
     let changes = Changes {
-        mode: choices.mode(),
+        mode: choices.mode.chosen(),
         model: choices.model.clone(),
         effort: choices.effort.clone(),
         fresh: args.fresh,

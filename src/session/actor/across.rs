@@ -48,7 +48,7 @@ impl Actor<'_> {
     }
 
     pub(super) fn take_in(&mut self, departure: Departure) -> Result<(), Refusal> {
-        self.machine.check_idle("take in what happened there")?;
+        self.machine.ensure_at_rest("take in what happened there")?;
         let task = self.machine.task();
         let launch = Handle::current().block_on(self.shared.launch_of_own(task))?;
         let first = task.turns + 1;

@@ -3,11 +3,19 @@
 use super::Actor;
 use crate::config;
 use crate::model::{
-    Command, Event, EventKind, GrantScope, Level, Message, Refusal, RefusalCode, RequestId,
+    Command, EventKind, GrantScope, Level, Message, Refusal, RefusalCode, RequestId,
 };
 use crate::session::manager::Shared;
 use crate::session::registry::Names;
 use crate::session::{images, models, rulebook};
+
+/// How the latest attempt to read the rules went.
+pub(super) enum RulesRead {
+    Never,
+    Whole,
+    /// The last good ones are in force, and the user has been told why.
+    Faulty(Refusal),
+}
 
 impl Actor<'_> {
     pub(super) fn on_command(&mut self, mut command: Command) -> Result<(), Refusal> {
@@ -145,50 +153,26 @@ impl Actor<'_> {
         match (
             rulebook::read(config, store, self.machine.task().identity.root())
                 .and_then(|rules| Ok((rules, self.shared.conduct(&self.machine.task().settings)?))),
-            &self.rules_fault,
+            &self.rules,
         ) {
             (Ok((rules, conduct)), _) => {
-                self.rules_fault = Some(None);
+                self.rules = RulesRead::Whole;
                 self.machine().surround(|surroundings| {
                     surroundings.rules = rulebook::in_force(&rules);
                     surroundings.conduct = conduct;
                     surroundings.home.clone_from(&config.places.home);
                 });
             }
-            (Err(fault), None) => return Err(fault),
-            (Err(fault), Some(Some(reported))) if fault == *reported => {}
-            (Err(fault), Some(_)) => {
+            (Err(fault), RulesRead::Never) => return Err(fault),
+            (Err(fault), RulesRead::Faulty(reported)) if fault == *reported => {}
+            (Err(fault), _) => {
                 self.machine().notice(
                     Level::Warning,
                     format!("The last good rules stay in force. {fault}"),
                 );
-                self.rules_fault = Some(Some(fault));
+                self.rules = RulesRead::Faulty(fault);
             }
         }
-        Ok(())
-    }
-
-    pub(super) fn check_deletion(&self, command: &Command) -> Result<(), Refusal> {
-        let Command::Delete { force } = command else {
-            return Ok(());
-        };
-        self.shared.ensure_nothing_is_lost(self.machine.task())?;
-        self.machine.check_deletion(*force)
-    }
-
-    pub(super) fn delete(&self) -> Result<(), Refusal> {
-        let task = self.machine.task();
-        let (removed, vacate) = (self.shared.remove_worktree(task), || {
-            self.shared.vacate(&task.id, &task.identity)
-        });
-        match self.is_discarded && task.identity.remote().is_some() {
-            true => drop(vacate()),
-            // A task that stays keeps its place and its snapshots.
-            false => removed.and_then(|()| vacate())?,
-        }
-        self.shared.store.delete(task, &self.lock)?;
-        self.shared
-            .publish(vec![Event::deletion(&task.id, task.seq)]);
         Ok(())
     }
 }

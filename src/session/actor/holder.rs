@@ -11,7 +11,7 @@ use tokio::time::{Instant, sleep};
 use super::{Actor, Letter};
 use crate::model::{Command, Failure, FailureCode, Outcome, Process, Refusal, RefusalCode, TaskId};
 use crate::runner;
-use crate::session::manager::Shared;
+use crate::session::manager::{Shared, no_such_task};
 use crate::session::socket::{self, Call, Caller, Socket};
 use crate::session::{Machine, Reach};
 
@@ -60,12 +60,12 @@ impl<'a> Actor<'a> {
         left_open: Outcome,
     ) -> Result<Option<Self>, Refusal> {
         let files = shared.store.task(id);
-        let missing = || RefusalCode::NotFound.because("That task does not exist.");
-        let saved = files.read_record()?.ok_or_else(missing)?.seq;
+
+        let saved = files.read_record()?.ok_or_else(no_such_task)?.seq;
         let Some(lock) = files.try_lock()? else {
             return Ok(None);
         };
-        let (task, _) = files.read(Reach::After(u64::MAX))?.ok_or_else(missing)?;
+        let (task, _) = files.read(Reach::NONE)?.ok_or_else(no_such_task)?;
         shared.note_read(id, task.seq);
         shared.catch_up(id);
         if task.process != Process::Absent || task.has_live_service() {

@@ -8,6 +8,7 @@ mod arrival;
 mod check;
 mod clock;
 mod commands;
+mod deletion;
 mod holder;
 mod job;
 mod outfitting;
@@ -24,6 +25,8 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::task::block_in_place;
 use tokio::time::Instant;
 
+use self::commands::RulesRead;
+use self::deletion::Deletion;
 use super::manager::Shared;
 use super::socket::Socket;
 use set_up::SetUp;
@@ -101,12 +104,8 @@ pub(super) struct Actor<'a> {
     force_at: Option<Instant>,
     reap_at: Option<Instant>,
     clock: clock::TurnClock,
-    /// `None` until the rules have once been read whole; then the last fault reported, if any.
-    rules_fault: Option<Option<Refusal>>,
-    /// Answered once the agent is gone and the files are.
-    deleting: Option<Reply>,
-    /// It goes even if what it has on a runner cannot.
-    is_discarded: bool,
+    rules: RulesRead,
+    deleting: Option<Deletion>,
     set_up: Option<SetUp>,
     serving: serving::Serving,
     arrival: Option<arrival::Arrival>,
@@ -145,12 +144,12 @@ impl<'a> Actor<'a> {
             force_at: None,
             reap_at: None,
             clock: clock::TurnClock::default(),
-            rules_fault: None,
+            rules: RulesRead::Never,
             deleting: None,
             set_up: None,
             serving: Default::default(),
             arrival: None,
-            is_discarded: false,
+
             hooks: Default::default(),
             dressing: None,
             job: None,
@@ -213,8 +212,8 @@ impl<'a> Actor<'a> {
             self.let_go_if_done();
         }
         self.close_socket();
-        if let Some(reply) = self.deleting.take() {
-            reply.send(block_in_place(|| self.delete())).ok();
+        if let Some(deletion) = self.deleting.take() {
+            block_in_place(|| self.delete(deletion));
         }
     }
 
@@ -234,14 +233,7 @@ impl<'a> Actor<'a> {
     fn on_letter(&mut self, letter: Letter) {
         match letter {
             Letter::Command(command @ (Command::Delete { .. } | Command::Discard), reply) => {
-                match block_in_place(|| self.check_deletion(&command)) {
-                    Ok(()) => {
-                        self.deleting = Some(reply);
-                        self.is_discarded = command == Command::Discard;
-                        self.on_letter(Letter::ShutDown);
-                    }
-                    Err(refusal) => drop(reply.send(Err(refusal))),
-                }
+                self.begin_deletion(&command, reply)
             }
             Letter::Command(command, reply) => {
                 // The caller may have left; the command stands all the same.

@@ -125,7 +125,7 @@ impl Actor<'_> {
     }
 
     fn rewind(&mut self, turn: u32, what: Rewound) -> Result<ReviewEvent, Refusal> {
-        self.machine.check_idle("rewind")?;
+        self.machine.ensure_at_rest("rewind")?;
         let task = self.machine.task();
         task.find_turn(Some(turn))?;
         let cut = what
@@ -167,7 +167,7 @@ impl Actor<'_> {
         let nothing = || RefusalCode::NotFound.because("There is no undo or rewind to take back.");
         let reversal = task.work.reversals.last().cloned().ok_or_else(nothing)?;
         if reversal.conversation.is_some() {
-            self.machine.check_idle("take the rewind back")?;
+            self.machine.ensure_at_rest("take the rewind back")?;
         }
         let mut span = None;
         if reversal.span.is_some() {
@@ -188,7 +188,7 @@ impl Actor<'_> {
     }
 
     fn land(&mut self, message: &str, how: Landing) -> Result<ReviewEvent, Refusal> {
-        self.machine.check_idle("land it")?;
+        self.machine.ensure_at_rest("land it")?;
         let task = self.machine.task();
         let landed = (self.shared.tracked_workspace(task)?).land(task, message, how)?;
         self.keep(landed.baseline.iter().map(|it| it.id.clone()).collect());
@@ -200,7 +200,7 @@ impl Actor<'_> {
 
     /// With the files as they were last recorded, so uncommitted work comes back too.
     fn remake_worktree(&mut self) -> Result<ReviewEvent, Refusal> {
-        self.machine.check_idle("make its worktree again")?;
+        self.machine.ensure_at_rest("make its worktree again")?;
         let task = self.machine.task();
         let workspace = self.shared.workspace(task);
         let Some(worktree) = (task.identity.worktree.as_ref()).filter(|_| !workspace.exists())

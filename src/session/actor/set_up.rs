@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use tokio::sync::oneshot;
 use tokio::task::block_in_place;
 
 use super::Actor;
@@ -108,7 +107,7 @@ impl Actor<'_> {
             store.save_draft(&owner, format!("{prompt}\n\n{later}{draft}").trim_end())
         });
         if saved.is_ok() {
-            self.deleting.get_or_insert(oneshot::channel().0);
+            self.deleting.get_or_insert_default();
         }
     }
 }

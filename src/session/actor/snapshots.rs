@@ -113,11 +113,7 @@ impl Actor<'_> {
         let mut foreign = Vec::new();
         for other in self.shared.neighbours(task)? {
             if other.is_busy() || other.updated >= turn.at {
-                let latest = self
-                    .shared
-                    .store
-                    .task(&other.id)
-                    .read(Reach::After(u64::MAX))?;
+                let latest = self.shared.store.task(&other.id).read(Reach::NONE)?;
                 let edits = latest.into_iter().flat_map(|(other, _)| other.work.edits);
                 foreign.extend(
                     edits

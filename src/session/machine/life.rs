@@ -55,8 +55,9 @@ impl Machine {
         self.ensure_not_working(self.task.is_busy(), wish)
     }
 
-    /// For what ends the agent's process as a side effect, and its background work with it.
-    pub(super) fn ensure_at_rest(&self, wish: &str) -> Result<(), Refusal> {
+    /// For what changes the files or the conversation under the agent, or ends its process and its
+    /// background work with it.
+    pub fn ensure_at_rest(&self, wish: &str) -> Result<(), Refusal> {
         self.ensure_not_working(!self.task.is_at_rest(), wish)
     }
 

@@ -49,11 +49,6 @@ impl Machine {
         self.ensure_no_turn(wish)
     }
 
-    /// For what changes the files or the conversation under the agent.
-    pub fn check_idle(&self, wish: &str) -> Result<(), Refusal> {
-        self.ensure_at_rest(wish)
-    }
-
     /// What it takes for the agent to remember nothing from this turn on.
     pub fn cut_before(&self, turn: u32) -> Result<Cut, Refusal> {
         self.ensure_active()?;

@@ -4,7 +4,7 @@ use std::fs;
 
 use agent_tui::config::{Config, Places};
 use agent_tui::model::*;
-use agent_tui::session::{Machine, Manager, Reach};
+use agent_tui::session::{Machine, Manager};
 use jiff::Timestamp;
 use tokio::runtime::Runtime;
 
@@ -74,8 +74,7 @@ impl Bench {
     /// Once it has stopped, or stopped to ask.
     fn task(&self) -> Task {
         eventually("the task to come to rest", || {
-            let task = self.manager.snapshot(&self.id, Reach::After(u64::MAX));
-            let task = task.unwrap().task;
+            let task = self.manager.task(&self.id).unwrap();
             (!task.requests.is_empty() || !task.needs_owner()).then_some(task)
         })
     }

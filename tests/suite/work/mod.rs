@@ -151,10 +151,7 @@ impl Repo {
         let manager = &self.window().manager;
         let tasks = manager.tasks().unwrap().tasks;
         let listed = tasks.iter().find(|task| task.name() == name).unwrap();
-        manager
-            .snapshot(&listed.id, agent_tui::session::Reach::After(u64::MAX))
-            .unwrap()
-            .task
+        manager.task(&listed.id).unwrap()
     }
 }
 
