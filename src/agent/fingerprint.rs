@@ -9,16 +9,6 @@ use super::{Launch, project_code};
 use crate::config::{Permissions, Places};
 use crate::model::Fingerprint;
 
-/// For each preset, the variable that moves its conversations, and where they are without it.
-const HOMES: &[(&str, &str, &str)] = &[
-    ("claude", "CLAUDE_CONFIG_DIR", ".claude"),
-    ("codex", "CODEX_HOME", ".codex"),
-    ("opencode", "XDG_DATA_HOME", ".local/share"),
-    ("gemini", "GEMINI_CLI_HOME", ""),
-    ("copilot", "COPILOT_HOME", ".copilot"),
-    ("pi", "PI_CODING_AGENT_DIR", ".pi/agent"),
-    ("codebuddy", "CODEBUDDY_CONFIG_DIR", ".codebuddy"),
-];
 pub(super) const HOME: &str = "agent's home";
 const INSTRUCTION_FILES: &[&str] = &["AGENTS.md", "CLAUDE.md", "GEMINI.md"];
 const INSTRUCTION_BYTES: u64 = 1024 * 1024;
@@ -29,9 +19,7 @@ impl Launch {
             .agent
             .preset
             .map_or("a custom one", |preset| preset.name);
-        let home = self
-            .home(preset, places)
-            .map(|home| places.abbreviate(&home));
+        let home = self.home(places).map(|home| places.abbreviate(&home));
         let anchors = [("agent", Some(preset.to_owned())), (HOME, home)];
 
         let lists = [
@@ -72,8 +60,8 @@ impl Launch {
         }
     }
 
-    fn home(&self, preset: &str, places: &Places) -> Option<PathBuf> {
-        let &(_, variable, usual) = HOMES.iter().find(|(name, ..)| *name == preset)?;
+    fn home(&self, places: &Places) -> Option<PathBuf> {
+        let (variable, usual) = self.agent.kind().conversations?;
         let value = |name: &str| {
             let value = self.variable(name);
             value.filter(|value| !value.is_empty()).map(PathBuf::from)

@@ -19,11 +19,7 @@ pub(super) const LISTED: usize = 1000;
 
 /// `None` if only launching it would tell.
 pub fn is_kept(agent: &Agent) -> Option<bool> {
-    match agent.protocol {
-        Protocol::Claude | Protocol::Codex => Some(true),
-        Protocol::Acp => acp::past::is_listed(agent),
-        _ => Some(false),
-    }
+    agent.kind().lists_conversations
 }
 
 /// Those of `launch.dir`, the latest first.
@@ -88,19 +84,17 @@ pub fn own_tui(launch: &Launch) -> Result<Invocation, Refusal> {
     invocation
         .args
         .retain(|arg| !["app-server", "acp", "--acp"].contains(&arg.as_str()));
-    let args = match launch.agent.protocol {
-        Protocol::Claude => Some(vec![format!("--resume={id}")]),
-        // Its background server would keep the thread from us after the TUI has quit.
-        Protocol::Codex => Some(["resume", "--no-daemon", "--", id].map(String::from).into()),
-        Protocol::Acp => {
-            acp::past::resume_option(&launch.agent).map(|it| vec![format!("{it}={id}")])
-        }
-        _ => None,
-    };
-    invocation.args.extend(args.ok_or_else(|| {
-        let title = launch.agent.title();
-        RefusalCode::Unsupported.because(format!("{title} has no TUI that we know how to open."))
-    })?);
+    let args = launch.agent.kind().own_tui;
+    if args.is_empty() {
+        let message = format!(
+            "{} has no TUI that we know how to open.",
+            launch.agent.title()
+        );
+        return Err(RefusalCode::Unsupported.because(message));
+    }
+    invocation
+        .args
+        .extend(args.iter().map(|arg| arg.replace("{id}", id)));
     Ok(invocation)
 }
 

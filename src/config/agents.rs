@@ -7,98 +7,11 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use super::{ModelSource, Places};
+use super::{ModelSource, Places, Preset};
 use crate::model::{Protocol, Refusal, RefusalCode, name};
 
 const HANDSHAKE: Duration = Duration::from_secs(60);
 const CONNECT_ATTEMPTS: u32 = 10;
-
-/// An agent that works with no configuration.
-#[derive(Debug, PartialEq)]
-pub struct Preset {
-    pub name: &'static str,
-    title: &'static str,
-    protocol: Protocol,
-    command: &'static [&'static str],
-    install: &'static str,
-    login: &'static str,
-}
-
-/// In the order in which one is picked as the default.
-const PRESETS: &[Preset] = &[
-    Preset {
-        name: "claude",
-        title: "Claude Code",
-        protocol: Protocol::Claude,
-        command: &["claude"],
-        install: "npm install -g @anthropic-ai/claude-code",
-        login: "claude auth login",
-    },
-    Preset {
-        name: "codex",
-        title: "Codex",
-        protocol: Protocol::Codex,
-        command: &["codex"],
-        install: "npm install -g @openai/codex",
-        login: "codex login",
-    },
-    Preset {
-        name: "opencode",
-        title: "OpenCode",
-        protocol: Protocol::Acp,
-        command: &["opencode", "acp"],
-        install: "npm install -g opencode-ai",
-        login: "opencode auth login",
-    },
-    Preset {
-        name: "gemini",
-        title: "Gemini CLI",
-        protocol: Protocol::Acp,
-        command: &["gemini", "--acp"],
-        install: "npm install -g @google/gemini-cli",
-        login: "gemini",
-    },
-    Preset {
-        name: "copilot",
-        title: "Copilot CLI",
-        protocol: Protocol::Acp,
-        command: &["copilot", "--acp"],
-        install: "npm install -g @github/copilot",
-        login: "copilot login",
-    },
-    Preset {
-        name: "pi",
-        title: "pi",
-        protocol: Protocol::Acp,
-        command: &["pi-acp"],
-        install: "npm install -g @earendil-works/pi-coding-agent pi-acp",
-        login: "pi",
-    },
-    Preset {
-        name: "codebuddy",
-        title: "CodeBuddy",
-        protocol: Protocol::Acp,
-        command: &["codebuddy", "--acp"],
-        install: "npm install -g @tencent-ai/codebuddy-code",
-        login: "codebuddy",
-    },
-    Preset {
-        name: "cursor",
-        title: "Cursor",
-        protocol: Protocol::Acp,
-        command: &["cursor-agent", "acp"],
-        install: "curl -fsS https://cursor.com/install | bash",
-        login: "cursor-agent login",
-    },
-    Preset {
-        name: "builtin",
-        title: "The built-in agent",
-        protocol: Protocol::Builtin,
-        command: &["agent-tui"],
-        install: "",
-        login: "",
-    },
-];
 
 /// An agent of your own, or changes to the preset of that name.
 #[derive(Default, Deserialize, schemars::JsonSchema)]
@@ -199,11 +112,11 @@ impl Limits {
 
 impl Agent {
     fn resolve(name: &str, entry: Entry, places: &Places) -> Result<Self, String> {
-        let preset_named = |name| PRESETS.iter().find(|preset| preset.name == name);
+        let preset_named = |name| Preset::ALL.iter().find(|preset| preset.name == name);
         let protocol = entry.protocol.as_deref().map(parse_protocol).transpose()?;
         let preset = match entry.preset.as_deref() {
             Some(wanted) => Some(preset_named(wanted).ok_or_else(|| {
-                let known: Vec<_> = PRESETS.iter().map(|preset| preset.name).collect();
+                let known: Vec<_> = Preset::ALL.iter().map(|preset| preset.name).collect();
                 format!(
                     "`preset` is `{wanted}`, but the presets are {}",
                     known.join(", ")
@@ -222,8 +135,9 @@ impl Agent {
         let Some((program, leading_args)) = command.as_deref().and_then(<[_]>::split_first) else {
             return Err(r#"it needs a `command`, such as ["my-agent", "--acp"]"#.to_owned());
         };
+        let reserved = Preset::like(protocol, preset).reserved_flags;
         let mut flags = entry.args.iter().filter_map(|arg| arg.split('=').next());
-        if let Some(flag) = flags.find(|flag| reserved_flags(protocol, preset).contains(flag)) {
+        if let Some(flag) = flags.find(|flag| reserved.contains(flag)) {
             return Err(format!(
                 "`{flag}` in `args` would break the protocol that it is driven by"
             ));
@@ -245,14 +159,9 @@ impl Agent {
         })
     }
 
-    /// The preset whose habits it has, if any.
-    pub fn vendor(&self) -> Option<&'static str> {
-        match self.protocol {
-            Protocol::Claude => Some("claude"),
-            Protocol::Codex => Some("codex"),
-            Protocol::Builtin | Protocol::Demo => Some("builtin"),
-            Protocol::Acp => self.preset.map(|preset| preset.name),
-        }
+    /// The preset whose habits it has, also where it builds on none.
+    pub fn kind(&self) -> &'static Preset {
+        Preset::like(self.protocol, self.preset)
     }
 
     /// Its name in a sentence.
@@ -303,21 +212,6 @@ impl Agent {
     }
 }
 
-fn reserved_flags(protocol: Protocol, preset: Option<&Preset>) -> &'static [&'static str] {
-    match (protocol, preset.map(|preset| preset.name)) {
-        (Protocol::Claude, _) => &[
-            "--input-format",
-            "--output-format",
-            "--permission-prompt-tool",
-            "--resume",
-            "--continue",
-        ],
-        (Protocol::Codex, _) => &["--listen"],
-        (_, Some("opencode")) => &["--port", "--hostname"],
-        _ => &[],
-    }
-}
-
 fn parse_protocol(protocol: &str) -> Result<Protocol, String> {
     toml::Value::from(protocol.to_lowercase())
         .try_into()
@@ -336,7 +230,7 @@ impl Agents {
         places: &Places,
     ) -> Self {
         let mut ordered = Vec::new();
-        for preset in PRESETS {
+        for preset in Preset::ALL {
             let entry = entries.remove(preset.name).unwrap_or_default();
             ordered.push((preset.name.to_owned(), entry));
         }

@@ -15,13 +15,13 @@ use crate::model::{Answer, Ask, Capabilities, Failure, Level, ModelInfo, Subagen
 use crate::runner::Invocation;
 
 pub(super) fn of(agent: &Agent) -> Box<dyn Dialect> {
-    match agent.preset.map(|preset| preset.name) {
-        Some("codebuddy") => Box::new(codebuddy::CodeBuddy::default()),
-        Some("copilot") => Box::new(copilot::Copilot::default()),
-        Some("cursor") => Box::new(cursor::Cursor::default()),
-        Some("gemini") => Box::new(gemini::Gemini::default()),
-        Some("opencode") => Box::new(opencode::OverAcp),
-        Some("pi") => Box::new(pi::Pi::default()),
+    match agent.kind().name {
+        "codebuddy" => Box::new(codebuddy::CodeBuddy::default()),
+        "copilot" => Box::new(copilot::Copilot::default()),
+        "cursor" => Box::new(cursor::Cursor::default()),
+        "gemini" => Box::new(gemini::Gemini::default()),
+        "opencode" => Box::new(opencode::OverAcp),
+        "pi" => Box::new(pi::Pi::default()),
         _ => Box::new(Standard),
     }
 }

@@ -46,8 +46,8 @@ use usage::Meter;
 const AUTH_REQUIRED: i64 = -32000;
 
 pub(super) fn driver(launch: Launch) -> Box<dyn Driver> {
-    match launch.agent.preset.map(|preset| preset.name) {
-        Some("opencode") => Box::new(opencode::OpenCode::new(launch)),
+    match launch.agent.kind().name {
+        "opencode" => Box::new(opencode::OpenCode::new(launch)),
         _ => Box::new(Acp::new(launch)),
     }
 }

@@ -7,23 +7,9 @@ use crate::agent::json::{Lenient, content_text};
 use crate::agent::past::{Pages, Turns};
 use crate::agent::rpc::{self, Incoming, Rpc};
 use crate::agent::{Driver, Instruction, Launch, Outbox, Report};
-use crate::config::Agent;
+
 use crate::model::{Capabilities, Outcome};
 use crate::runner::Invocation;
-
-/// `None` for an agent that we do not know.
-pub(in crate::agent) fn is_listed(agent: &Agent) -> Option<bool> {
-    (agent.preset).map(|preset| ["opencode", "copilot", "pi", "cursor"].contains(&preset.name))
-}
-
-/// What makes its own TUI go on with a session.
-pub(in crate::agent) fn resume_option(agent: &Agent) -> Option<&'static str> {
-    match agent.preset?.name {
-        "opencode" => Some("--session"),
-        "copilot" | "codebuddy" => Some("--resume"),
-        _ => None,
-    }
-}
 
 pub(in crate::agent) struct Reader {
     /// Only translates what is replayed.

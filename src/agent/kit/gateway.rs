@@ -4,22 +4,8 @@ use std::path::PathBuf;
 
 use super::{home, outfit};
 use crate::agent::{Launch, secrets};
-use crate::config::{Api, ModelSource};
+use crate::config::{Api, Gateway, ModelSource};
 use crate::model::Protocol;
-
-/// How an agent is told of another server.
-pub(super) enum Gateway {
-    /// `{url}`, `{root}` (the URL without its version) and `{key}` are filled in.
-    Switches {
-        api: Api,
-        env: &'static [(&'static str, &'static str)],
-        args: &'static [&'static str],
-    },
-    /// The same, but a login that its settings choose would win over the key.
-    Gemini,
-    /// Its driver adds a [`Provider`] to those that it has.
-    Provider,
-}
 
 /// A server with one model, for an agent that names a model together with its provider.
 #[derive(Clone, Debug, PartialEq)]
@@ -37,11 +23,7 @@ impl Provider {
     const USUAL_WINDOW: u32 = 128_000;
 }
 
-pub(super) async fn point(
-    launch: &mut Launch,
-    name: &str,
-    gateway: Option<&Gateway>,
-) -> Result<(), String> {
+pub(super) async fn point(launch: &mut Launch, name: &str) -> Result<(), String> {
     let source = match launch.agent.models.get(name) {
         Some(Ok(source)) => source.clone(),
         Some(Err(fault)) => return Err(fault.trim_end_matches('.').to_owned()),
@@ -56,6 +38,7 @@ pub(super) async fn point(
         });
         return Ok(());
     }
+    let gateway = launch.agent.kind().gateway.as_ref();
     let gateway = gateway.ok_or("it cannot be pointed at a gateway")?;
     if launch.place.destination().is_some() && outfit::is_local(&source.url) {
         return Err(format!(

@@ -6,9 +6,8 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::vendors::{self, Layout};
 use crate::agent::{fingerprint, secrets};
-use crate::config::{Agent, Home, HomePer, Places, Profile, Setting, names_a_secret};
+use crate::config::{Agent, Home, HomePer, Layout, Places, Profile, Setting, names_a_secret};
 use crate::model::{Fingerprint, Protocol, Standing, Supply, SupplyKind};
 use crate::store;
 
@@ -20,7 +19,7 @@ pub(super) struct AgentHome {
     native: PathBuf,
     /// `None` unless the profile asks for one.
     managed: Option<Managed>,
-    /// See [`vendors::Vendor::servers_file`].
+    /// See [`crate::config::Preset::servers_file`].
     servers_file: Option<PathBuf>,
     /// Where the profile puts it, if it does.
     moved_to: Option<String>,
@@ -37,11 +36,7 @@ enum Managed {
 
 impl AgentHome {
     pub fn of(agent: &Agent, profile: &Profile, places: &Places) -> Self {
-        let vendors::Vendor {
-            home: layout,
-            servers_file,
-            ..
-        } = vendors::of(agent);
+        let (layout, servers_file) = (agent.kind().home, agent.kind().servers_file);
         let variable = layout.as_ref().map_or("", |layout| layout.variables[0]);
         let inherited = secrets::variable(variable, &agent.env).filter(|path| !path.is_empty());
         let native = match (&layout, &inherited) {
@@ -58,7 +53,7 @@ impl AgentHome {
         let is_managed = profile.home != Home::Native
             && by_environment.is_none()
             && agent.protocol != Protocol::Builtin;
-        let name = agent.vendor().unwrap_or("other");
+        let name = agent.kind().name;
         let managed = is_managed.then(|| match profile.home_per {
             HomePer::Profile => {
                 Managed::At(places.data_dir.join("homes").join(&profile.name).join(name))

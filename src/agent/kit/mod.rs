@@ -8,7 +8,6 @@ mod home;
 mod inspection;
 mod outfit;
 mod staging;
-mod vendors;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -49,9 +48,7 @@ pub struct McpServer {
 
 /// Those that move the directory where the agent keeps its login and its conversations.
 pub fn home_variables(agent: &crate::config::Agent) -> &'static [&'static str] {
-    vendors::of(agent)
-        .home
-        .map_or(&[], |layout| layout.variables)
+    agent.kind().home.map_or(&[], |layout| layout.variables)
 }
 
 impl Kit {

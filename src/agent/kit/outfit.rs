@@ -7,11 +7,11 @@ use sha2::{Digest, Sha256};
 use tokio::task::block_in_place;
 
 use super::home::AgentHome;
-use super::vendors::{self, Vendor};
+
 use super::{Kit, McpServer, gateway, staging};
 use crate::agent::{self, Launch, Report, secrets};
 use crate::config::{
-    self, Agent, Config, Item, Profile, ProjectLayer, Resource, SHARED_DIR, Skill,
+    self, Agent, Config, Intake, Item, Profile, ProjectLayer, Resource, SHARED_DIR, Skill,
 };
 use crate::model::{
     Failure, FailureCode, Fingerprint, Overrides, Oversight, Protocol, Refusal, RefusalCode,
@@ -25,7 +25,7 @@ pub struct Outfit {
     pub profile: Profile,
     pub resources: Vec<Resource>,
     agent: Agent,
-    vendor: Vendor,
+    intake: &'static Intake,
     home: AgentHome,
     place: Place,
     is_trusted: bool,
@@ -43,10 +43,10 @@ impl Outfit {
         overrides: &Overrides,
         is_trusted: bool,
     ) -> Self {
-        let vendor = vendors::of(agent);
+        let intake = &agent.kind().intake;
         let roots = [project.dir, &config.places.home]
             .into_iter()
-            .filter(|_| vendor.finds_shared_skills);
+            .filter(|_| intake.finds_shared_skills);
         let resources = config::resolve(config, project, profile, overrides);
         let mut profile = profile.cloned().unwrap_or_default();
         profile.conduct = profile.conduct.under(overrides);
@@ -59,7 +59,7 @@ impl Outfit {
             place: Place::HOST,
             profile,
             resources: Vec::new(),
-            vendor,
+            intake,
             is_trusted,
         };
         resources.into_iter().for_each(|it| outfit.take(it));
@@ -68,7 +68,7 @@ impl Outfit {
 
     fn take(&mut self, mut resource: Resource) {
         if let Ok(item) = &resource.item
-            && let Some(lack) = lack(&self.vendor, item, self.is_trusted)
+            && let Some(lack) = lack(self.intake, item, self.is_trusted)
         {
             resource.item = Err((
                 Standing::Unsupported,
@@ -179,15 +179,15 @@ impl Outfit {
     }
 
     fn means(&self, item: &Item) -> String {
-        let vendor = &self.vendor;
+        let intake = self.intake;
         match item {
             Item::Plugin(_) => "as its parts",
-            Item::Instructions { .. } => vendor.instructions.unwrap_or(IN_PROMPT),
+            Item::Instructions { .. } => intake.instructions.unwrap_or(IN_PROMPT),
             Item::Skill(skill) if self.is_found(skill) => "the agent finds it by itself",
-            Item::Skill(_) => vendor.skills.unwrap_or(IN_PROMPT),
+            Item::Skill(_) => intake.skills.unwrap_or(IN_PROMPT),
             Item::Command(_) => "expanded in the prompt",
-            Item::Server(server) => return format!("{}, {}", server.kind.name(), vendor.servers),
-            Item::Role(_) => vendor.roles.unwrap_or_default(),
+            Item::Server(server) => return format!("{}, {}", server.kind.name(), intake.servers),
+            Item::Role(_) => intake.roles.unwrap_or_default(),
             Item::Hook(hook)
                 if hook.on.is_before_a_call()
                     && agent::capabilities(&self.agent).oversight != Oversight::EveryCall =>
@@ -233,10 +233,10 @@ impl Outfit {
         let mut kit = self.kit(state_dir);
         kit.dir = self.place.path_of(&kit.dir);
         let mut parts = Vec::new();
-        if self.vendor.instructions.is_none() && !kit.instructions.is_empty() {
+        if self.intake.instructions.is_none() && !kit.instructions.is_empty() {
             parts.push(kit.instructions.clone());
         }
-        if let Some(dir) = kit.skills_dir().filter(|_| self.vendor.skills.is_none()) {
+        if let Some(dir) = kit.skills_dir().filter(|_| self.intake.skills.is_none()) {
             parts.push(
                 "Before work that one of these skills fits, read its file and follow it."
                     .to_owned(),
@@ -285,7 +285,7 @@ impl Outfit {
         let Some(name) = &self.profile.gateway else {
             return Ok(());
         };
-        let pointed = gateway::point(launch, name, self.vendor.gateway.as_ref()).await;
+        let pointed = gateway::point(launch, name).await;
         pointed.map_err(|it| self.refuse(it))
     }
 
@@ -307,7 +307,7 @@ impl Outfit {
             kit.dir =
                 block_in_place(|| self.stage(&kit, &launch.place)).map_err(|it| self.refuse(it))?;
         }
-        if self.vendor.instructions.is_none() {
+        if self.intake.instructions.is_none() {
             kit.instructions.clear();
         }
         let mut reports = Vec::new();
@@ -364,7 +364,7 @@ impl Outfit {
         };
         [
             with(&["--version"]),
-            with(self.vendor.login_check).filter(|check| !check.args.is_empty()),
+            with(self.agent.kind().login_check).filter(|check| !check.args.is_empty()),
         ]
     }
 }
@@ -394,21 +394,21 @@ pub(super) fn is_local(url: &str) -> bool {
     url.parse().is_ok_and(|url| config::is_loopback(&url))
 }
 
-fn lack(vendor: &Vendor, item: &Item, is_trusted: bool) -> Option<String> {
+fn lack(intake: &Intake, item: &Item, is_trusted: bool) -> Option<String> {
     let lack = match item {
-        Item::Instructions { replace: true, .. } if !vendor.replaces_instructions => {
+        Item::Instructions { replace: true, .. } if !intake.replaces_instructions => {
             "cannot have its own instructions replaced"
         }
-        Item::Server(_) if vendor.transports.is_empty() => "has no MCP",
-        Item::Server(server) if !vendor.transports.contains(&server.kind) => {
+        Item::Server(_) if intake.transports.is_empty() => "has no MCP",
+        Item::Server(server) if !intake.transports.contains(&server.kind) => {
             return Some(format!("has no MCP over {}", server.kind.name()));
         }
-        Item::Server(_) if vendor.servers_need_trust && !is_trusted => {
+        Item::Server(_) if intake.servers_need_trust && !is_trusted => {
             "drops MCP servers in a repository that is not trusted"
         }
-        Item::Role(_) if vendor.roles.is_none() => "cannot be given subagent definitions",
+        Item::Role(_) if intake.roles.is_none() => "cannot be given subagent definitions",
         Item::Role(role)
-            if !vendor.limits_role_tools
+            if !intake.limits_role_tools
                 && (role.tools.is_some() || !role.denied_tools.is_empty()) =>
         {
             "cannot limit a subagent's tools"

@@ -3,8 +3,6 @@
 //! Agents that are driven over a pipe skip their own question of trust, so it falls to us. When in
 //! doubt a file is code: a key that we do not know, or a file that we cannot parse.
 
-mod agents;
-mod appetite;
 mod files;
 mod mirror;
 mod prose;
@@ -16,11 +14,11 @@ use std::io;
 use std::path::Path;
 
 use super::Launch;
-use crate::config::{Agent, ProjectConfig};
+use crate::config::appetite::{Holds, Source, Switch};
+use crate::config::{Agent, Preset, ProjectConfig};
 use crate::model::{Failure, FailureCode, ProjectCode};
 use crate::runner::{Invocation, Place};
-use agents::appetite_of;
-use appetite::{Holds, Source};
+
 use mirror::Mirror;
 
 const OURS: Source = Source::file(
@@ -42,7 +40,7 @@ const OURS: Source = Source::file(
 
 /// What `agent` would take from the repository at `dir`, which may be on another machine. It blocks.
 pub fn for_agent_at(agent: &Agent, place: &Place, dir: &Path) -> io::Result<Vec<ProjectCode>> {
-    scan_at(appetite_of(agent).sources, place, dir)
+    scan_at(agent.kind().appetite.sources, place, dir)
 }
 
 fn scan_at<'a>(
@@ -57,7 +55,7 @@ fn scan_at<'a>(
 
 /// What any agent that we know would take, with each file once.
 pub fn for_any_agent(dir: &Path) -> Vec<ProjectCode> {
-    let sources = agents::ALL.iter().flat_map(|(_, known)| known.sources);
+    let sources = Preset::ALL.iter().flat_map(|it| it.appetite.sources);
     let mut code = scan::all(sources, &Mirror::local(dir));
     code.sort_by(|a, b| (&a.path, a.can_be_withheld).cmp(&(&b.path, b.can_be_withheld)));
     code.dedup_by(|a, b| (&a.path, &a.digest) == (&b.path, &b.digest));
@@ -76,12 +74,12 @@ pub fn for_us_in(dir: &Path, path: &str, content: &[u8]) -> Option<ProjectCode> 
 
 /// Sets the agent's switch by `launch.trusted`, or refuses a launch that no switch makes safe.
 pub(super) async fn enforce(launch: &Launch, invocation: &mut Invocation) -> Result<(), Failure> {
-    let appetite = appetite_of(&launch.agent);
+    let appetite = &launch.agent.kind().appetite;
     if launch.trusted {
-        appetite.admit.apply(&launch.place, invocation);
+        flip(&appetite.admit, &launch.place, invocation);
         return Ok(());
     }
-    appetite.withhold.apply(&launch.place, invocation);
+    flip(&appetite.withhold, &launch.place, invocation);
     let unstoppable = appetite
         .sources
         .iter()
@@ -100,4 +98,18 @@ pub(super) async fn enforce(launch: &Launch, invocation: &mut Invocation) -> Res
     let message = format!("{title} was not started: it cannot be kept from running {paths}.");
     Err(Failure::new(FailureCode::Untrusted, message)
         .remedied_by("Trust the repository with `agent-tui trust`, or use another agent."))
+}
+
+fn flip(switch: &Switch, place: &Place, invocation: &mut Invocation) {
+    let is_missing = |path| !place.has(&invocation.dir.join(path));
+    if switch.only_with.is_some_and(is_missing) {
+        return;
+    }
+    // JSON's way to write a string is also TOML's, and always stays on one line.
+    let dir = serde_json::Value::from(invocation.dir.to_string_lossy()).to_string();
+    let args = switch.args.iter().map(|arg| arg.replace("{dir}", &dir));
+    invocation.args.extend(args);
+    let env = switch.env.iter();
+    let env = env.map(|&(name, value)| (name.to_owned(), value.to_owned()));
+    invocation.env.extend(env);
 }

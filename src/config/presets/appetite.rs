@@ -1,18 +1,31 @@
-//! The terms in which [`super::agents`] says what an agent takes from a repository.
+//! The terms in which a preset says what its agent takes from a repository.
+//!
+//! Agents that read the same file must give it the same digest, so that one grant serves them all.
 
-use crate::runner::{Invocation, Place};
+use super::Words;
 
-type Words = &'static [&'static str];
+pub(super) const MARKDOWN: Words = &[".md"];
+pub(super) const MODULES: Words = &[".js", ".ts", ".mjs", ".mts", ".cjs", ".cts"];
+pub(super) const ANY_KEY: Holds = Holds::KeysExcept(&["$schema", "version"]);
 
-pub(super) struct Appetite {
+#[derive(Debug, PartialEq)]
+pub struct Appetite {
     pub sources: &'static [Source],
     pub admit: Switch,
     pub withhold: Switch,
 }
 
+impl Appetite {
+    pub(super) const NONE: Self = Self {
+        sources: &[],
+        admit: Switch::NONE,
+        withhold: Switch::NONE,
+    };
+}
+
 /// A file, or the files under a directory, that may hold code.
-#[derive(Clone, Copy)]
-pub(super) struct Source {
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Source {
     pub path: &'static str,
     /// For a directory, how the names of the files that matter end.
     pub endings: Words,
@@ -22,8 +35,8 @@ pub(super) struct Source {
 }
 
 /// Keys are dotted, and `*` stands for any one name.
-#[derive(Clone, Copy)]
-pub(super) enum Holds {
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Holds {
     /// Whatever is in it.
     Code,
     /// JSON or TOML, in which every key counts but these. `key=word` excepts only that value.
@@ -63,7 +76,8 @@ impl Source {
     }
 }
 
-pub(super) struct Switch {
+#[derive(Debug, PartialEq)]
+pub struct Switch {
     /// `{dir}` stands for the repository's path, as a TOML string.
     pub args: Words,
     pub env: &'static [(&'static str, &'static str)],
@@ -84,19 +98,5 @@ impl Switch {
 
     pub const fn env(env: &'static [(&'static str, &'static str)]) -> Self {
         Self { env, ..Self::NONE }
-    }
-
-    pub fn apply(&self, place: &Place, invocation: &mut Invocation) {
-        let is_missing = |path| !place.has(&invocation.dir.join(path));
-        if self.only_with.is_some_and(is_missing) {
-            return;
-        }
-        // JSON's way to write a string is also TOML's, and always stays on one line.
-        let dir = serde_json::Value::from(invocation.dir.to_string_lossy()).to_string();
-        let args = self.args.iter().map(|arg| arg.replace("{dir}", &dir));
-        invocation.args.extend(args);
-        let env = self.env.iter();
-        let env = env.map(|&(name, value)| (name.to_owned(), value.to_owned()));
-        invocation.env.extend(env);
     }
 }
