@@ -57,6 +57,7 @@ impl Launch {
         Fingerprint {
             anchors: anchors.into_iter().filter_map(known).collect(),
             influences,
+            version: env!("CARGO_PKG_VERSION").to_owned(),
         }
     }
 

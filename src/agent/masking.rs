@@ -33,6 +33,10 @@ pub(super) fn remember(secret: &str) -> String {
     secret.to_owned()
 }
 
+pub(super) fn has_secrets() -> bool {
+    !known().0.is_empty()
+}
+
 pub fn mask(text: &str) -> Cow<'_, str> {
     known().mask(text)
 }

@@ -11,8 +11,10 @@ mod connection;
 pub mod demo;
 mod elicitation;
 mod fingerprint;
+mod http;
 mod json;
 mod kit;
+mod launch;
 pub mod masking;
 mod outbox;
 pub mod past;
@@ -28,43 +30,24 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use serde_json::Value;
+use tempfile::TempDir;
+use tokio::sync::mpsc;
 
 pub use builtin::remote;
 pub use connection::{Connection, connect, connect_with};
 pub use json::parse as parse_line;
 pub use kit::{Inspection, Kit, McpServer, Outfit, home_variables};
+pub use launch::Launch;
 pub use outbox::Outbox;
-pub use resident::{Orders, Reporter, Resident};
+pub use resident::{Reporter, Resident};
 pub use side_channel::{SideCall, SideServer};
 
 use crate::config::Agent;
 use crate::model::{
-    Answer, Ask, Capabilities, EventKind, Failure, FailureCode, ItemId, Message, MessageId, Mode,
-    ModelInfo, Outcome, Protocol, RequestId, Settings, SubagentId, Tool,
+    Answer, Ask, Capabilities, EventKind, Failure, ItemId, Message, MessageId, Mode, ModelInfo,
+    Outcome, Protocol, RequestId, SubagentId, Tool,
 };
-use crate::runner::{Invocation, Place};
-
-/// All that is needed to start an agent for a task.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Launch {
-    pub agent: Agent,
-    pub place: Place,
-    pub dir: PathBuf,
-    pub settings: Settings,
-    /// The conversation to resume.
-    pub conversation: Option<String>,
-    /// Go on in a copy of the conversation that ends at this [`Report::Position`].
-    pub branch_at: Option<String>,
-    /// The agent need not keep the conversation.
-    pub is_passing: bool,
-    /// That of its first prompt, for an agent that takes one only as it starts.
-    pub schema: Option<String>,
-    /// Whether the agent may load the code and settings that the repository brings for it.
-    pub trusted: bool,
-    pub kit: Kit,
-    /// A directory of the task's, which may not exist yet. `None` if the launch is for no task.
-    pub state_dir: Option<PathBuf>,
-}
+use crate::runner::Invocation;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Instruction {
@@ -88,6 +71,9 @@ pub enum Instruction {
     /// Also withdraws every open request.
     Interrupt,
 }
+
+/// It closes when the agent is to end.
+pub type Instructions = mpsc::UnboundedReceiver<Instruction>;
 
 #[derive(Clone, Debug, PartialEq)]
 #[allow(clippy::large_enum_variant, reason = "nearly all are events")]
@@ -158,6 +144,11 @@ pub trait Driver: Send + Sync {
     fn capabilities(&self) -> Capabilities;
     /// Adds what the protocol needs to the agent's command line.
     fn prepare(&self, invocation: &mut Invocation);
+    /// Writes any files that the agent needs for as long as it runs.
+    fn provide(&self, _: &mut Invocation) -> Result<Option<TempDir>, Failure> {
+        Ok(None)
+    }
+
     /// For an agent that says over HTTP what its pipes leave out.
     fn side_server(&self) -> Option<SideServer> {
         None
@@ -166,6 +157,9 @@ pub trait Driver: Send + Sync {
     fn instruct(&mut self, instruction: Instruction, out: &mut Outbox);
     /// Must take any JSON at all.
     fn receive(&mut self, message: Value, out: &mut Outbox);
+    /// A line of its stderr.
+    fn overhear(&mut self, _line: &str, _out: &mut Outbox) {}
+
     /// A line of the agent's was too long to read.
     fn on_line_skipped(&mut self, _out: &mut Outbox) {}
     /// For a driver that must poll its agent: [`Self::wake`] is called this often while it is set.
@@ -192,14 +186,18 @@ impl Body {
             Protocol::Acp => Self::Process(acp::driver(launch)),
         }
     }
+
+    fn into_driver(self) -> Option<Box<dyn Driver>> {
+        match self {
+            Self::Process(driver) => Some(driver),
+            Self::Resident(_) => None,
+        }
+    }
 }
 
 /// `None` for an agent that has no process.
 pub fn driver(launch: &Launch) -> Option<Box<dyn Driver>> {
-    match Body::of(launch) {
-        Body::Process(driver) => Some(driver),
-        Body::Resident(_) => None,
-    }
+    Body::of(launch).into_driver()
 }
 
 /// One that has none can only run on this machine.
@@ -228,96 +226,5 @@ pub fn confirm(agent: &Agent, dir: PathBuf) -> Result<(), Failure> {
     match Body::of(&Launch::bare(agent, dir.clone())) {
         Body::Process(_) => check(agent, dir),
         Body::Resident(resident) => resident.confirm(),
-    }
-}
-
-impl Launch {
-    /// For no task: a new conversation, with nothing chosen and nothing trusted.
-    pub fn bare(agent: &Agent, dir: PathBuf) -> Self {
-        Self {
-            agent: agent.clone(),
-            place: Place::HOST,
-            dir,
-            settings: Settings::default(),
-            conversation: None,
-            branch_at: None,
-            is_passing: false,
-            schema: None,
-            trusted: false,
-            kit: Kit::default(),
-            state_dir: None,
-        }
-    }
-
-    /// The agent's own, if its program is installed. Another place says so when it is started.
-    fn command(&self) -> Result<Invocation, Failure> {
-        let agent = &self.agent;
-        let invocation = Invocation {
-            program: agent.program.clone(),
-            args: agent.leading_args.clone(),
-            env: agent.env.clone(),
-            dir: self.dir.clone(),
-        };
-        if self.place != Place::HOST || invocation.locate().is_some() {
-            return Ok(invocation);
-        }
-        let (title, program) = (agent.title(), agent.program.display());
-        let message = format!("{title} is not installed: there is no program `{program}`.");
-        Err(Failure::new(FailureCode::AgentUnavailable, message)
-            .remedied_by(agent.how_to_install()))
-    }
-
-    /// As the agent will find it, as far as we know.
-    fn variable(&self, name: &str) -> Option<String> {
-        self.agent
-            .env
-            .get(name)
-            .cloned()
-            .or_else(|| self.place.variable(name))
-    }
-
-    pub fn how_to_log_in(&self) -> String {
-        match self.place.destination() {
-            None => self.agent.how_to_log_in(),
-            Some(there) => format!(
-                "It needs a login of its own there, once: run `agent-tui runner login {} --agent {}`, then send again.",
-                there.runner, self.agent.name
-            ),
-        }
-    }
-
-    /// Words a failure that the agent reported, keeping its own words as the cause.
-    fn failure(&self, code: FailureCode, cause: &str) -> Failure {
-        let title = self.agent.title();
-        let message = match code {
-            FailureCode::Auth => format!("{title} is not logged in, or its login was refused."),
-            FailureCode::Quota => format!("{title} has reached its usage limit."),
-            FailureCode::UpstreamOverloaded => format!("The model behind {title} is overloaded."),
-            FailureCode::UpstreamError => format!("{title} lost its model."),
-            FailureCode::ResumeRejected => format!("{title} cannot resume this conversation."),
-            FailureCode::Rejected => format!("{title} refused the message."),
-            FailureCode::PolicyError => format!("{title} would not ask before it acts."),
-            FailureCode::Timeout => format!("{title} did not answer in time."),
-            FailureCode::AgentError
-            | FailureCode::AgentUnavailable
-            | FailureCode::Incompatible
-            | FailureCode::Untrusted
-            | FailureCode::SetUp
-            | FailureCode::LeaseLost
-            | FailureCode::Storage => format!("{title} reported an error."),
-        };
-        let failure = Failure::new(code, message).caused_by(cause);
-        match code {
-            FailureCode::Auth => failure.remedied_by(self.how_to_log_in()),
-            _ => failure,
-        }
-    }
-
-    /// What it means when the agent will not open its conversation.
-    fn opening_failure(&self, cause: &str) -> Failure {
-        match self.conversation {
-            Some(_) => self.failure(FailureCode::ResumeRejected, cause),
-            None => self.failure(FailureCode::AgentError, cause),
-        }
     }
 }

@@ -15,7 +15,8 @@ use crate::model::{
 };
 
 const TEXT_BYTES: usize = 16 * 1024 * 1024;
-const DIAGNOSTIC_BYTES: usize = 64 * 1024;
+/// No agent says when its sandbox has stopped a command, but the system does.
+const SANDBOX_REFUSALS: &[&str] = &["Read-only file system", "Operation not permitted"];
 
 #[derive(Default)]
 pub struct Outbox {
@@ -29,8 +30,8 @@ pub struct Outbox {
     calls: HashMap<ItemId, OpenCall>,
     last_notice: String,
     output_limit: Option<usize>,
-    diagnostics: String,
-    diagnostics_reported: bool,
+    /// What was not understood.
+    strays: Vec<String>,
 }
 
 struct OpenText {
@@ -90,7 +91,6 @@ impl Outbox {
         if matches!(report, Report::TurnEnded(_) | Report::Lost(_)) {
             self.end_texts();
             self.last_notice.clear();
-            self.report_diagnostics();
         }
         self.reports.push(report);
     }
@@ -301,25 +301,27 @@ impl Outbox {
         self.event(EventKind::ToolStatus { id, status });
     }
 
-    pub(super) fn diagnose(&mut self, line: &str) {
-        let start = line.ceil_char_boundary(line.len().saturating_sub(DIAGNOSTIC_BYTES));
-        self.diagnostics.push_str(&line[start..]);
-        self.diagnostics.push('\n');
-        self.diagnostics_reported = false;
-        if self.diagnostics.len() > 2 * DIAGNOSTIC_BYTES {
-            let excess = self.diagnostics.len() - DIAGNOSTIC_BYTES;
-            self.diagnostics
-                .drain(..self.diagnostics.ceil_char_boundary(excess));
+    /// Fails a call that the agent's own sandbox or policy has refused, and says which setting did.
+    pub(super) fn reject(&mut self, id: &ItemId, setting: &str) {
+        if self.calls.contains_key(id) {
+            // Past the limit on output too.
+            self.delta(id, &format!("\n[sandbox_rejected: {setting}]"));
+            self.set_status(id, ToolStatus::Failed);
         }
     }
 
-    pub(super) fn report_diagnostics(&mut self) {
-        if !self.diagnostics.is_empty() && !std::mem::replace(&mut self.diagnostics_reported, true)
-        {
-            self.reports
-                .push(Report::Diagnostics(self.diagnostics.clone()));
-        }
+    pub(super) fn diagnose(&mut self, line: &str) {
+        self.strays.push(line.to_owned());
     }
+
+    pub(super) fn take_strays(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.strays)
+    }
+}
+
+/// Of the output of a command that failed in a sandbox.
+pub(super) fn blames_sandbox(output: &str) -> bool {
+    SANDBOX_REFUSALS.iter().any(|words| output.contains(words))
 }
 
 #[cfg(test)]

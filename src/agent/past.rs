@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 use tokio::task::block_in_place;
 
-use super::{Driver, Launch, Outbox, Report, acp, claude, codex, connection};
+use super::{Body, Launch, Outbox, Report, acp, claude, codex, connection};
 use crate::config::Agent;
 use crate::model::{
     Checkpoint, Conversation, Delivery, EventKind, Failure, Message, Outcome, Protocol, Refusal,
@@ -103,9 +103,9 @@ async fn ask(
     launch: Launch,
     mut on_report: impl FnMut(Report) -> Result<(), Refusal>,
 ) -> Result<(), Refusal> {
-    let driver: Box<dyn Driver> = match launch.agent.protocol {
-        Protocol::Codex => Box::new(codex::past::Reader::new(launch.clone())),
-        Protocol::Acp => Box::new(acp::past::Reader::new(launch.clone())),
+    let body: fn(&Launch) -> Body = match launch.agent.protocol {
+        Protocol::Codex => |it| Body::Process(Box::new(codex::past::Reader::new(it.clone()))),
+        Protocol::Acp => |it| Body::Process(Box::new(acp::past::Reader::new(it.clone()))),
         _ => {
             let message = format!(
                 "{} keeps no conversations of its own.",
@@ -114,7 +114,7 @@ async fn ask(
             return Err(RefusalCode::Unsupported.because(message));
         }
     };
-    let (mut connection, mut result) = (connection::drive(launch, driver), Ok(()));
+    let (mut connection, mut result) = (connection::drive(launch, body), Ok(()));
     while let Some(reports) = connection.reports().await {
         for report in reports {
             match report {

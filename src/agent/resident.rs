@@ -9,14 +9,11 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use futures_util::future::BoxFuture;
 use tokio::sync::{Notify, mpsc, oneshot};
 
-use super::{Instruction, Outbox, Report, Verdict};
+use super::{Instruction, Instructions, Outbox, Report, Verdict};
 use crate::model::{
     Answer, Ask, Capabilities, Failure, FailureCode, ItemId, RequestId, SubagentId, Tool,
 };
 use crate::runner::locked;
-
-/// All but answers and verdicts, which go to whoever awaits them. It closes when the agent is to end.
-pub type Orders = mpsc::UnboundedReceiver<Instruction>;
 
 pub trait Resident: Send {
     fn capabilities(&self) -> Capabilities;
@@ -28,10 +25,11 @@ pub trait Resident: Send {
     fn confirm(&self) -> Result<(), Failure> {
         self.check()
     }
-    /// Reports `Ready`, serves until `orders` closes, and leaves nothing running.
+    /// Reports `Ready`, serves until `instructions` closes, and leaves nothing running. Answers and
+    /// verdicts are not among them: those go to whoever awaits them.
     fn run(
         self: Box<Self>,
-        orders: Orders,
+        instructions: Instructions,
         reporter: Reporter,
     ) -> BoxFuture<'static, Result<(), Failure>>;
 }
@@ -124,21 +122,21 @@ impl Drop for OpenRequest<'_> {
 
 pub(super) async fn serve(
     resident: Box<dyn Resident>,
-    mut instructions: mpsc::UnboundedReceiver<Instruction>,
+    mut instructions: Instructions,
     outlet: mpsc::Sender<Vec<Report>>,
 ) {
     let reporter = Reporter::default();
     let desk = &reporter.desk;
-    let (orders, inbox) = mpsc::unbounded_channel();
-    let mut orders = Some(orders);
+    let (relay, inbox) = mpsc::unbounded_channel();
+    let mut relay = Some(relay);
     // A task of its own, so that a panic in it is reported like the death of a process.
     let mut agent = tokio::spawn(resident.run(inbox, reporter.clone()));
     let mut is_over = false;
     while !is_over {
         tokio::select! {
-            instruction = instructions.recv(), if orders.is_some() => match (instruction, &orders) {
-                (Some(instruction), Some(orders)) => route(instruction, desk, orders),
-                _ => orders = None,
+            instruction = instructions.recv(), if relay.is_some() => match (instruction, &relay) {
+                (Some(instruction), Some(relay)) => route(instruction, desk, relay),
+                _ => relay = None,
             },
             () = desk.has_news.notified() => {}
             ended = &mut agent => {
@@ -160,13 +158,13 @@ pub(super) async fn serve(
     }
 }
 
-fn route(instruction: Instruction, desk: &Desk, orders: &mpsc::UnboundedSender<Instruction>) {
+fn route(instruction: Instruction, desk: &Desk, relay: &mpsc::UnboundedSender<Instruction>) {
     match &instruction {
         Instruction::Answer { request, .. } | Instruction::Screened { request, .. } => {
             if let Some(waiter) = desk.lock().waiting.remove(request) {
                 waiter.send(instruction).ok();
             }
         }
-        _ => drop(orders.send(instruction)),
+        _ => drop(relay.send(instruction)),
     }
 }

@@ -3,29 +3,24 @@
 //! A driver makes [`SideCall`]s, and receives what comes of each as a message of its agent's:
 //! `{"served": PATH, "body": JSON}`, or `{"served": PATH, "failure": TEXT, "status": CODE}`.
 //!
-//! The password stays here and in the agent's environment. Each call has a connection of its own
-//! to the one address, so there is no proxy or redirect for it to follow.
+//! The password stays here and in the agent's environment. No call goes through a proxy, or
+//! follows a redirect away from the one address.
 
 use std::io;
 use std::net::Ipv4Addr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use http_body_util::{BodyExt, Limited};
-use hyper::body::Incoming;
-use hyper::client::conn::http1;
-use hyper::header::{AUTHORIZATION, CONTENT_TYPE, HOST};
-use hyper::{Method, Request, StatusCode};
-use hyper_util::rt::TokioIo;
+use reqwest::header::CONNECTION;
+use reqwest::{Response, StatusCode};
 use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt;
-use tokio::net::{TcpSocket, TcpStream};
+use tokio::net::TcpSocket;
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
-use super::json;
+use super::{http, json};
 use crate::runner::{Forward, Invocation, Line, LineReader, Place};
 
 const MESSAGE_BYTES: usize = 64 * 1024 * 1024;
@@ -64,7 +59,8 @@ pub(super) struct SideChannel {
 
 struct Client {
     server: SideServer,
-    port: u16,
+    http: reqwest::Client,
+    origin: String,
     password: String,
     outlet: mpsc::Sender<Value>,
 }
@@ -79,6 +75,12 @@ enum Error {
 
 fn broken(cause: impl ToString) -> Error {
     Error::Broken(cause.to_string())
+}
+
+impl From<reqwest::Error> for Error {
+    fn from(error: reqwest::Error) -> Self {
+        Self::Broken(http::root_cause(&error))
+    }
 }
 
 impl SideChannel {
@@ -99,9 +101,12 @@ impl SideChannel {
         (invocation.env).insert(server.password_variable.to_owned(), password.clone());
 
         let (outlet, messages) = mpsc::channel(MESSAGES_WAITING);
+        let origin = format!("http://{}:{}", Ipv4Addr::LOCALHOST, forward.port());
+        let http = http::parse(&origin).and_then(|url| http::client(&url));
         let client = Arc::new(Client {
             server,
-            port: forward.port(),
+            http: http.map_err(io::Error::other)?,
+            origin,
             password,
             outlet,
         });
@@ -124,7 +129,7 @@ impl SideChannel {
         match call {
             SideCall::Post(path, body) => drop(self.posts.send((path, body))),
             SideCall::Get(path) => drop(self.tasks.spawn(async move {
-                let result = client.fetch(Method::GET, &path, String::new()).await;
+                let result = client.fetch(&path, None).await;
                 client.deliver(&path, result).await;
             })),
             SideCall::Listen(path) => drop(self.tasks.spawn(async move {
@@ -161,24 +166,23 @@ fn reserve_port() -> io::Result<TcpSocket> {
 impl Client {
     async fn post_in_order(self: Arc<Self>, mut posts: mpsc::UnboundedReceiver<(String, Value)>) {
         while let Some((path, body)) = posts.recv().await {
-            let post = self.fetch(Method::POST, &path, body.to_string());
+            let post = self.fetch(&path, Some(&body));
             let result = timeout(POST_PATIENCE, post).await.map_err(broken).flatten();
             self.deliver(&path, result).await;
         }
     }
 
-    async fn fetch(&self, method: Method, path: &str, body: String) -> Result<Value, Error> {
-        let body = Limited::new(self.request(method, path, body).await?, MESSAGE_BYTES);
-        let body = body.collect().await.map_err(broken)?;
-        serde_json::from_str(&self.conceal(&body.to_bytes())).map_err(broken)
+    async fn fetch(&self, path: &str, posted: Option<&Value>) -> Result<Value, Error> {
+        let mut response = self.request(path, posted).await?;
+        let body = http::read_up_to(MESSAGE_BYTES, &mut response).await?;
+        serde_json::from_str(&self.conceal(&body)).map_err(broken)
     }
 
     async fn listen(&self, path: &str) -> Result<(), Error> {
-        let mut body = self.request(Method::GET, path, String::new()).await?;
+        let mut body = self.request(path, None).await?;
         let (mut inlet, pipe) = tokio::io::duplex(PIPE_BYTES);
         let download = async move {
-            while let Some(frame) = body.frame().await {
-                let bytes = frame.map_err(broken)?.into_data().unwrap_or_default();
+            while let Some(bytes) = body.chunk().await? {
                 inlet.write_all(&bytes).await.map_err(broken)?;
             }
             Ok(())
@@ -206,24 +210,20 @@ impl Client {
         Some(event.ok_or_else(|| broken("an event could not be read")))
     }
 
-    async fn request(&self, method: Method, path: &str, body: String) -> Result<Incoming, Error> {
-        let login = BASE64_STANDARD.encode(format!("{}:{}", self.server.user, self.password));
-        let request = Request::builder()
-            .method(method)
-            .uri(format!("{path}?{}", self.server.query))
-            .header(HOST, format!("{}:{}", Ipv4Addr::LOCALHOST, self.port))
-            .header(AUTHORIZATION, format!("Basic {login}"))
-            .header(CONTENT_TYPE, "application/json")
-            .body(body)
-            .map_err(broken)?;
-        let stream = TcpStream::connect((Ipv4Addr::LOCALHOST, self.port)).await;
-        let stream = TokioIo::new(stream.map_err(broken)?);
-        let (mut sender, connection) = http1::handshake(stream).await.map_err(broken)?;
-        // It ends when the response is dropped.
-        tokio::spawn(connection);
-        let response = sender.send_request(request).await.map_err(broken)?;
+    async fn request(&self, path: &str, posted: Option<&Value>) -> Result<Response, Error> {
+        let url = format!("{}{path}?{}", self.origin, self.server.query);
+        let request = match posted {
+            Some(body) => self.http.post(url).json(body),
+            None => self.http.get(url),
+        };
+        // A kept connection may be closed just as it is used again, and an answer must not be lost.
+        let request = request.header(CONNECTION, "close");
+        let response = request
+            .basic_auth(self.server.user, Some(&self.password))
+            .send()
+            .await?;
         match response.status() {
-            status if status.is_success() => Ok(response.into_body()),
+            status if status.is_success() => Ok(response),
             status => Err(Error::Refused(status)),
         }
     }

@@ -45,6 +45,10 @@ pub(super) struct Entry {
     tool_output_kib: Option<NonZeroU16>,
     /// A longer line from the agent is skipped. 16 by default.
     line_mib: Option<NonZeroU8>,
+    /// Writes all that it is sent and all that it prints to a file of the task's, for each launch.
+    capture: bool,
+    /// Set to false to keep the built-in agent from starting subagents.
+    delegation: Option<bool>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -61,6 +65,8 @@ pub struct Agent {
     pub model: Option<String>,
     pub handshake: Duration,
     pub limits: Limits,
+    pub captures: bool,
+    pub delegates: bool,
     /// For an agent that brings no models of its own. An entry with a mistake holds what that is.
     pub models: BTreeMap<String, Result<ModelSource, String>>,
 }
@@ -129,6 +135,13 @@ impl Agent {
         let protocol = protocol
             .or(preset.map(|preset| preset.protocol))
             .ok_or("it needs a `preset`, or a `protocol` and a `command`")?;
+        let is_builtin = protocol == Protocol::Builtin;
+        if entry.delegation == Some(false) && !is_builtin {
+            return Err("only the built-in agent has `delegation`".to_owned());
+        }
+        if entry.capture && is_builtin {
+            return Err("it is no program, and has no streams to `capture`".to_owned());
+        }
         let limits = Limits::of(&entry, protocol)?;
         let preset_command = |preset: &Preset| preset.command.iter().map(|&a| a.into()).collect();
         let command = entry.command.or(preset.map(preset_command));
@@ -153,6 +166,8 @@ impl Agent {
             model: entry.model,
             models: BTreeMap::new(),
             limits,
+            captures: entry.capture,
+            delegates: entry.delegation != Some(false),
             handshake: entry
                 .handshake_seconds
                 .map_or(HANDSHAKE, |seconds| Duration::from_secs(seconds.into())),

@@ -11,6 +11,8 @@ pub struct Fingerprint {
     pub anchors: BTreeMap<String, String>,
     /// Digests of what the agent is given besides its prompts.
     pub influences: BTreeMap<String, String>,
+    /// Of agent-tui. Another version's digests, here and of supplies, may differ with nothing changed.
+    pub version: String,
 }
 
 impl Fingerprint {

@@ -115,6 +115,15 @@ impl Message {
         }
     }
 
+    /// The name in a message that begins `/name`.
+    pub fn command(&self) -> Option<&str> {
+        self.text
+            .trim_start()
+            .strip_prefix('/')?
+            .split_whitespace()
+            .next()
+    }
+
     pub fn check(text: &str) -> Result<(), Refusal> {
         let fault = match text {
             _ if text.trim().is_empty() => "The message is blank. Say what the agent should do.",

@@ -68,6 +68,18 @@ pub fn fenced(language: &str, code: &str) -> String {
     format!("{fence}{language}\n{code}\n{fence}")
 }
 
+/// JSON that a model may have put in one code fence.
+pub fn unfenced(reply: &str) -> &str {
+    let inside = reply
+        .trim()
+        .strip_prefix("```")
+        .and_then(|rest| rest.strip_suffix("```"));
+    inside.map_or(reply, |inside| match inside.split_once('\n') {
+        Some((language, json)) if !language.contains(['{', '[']) => json,
+        _ => inside.trim_start_matches("json"),
+    })
+}
+
 pub(super) fn backticks_beyond(text: &str, least: usize) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     "`".repeat(least.max(longest + 1))

@@ -151,11 +151,3 @@ pub(super) struct Reply {
     pub first: Option<(&'static str, Value)>,
     pub result: Value,
 }
-
-/// Returns the files that the agent needs for as long as it runs.
-pub(in crate::agent) fn make_it_ask(
-    launch: &Launch,
-    invocation: &mut Invocation,
-) -> Result<Option<TempDir>, Failure> {
-    of(&launch.agent).provide(launch, invocation)
-}

@@ -37,7 +37,11 @@ impl Dialect for Gemini {
         Some(Aside::Mode(mode.to_owned()))
     }
 
-    fn call(&mut self, raw: &Value, call: &mut CallUpdate, _: &mut Outbox) {
+    fn call(&mut self, raw: &Value, call: &mut CallUpdate, out: &mut Outbox) {
+        // Of a call that it refuses by itself, all that comes is the failure.
+        if call.title.is_none() && out.tool(&call.id).is_none() && !tool_name(raw).is_empty() {
+            call.title = Some(tool_name(raw).to_owned());
+        }
         let mcp = &raw["_meta"]["gemini-cli"]["mcp"];
         match (tool_name(raw), raw["title"].some_text()) {
             _ if mcp.is_object() => {

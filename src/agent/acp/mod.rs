@@ -26,8 +26,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use serde_json::Value;
-
-pub(super) use dialect::make_it_ask;
+use tempfile::TempDir;
 
 use super::json::Lenient;
 use super::rpc::{Incoming, Rpc, RpcError};
@@ -91,6 +90,10 @@ impl Driver for Acp {
 
     fn prepare(&self, invocation: &mut Invocation) {
         self.dialect.prepare(&self.launch, invocation);
+    }
+
+    fn provide(&self, invocation: &mut Invocation) -> Result<Option<TempDir>, Failure> {
+        self.dialect.provide(&self.launch, invocation)
     }
 
     fn start(&mut self, out: &mut Outbox) {

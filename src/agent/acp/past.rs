@@ -1,6 +1,7 @@
 //! Has an agent list its sessions, or load one so that it replays it.
 
 use serde_json::{Value, json};
+use tempfile::TempDir;
 
 use super::Acp;
 use crate::agent::json::{Lenient, content_text};
@@ -8,7 +9,7 @@ use crate::agent::past::{Pages, Turns};
 use crate::agent::rpc::{self, Incoming, Rpc};
 use crate::agent::{Driver, Instruction, Launch, Outbox, Report};
 
-use crate::model::{Capabilities, Outcome};
+use crate::model::{Capabilities, Failure, Outcome};
 use crate::runner::Invocation;
 
 pub(in crate::agent) struct Reader {
@@ -34,6 +35,10 @@ impl Driver for Reader {
 
     fn prepare(&self, invocation: &mut Invocation) {
         self.acp.prepare(invocation);
+    }
+
+    fn provide(&self, invocation: &mut Invocation) -> Result<Option<TempDir>, Failure> {
+        self.acp.provide(invocation)
     }
 
     fn start(&mut self, out: &mut Outbox) {

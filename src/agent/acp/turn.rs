@@ -25,6 +25,12 @@ pub(super) struct Turn {
     pub had_denial: bool,
 }
 
+impl Turn {
+    pub fn is_steered(&self) -> bool {
+        self.open_prompts > 1
+    }
+}
+
 impl Acp {
     pub(super) fn begin_turn(&mut self, message: Message, out: &mut Outbox) {
         if let Some(objection) = self.objection_to(&message) {
@@ -33,12 +39,12 @@ impl Acp {
             return out.report(Report::TurnEnded(failure.into()));
         }
         let turn = self.turn.get_or_insert_default();
-        turn.ran_a_command = command_of(&message).is_some();
+        turn.ran_a_command = message.command().is_some();
         turn.held = Some(message);
     }
 
     fn objection_to(&self, message: &Message) -> Option<String> {
-        match command_of(message) {
+        match message.command() {
             Some(name) if self.stops_it_asking(name) => Some(format!(
                 "After /{name} it would act without asking. To be asked less, change the task's mode."
             )),
@@ -199,12 +205,6 @@ pub(super) fn on_steer_returned(
         _ => Receipt::Returned,
     };
     out.report(Report::Receipt(message, receipt));
-}
-
-/// The name of the slash command that a message is.
-fn command_of(message: &Message) -> Option<&str> {
-    let rest = message.text.trim_start().strip_prefix('/')?;
-    rest.split_whitespace().next()
 }
 
 fn content(message: &Message) -> Value {

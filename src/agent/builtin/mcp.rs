@@ -15,8 +15,8 @@ use rmcp::{RoleClient, ServiceExt};
 use sha2::{Digest, Sha256};
 use tokio::time::timeout;
 
-use super::http;
 use super::tools::Output;
+use crate::agent::http;
 use crate::agent::json::Lenient;
 use crate::agent::{Launch, McpServer, Report, Reporter};
 use crate::config::ServerKind;

@@ -5,7 +5,7 @@
 mod clip;
 mod compaction;
 mod history;
-mod http;
+
 mod mcp;
 mod model;
 mod prompt;
@@ -25,7 +25,7 @@ use tokio_util::sync::CancellationToken;
 use self::history::History;
 use self::model::{Catalogue, Model};
 use self::worker::Worker;
-use super::{Instruction, Launch, Orders, Receipt, Report, Reporter, Resident};
+use super::{Instruction, Instructions, Launch, Receipt, Report, Reporter, Resident};
 use crate::model::{
     Capabilities, EventKind, Failure, Message, Mode, Oversight, SlashCommand, Step, SubagentId,
 };
@@ -71,7 +71,7 @@ impl Resident for Builtin {
             auto_mode: false,
             sandbox: false,
             oversight: Oversight::EveryCall,
-            subagent_transcripts: true,
+            subagent_transcripts: self.0.agent.delegates,
             stop_subagent: true,
             subagent_types: Vec::new(),
             commands: vec![SlashCommand {
@@ -91,21 +91,21 @@ impl Resident for Builtin {
 
     fn run(
         self: Box<Self>,
-        mut orders: Orders,
+        mut instructions: Instructions,
         reporter: Reporter,
     ) -> BoxFuture<'static, Result<(), Failure>> {
         Box::pin(async move {
             reporter.say(|out| out.keep_to(&self.0.agent.limits));
             let (team, mut worker) = tokio::select! {
                 started = start(self.0, &reporter) => started?,
-                None = orders.recv() => return Ok(()),
+                None = instructions.recv() => return Ok(()),
             };
             reporter.say(|out| out.report(Report::Ready));
-            while let Some(order) = orders.recv().await {
-                match order {
+            while let Some(instruction) = instructions.recv().await {
+                match instruction {
                     Instruction::Prompt { message, mode } => {
                         team.state().mode = mode;
-                        take_turn(&team, &mut worker, message, &mut orders).await;
+                        take_turn(&team, &mut worker, message, &mut instructions, &reporter).await;
                         team.return_steers(&reporter);
                     }
                     other => {
@@ -150,7 +150,13 @@ async fn start(launch: Launch, reporter: &Reporter) -> Result<(Arc<Team>, Worker
     Ok((team, worker))
 }
 
-async fn take_turn(team: &Team, worker: &mut Worker, message: Message, orders: &mut Orders) {
+async fn take_turn(
+    team: &Team,
+    worker: &mut Worker,
+    message: Message,
+    instructions: &mut Instructions,
+    reporter: &Reporter,
+) {
     let cancel = CancellationToken::new();
     let mut turn = pin!(worker.turn(message, &cancel));
     let mut is_open = true;
@@ -159,8 +165,10 @@ async fn take_turn(team: &Team, worker: &mut Worker, message: Message, orders: &
             // The next prompt may follow the report of this turn's end at once.
             biased;
             () = &mut turn => return,
-            order = orders.recv(), if is_open => match order {
+            instruction = instructions.recv(), if is_open => match instruction {
                 Some(Instruction::Interrupt) => cancel.cancel(),
+                // It waits for a turn of its own.
+                Some(Instruction::Steer(message)) if is_compact(&message) => hand_back(message, reporter),
                 Some(other) => team.obey(other),
                 None => {
                     is_open = false;
@@ -171,14 +179,22 @@ async fn take_turn(team: &Team, worker: &mut Worker, message: Message, orders: &
     }
 }
 
+fn is_compact(message: &Message) -> bool {
+    message.command() == Some(COMPACT) && message.images.is_empty()
+}
+
+fn hand_back(steer: Message, reporter: &Reporter) {
+    reporter.say(|out| out.report(Report::Receipt(steer.id, Receipt::Returned)));
+}
+
 impl Team {
     fn state(&self) -> MutexGuard<'_, State> {
         locked(&self.state)
     }
 
-    fn obey(&self, order: Instruction) {
+    fn obey(&self, instruction: Instruction) {
         let mut state = self.state();
-        match order {
+        match instruction {
             Instruction::Prompt { message, .. } | Instruction::Steer(message) => {
                 state.steers.push(message)
             }
@@ -194,7 +210,7 @@ impl Team {
 
     fn return_steers(&self, reporter: &Reporter) {
         for steer in std::mem::take(&mut self.state().steers) {
-            reporter.say(|out| out.report(Report::Receipt(steer.id, Receipt::Returned)));
+            hand_back(steer, reporter);
         }
     }
 }

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::http;
 use super::mcp::Link;
+use crate::agent::http;
 use crate::agent::{Launch, McpServer};
 
 const REPLY_BYTES: usize = 64 * 1024;
@@ -25,12 +25,9 @@ pub async fn post(
     if !response.status().is_success() {
         return Err(format!("the server answered {}", response.status()));
     }
-    let mut reply = Vec::new();
-    while reply.len() < REPLY_BYTES
-        && let Some(chunk) = response.chunk().await.map_err(failed)?
-    {
-        reply.extend(chunk);
-    }
+    let reply = http::read_up_to(REPLY_BYTES, &mut response)
+        .await
+        .map_err(failed)?;
     Ok(String::from_utf8_lossy(&reply).into_owned())
 }
 

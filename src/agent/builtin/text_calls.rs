@@ -3,6 +3,8 @@
 use genai::chat::ToolCall;
 use serde_json::Value;
 
+use crate::model::text::unfenced;
+
 /// The calls, if the whole reply is nothing else and each names one of our tools.
 pub(super) fn parse(reply: &str, is_tool: impl Fn(&str) -> bool) -> Option<Vec<ToolCall>> {
     let call = |value: &Value| {
@@ -20,19 +22,10 @@ pub(super) fn parse(reply: &str, is_tool: impl Fn(&str) -> bool) -> Option<Vec<T
             thought_signatures: None,
         })
     };
-    match serde_json::from_str(unfenced(reply.trim())).ok()? {
+    match serde_json::from_str(unfenced(reply)).ok()? {
         Value::Array(calls) if !calls.is_empty() => calls.iter().map(call).collect(),
         one => Some(vec![call(&one)?]),
     }
-}
-
-fn unfenced(text: &str) -> &str {
-    let inside = text
-        .strip_prefix("```")
-        .and_then(|rest| rest.strip_suffix("```"));
-    inside.map_or(text, |inside| {
-        inside.trim_start_matches(char::is_alphabetic)
-    })
 }
 
 #[cfg(test)]

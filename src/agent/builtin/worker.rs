@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 use super::history::History;
 use super::model::{self, Fault, Kind, Model, Speech};
 use super::tools::Bench;
-use super::{COMPACT, Team, compaction, prompt, text_calls};
+use super::{Team, compaction, is_compact, prompt, text_calls};
 use crate::agent::{Receipt, Report, Reporter};
 use crate::config::Role;
 use crate::model::{
@@ -67,8 +67,14 @@ impl Worker {
 
     pub async fn turn(&mut self, message: Message, cancel: &CancellationToken) {
         let reporter = self.bench.reporter.clone();
-        let ending = if message.text.trim().strip_prefix('/') == Some(COMPACT) {
+        let ending = if is_compact(&message) {
             self.acknowledge(message.id);
+            if message.text.split_whitespace().nth(1).is_some() {
+                self.tell(
+                    Level::Info,
+                    "The built-in agent takes no instructions for compacting.",
+                );
+            }
             self.compact(0, cancel).await.map(drop)
         } else {
             self.bench.team.state().steers.insert(0, message);

@@ -1,5 +1,7 @@
 //! What Claude Code says and does. A block comes as deltas, and then once more whole.
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 
 use super::tasks::Tasks;
@@ -7,7 +9,8 @@ use super::todos::Todos;
 use super::tools;
 use crate::agent::Outbox;
 use crate::agent::json::{Lenient, content_text};
-use crate::model::{ItemId, ToolStatus, Usage, Voice};
+use crate::agent::outbox::blames_sandbox;
+use crate::model::{ItemId, ToolKind, ToolStatus, Usage, Voice};
 
 #[derive(Default)]
 pub(super) struct Content {
@@ -15,6 +18,10 @@ pub(super) struct Content {
     drafts: Vec<Draft>,
     input_tokens: Option<u32>,
     pub todos: Todos,
+    /// The user's settings have it run commands in a sandbox.
+    pub has_sandbox: bool,
+    /// The calls that its own rules have denied, until their results come.
+    pub denied: HashSet<ItemId>,
 }
 
 struct Draft {
@@ -112,9 +119,19 @@ impl Content {
             if tasks.outlives(&id, result, out) {
                 continue;
             }
+            let (is_boxed, output) = (
+                self.has_sandbox && tool.kind == ToolKind::Shell,
+                content_text(&block["content"]),
+            );
             out.describe_tool(&id, tools::with_applied_patch(tool, result));
-            out.set_output(&id, &content_text(&block["content"]));
+            out.set_output(&id, &output);
             match failed {
+                true if self.denied.remove(&id) => {
+                    out.reject(&id, "`permissions` in Claude Code's own settings deny it")
+                }
+                true if is_boxed && blames_sandbox(&output) => {
+                    out.reject(&id, "`sandbox` is enabled in Claude Code's own settings")
+                }
                 true => out.set_status(&id, ToolStatus::Failed),
                 false => out.set_status(&id, ToolStatus::Completed),
             }

@@ -275,6 +275,14 @@ impl Claude {
             }
             "model_fallback" => out.notice(Level::Warning, line["content"].text()),
             "informational" => out.notice(Level::Info, line["content"].text()),
+            "permission_denied"
+                if line["decision_reason_type"] == "rule"
+                    || line["decision_reason_type"] == "subcommandResults" =>
+            {
+                self.content
+                    .denied
+                    .insert(line["tool_use_id"].text().into());
+            }
             "permission_denied" => out.notice(Level::Warning, line["message"].text()),
             _ => {}
         }

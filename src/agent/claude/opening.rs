@@ -81,6 +81,7 @@ impl Claude {
     }
 
     pub(super) fn on_initialized(&mut self, offer: &Value, out: &mut Outbox) {
+        self.content.has_sandbox = offer["sandbox_enabled"].is_true();
         // Ours are listed already, by their plain names.
         let its_own = |key: &str| {
             let mut all = json::slash_commands(&offer[key]);

@@ -2,15 +2,15 @@
 
 use std::path::Path;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::agent::json::{Lenient, content_text};
+use crate::agent::outbox::blames_sandbox;
 use crate::agent::{Outbox, patch};
-use crate::model::{Change, FileEdit, Level, Mode, Tool, ToolKind, ToolStatus, Voice};
+use crate::model::{Change, FileEdit, ItemId, Level, Mode, Tool, ToolKind, ToolStatus, Voice};
 
 const SHELLS: &[&str] = &["bash", "zsh", "sh"];
-/// It does not say when its sandbox has stopped a command, but the system does.
-const SANDBOX_REFUSALS: &[&str] = &["Read-only file system", "Operation not permitted"];
+
 const SYSTEM_DIRS: &[&str] = &["/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin"];
 
 pub(super) fn on_started(item: &Value, out: &mut Outbox) {
@@ -34,7 +34,8 @@ pub(super) fn on_delta(method: &str, params: &Value, out: &mut Outbox) {
     }
 }
 
-pub(super) fn on_completed(item: &Value, mode: Option<Mode>, out: &mut Outbox) {
+/// `sandbox` is the mode that the turn keeps to one for.
+pub(super) fn on_completed(item: &Value, sandbox: Option<Mode>, out: &mut Outbox) {
     let id = item["id"].text().into();
     match item["type"].text() {
         "agentMessage" | "plan" => out.finish_text(&id, Voice::Reply, item["text"].text()),
@@ -59,15 +60,13 @@ pub(super) fn on_completed(item: &Value, mode: Option<Mode>, out: &mut Outbox) {
     if let Some(output) = outputs.into_iter().find(|output| !output.is_null()) {
         out.set_output(&id, &content_text(output));
     }
-    let output = item["aggregatedOutput"].text();
-    if let Some(mode) = mode.filter(|&mode| mode != Mode::Yolo)
+    if let Some(mode) = sandbox
         && item["status"] == "failed"
-        && SANDBOX_REFUSALS.iter().any(|words| output.contains(words))
+        && blames_sandbox(item["aggregatedOutput"].text())
     {
-        let mode = mode.name();
-        out.append_output(
+        return out.reject(
             &id,
-            &format!("\n[sandbox_rejected: in {mode} mode, Codex runs commands in a sandbox]"),
+            &format!("in {} mode, Codex runs commands in a sandbox", mode.name()),
         );
     }
     let status = match item["status"].text() {
@@ -76,6 +75,34 @@ pub(super) fn on_completed(item: &Value, mode: Option<Mode>, out: &mut Outbox) {
         _ => ToolStatus::Completed,
     };
     out.set_status(&id, status);
+}
+
+/// A command that its own rules forbid gets no item. All that tells of it is a line of its log,
+/// which quotes it twice over.
+pub(super) fn on_log_line(line: &str, out: &mut Outbox) {
+    let unquote = |text: &str| serde_json::from_str::<String>(text).ok();
+    let refusal = || {
+        let message = unquote(
+            line.split_once("CreateProcess { message: ")?
+                .1
+                .strip_suffix(" }")?,
+        )?;
+        unquote(message.strip_prefix("Rejected(")?.strip_suffix(')')?)
+    };
+    if let Some(refusal) = refusal()
+        && let Some((refused, why)) = refusal.rsplit_once("` rejected: ")
+    {
+        let id = ItemId::random();
+        out.describe_tool(
+            &id,
+            command(&json!({"command": refused.trim_start_matches('`')})),
+        );
+        out.set_output(&id, why);
+        out.reject(
+            &id,
+            "Codex's own rules, in its `rules` directory, forbid it",
+        );
+    }
 }
 
 fn describe(item: &Value) -> Option<Tool> {

@@ -132,6 +132,10 @@ impl Driver for Codex {
         self.release_held(out);
     }
 
+    fn overhear(&mut self, line: &str, out: &mut Outbox) {
+        items::on_log_line(line, out);
+    }
+
     fn receive(&mut self, message: Value, out: &mut Outbox) {
         match self.rpc.classify(message, out) {
             Some(Incoming::Response(call, result)) => self.on_response(call, result, out),
@@ -198,7 +202,7 @@ impl Codex {
 
     fn input(&self, message: &Message) -> Value {
         // Its own way to name a skill is `$name`.
-        let text = match command(message) {
+        let text = match message.command() {
             Some(name) if self.setup.has_skill(name) => message.text.replacen('/', "$", 1),
             _ => message.text.clone(),
         };
@@ -286,11 +290,6 @@ impl Codex {
     }
 }
 
-/// The name in a message that begins `/name`.
-fn command(message: &Message) -> Option<&str> {
-    message.text.strip_prefix('/')?.split_whitespace().next()
-}
-
 fn asks_to_compact(message: &Message) -> bool {
-    command(message) == Some(COMPACT) && message.images.is_empty()
+    message.command() == Some(COMPACT) && message.images.is_empty()
 }

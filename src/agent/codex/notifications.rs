@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{Call, Codex, Turn, items, usage};
 use crate::agent::json::{self, Lenient};
 use crate::agent::{Outbox, Receipt, Report};
-use crate::model::{EventKind, Failure, FailureCode, ItemId, Level, Outcome, Voice};
+use crate::model::{EventKind, Failure, FailureCode, ItemId, Level, Mode, Outcome, Voice};
 
 impl Codex {
     pub(super) fn on_notification(&mut self, method: &str, params: &Value, out: &mut Outbox) {
@@ -85,7 +85,9 @@ impl Codex {
                 if let Some(turn) = turn {
                     turn.declined.remove(&item["id"].text().into());
                 }
-                items::on_completed(item, self.mode, out);
+                let has_sandbox =
+                    |mode: &Mode| *mode != Mode::Yolo && !self.launch.place.is_sandbox();
+                items::on_completed(item, self.mode.filter(has_sandbox), out);
                 self.subagents.on_item_completed(item, out);
             }
         }

@@ -11,8 +11,8 @@ use tokio::sync::Notify;
 
 pub use script::Script;
 
-use super::resident::{Orders, Reporter, Resident};
-use super::{Instruction, Receipt, Report};
+use super::resident::{Reporter, Resident};
+use super::{Instruction, Instructions, Receipt, Report};
 use crate::model::{Capabilities, EventKind, Failure, Outcome, Usage};
 use player::Player;
 use script::Move;
@@ -36,18 +36,18 @@ impl Resident for Demo {
 
     fn run(
         self: Box<Self>,
-        orders: Orders,
+        instructions: Instructions,
         reporter: Reporter,
     ) -> BoxFuture<'static, Result<(), Failure>> {
         Box::pin(async move {
-            self.serve(orders, &reporter).await;
+            self.serve(instructions, &reporter).await;
             Ok(())
         })
     }
 }
 
 impl Demo {
-    async fn serve(&self, mut orders: Orders, reporter: &Reporter) {
+    async fn serve(&self, mut instructions: Instructions, reporter: &Reporter) {
         let report = |report| reporter.say(|out| out.report(report));
         let script = Script::load();
         let fallback = vec![Move::Say(script.fallback)];
@@ -55,8 +55,8 @@ impl Demo {
         report(Report::Ready);
         let model = "scripted".to_owned();
         report(Report::Event(None, EventKind::ModelUsed { model }));
-        while let Some(order) = orders.recv().await {
-            match order {
+        while let Some(instruction) = instructions.recv().await {
+            match instruction {
                 Instruction::Prompt { message, .. } => {
                     if let Some(part) = script.tasks.iter().find(|part| part.prompt == message.text)
                     {
@@ -72,7 +72,7 @@ impl Demo {
                             cost_usd: None,
                         })
                     });
-                    match self.turn(moves, &mut orders, reporter).await {
+                    match self.turn(moves, &mut instructions, reporter).await {
                         Some(outcome) => report(Report::TurnEnded(outcome)),
                         None => return,
                     }
@@ -89,7 +89,7 @@ impl Demo {
     async fn turn(
         &self,
         moves: &[Move],
-        orders: &mut Orders,
+        instructions: &mut Instructions,
         reporter: &Reporter,
     ) -> Option<Outcome> {
         let steered = Notify::new();
@@ -102,7 +102,7 @@ impl Demo {
         loop {
             tokio::select! {
                 _ = &mut playing => return Some(Outcome::DONE),
-                order = orders.recv() => match order? {
+                instruction = instructions.recv() => match instruction? {
                     Instruction::Interrupt => return Some(Outcome::Cancelled),
                     Instruction::Steer(message) => {
                         reporter.say(|out| out.report(Report::Receipt(message.id, Receipt::Delivered)));

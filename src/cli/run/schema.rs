@@ -8,6 +8,7 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use crate::cli::send::read_text;
+use crate::model::text::unfenced;
 use crate::model::{Failure, FailureCode, Refusal, RefusalCode};
 
 const ERRORS_SHOWN: usize = 10;
@@ -60,7 +61,7 @@ impl Schema {
     }
 
     pub fn check(&self, reply: &str, is_native: bool) -> Structured {
-        let parsed = serde_json::from_str::<Value>(unfenced(reply.trim()));
+        let parsed = serde_json::from_str::<Value>(unfenced(reply));
         let errors: Vec<_> = match &parsed {
             Err(error) => vec![format!("it is not JSON: {error}")],
             Ok(value) => {
@@ -92,15 +93,6 @@ impl Structured {
         );
         (!self.valid).then(|| failure.caused_by(&self.errors.join("\n")))
     }
-}
-
-fn unfenced(reply: &str) -> &str {
-    let inside = reply
-        .strip_prefix("```")
-        .and_then(|rest| rest.strip_suffix("```"));
-    inside
-        .and_then(|inside| inside.split_once('\n'))
-        .map_or(reply, |(_language, json)| json)
 }
 
 #[cfg(test)]

@@ -22,7 +22,8 @@ impl Machine {
     /// Whether they differ from those of the last launch.
     pub fn on_equipped(&mut self, supplies: Vec<Supply>, is_resumed: bool) -> bool {
         let changes = Supply::differences(&self.task.supplies, &supplies);
-        if is_resumed && !changes.is_empty() {
+        let is_upgraded = std::mem::take(&mut self.is_upgraded);
+        if is_resumed && !changes.is_empty() && !is_upgraded {
             self.notice(
                 Level::Info,
                 format!("Changed since the last launch: {}.", changes.join(", ")),

@@ -80,6 +80,8 @@ pub struct Machine {
     steps: steps::Steps,
     /// See [`Report::SingleUse`].
     is_single_use: bool,
+    /// The last launch was another version's, whose digests say nothing of what has changed since.
+    is_upgraded: bool,
     surroundings: Surroundings,
 }
 
@@ -117,6 +119,7 @@ impl Machine {
             rejections: (0, 0),
             steps: steps::Steps::default(),
             is_single_use: false,
+            is_upgraded: false,
             surroundings: Surroundings::default(),
         };
         machine.recover(left_open);

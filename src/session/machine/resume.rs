@@ -20,7 +20,8 @@ impl Machine {
                 return Err(failure.caused_by(&moved.join("\n")));
             }
             let changed = fingerprint.changed_since(before).join(", ");
-            if !changed.is_empty() {
+            self.is_upgraded = before.version != fingerprint.version;
+            if !changed.is_empty() && !self.is_upgraded {
                 self.notice(
                     Level::Info,
                     format!("Changed since the agent last ran: {changed}."),

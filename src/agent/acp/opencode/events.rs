@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::{Activity, OpenCode, parts};
+use crate::agent::acp::turn::Turn;
 use crate::agent::acp::updates::report_steps;
 use crate::agent::json::Lenient;
 use crate::agent::{Outbox, Report};
@@ -43,7 +44,9 @@ impl OpenCode {
 
     fn on_part(&mut self, part: &Value, out: &mut Outbox) {
         let speaker = out.speaker.clone();
-        if speaker.is_none() {
+        // A steer is stored at once, and read only as the next step starts.
+        let is_steered = self.acp.turn.as_ref().is_some_and(Turn::is_steered);
+        if speaker.is_none() && (!is_steered || part["type"] == "step-start") {
             self.acp.on_progress(out);
         }
         match part["type"].text() {

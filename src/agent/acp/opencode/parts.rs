@@ -9,6 +9,8 @@ use crate::agent::Outbox;
 use crate::agent::json::Lenient;
 use crate::model::{ItemId, Level, SubagentId, Tokens, Tool, ToolStatus, Voice};
 
+const DENIED_BY_ITS_RULES: &str = "The user has specified a rule which prevents";
+
 /// Those that are open. OpenCode also rewrites old parts, which is no news.
 #[derive(Default)]
 pub(super) struct Parts {
@@ -89,7 +91,10 @@ impl Parts {
         if part["tool"] == "bash" && state["status"] == "completed" && !call.has_asked {
             out.notice(Level::Warning, "OpenCode ran that command without asking.");
         }
-        out.set_status(&id, status);
+        match state["error"].text().starts_with(DENIED_BY_ITS_RULES) {
+            true => out.reject(&id, "`permission` in OpenCode's own config denies it"),
+            false => out.set_status(&id, status),
+        }
         if !status.is_open() {
             self.calls.remove(&id);
         }

@@ -212,14 +212,7 @@ impl Open {
         if !HARMLESS.contains(&self.asked["permission"].text()) {
             return self.ask(out);
         }
-        let id = RequestId::random();
-        self.stage = Stage::Screening(id.clone());
-        out.report(Report::Screen {
-            id,
-            call: self.call.clone(),
-            subagent: self.speaker.clone(),
-            tool: self.tool.clone(),
-        });
+        self.stage = Stage::Screening(out.screen(self.call.clone(), self.tool.clone()));
     }
 
     fn ask(&mut self, out: &mut Outbox) {

@@ -10,7 +10,7 @@ use futures_util::future::join_all;
 use tokio::time::timeout;
 
 use super::{EFFORTS, Server};
-use crate::agent::builtin::http;
+use crate::agent::http;
 use crate::agent::secrets;
 use crate::config::{Agent, Api, ModelSource, Reference};
 use crate::model::{Failure, FailureCode, ModelInfo, name};
@@ -141,9 +141,16 @@ impl Catalogue {
         let describe = |choice: Choice| {
             let url = http::parse(&choice.source.url).ok()?;
             let efforts = EFFORTS.iter().filter(|_| choice.source.reasoning);
+            let source = &choice.source;
+            let is_managed = source.model.is_none() && self.entries.contains_key(&source.name);
+            let mark = if is_managed {
+                ", managed by the gateway"
+            } else {
+                ""
+            };
             Some(ModelInfo {
                 id: choice.id(),
-                name: format!("{} → {}", choice.model, http::host(&url)),
+                name: format!("{} → {}{mark}", choice.model, url.authority()),
                 efforts: efforts.map(|&effort| effort.to_owned()).collect(),
                 takes_images: true,
             })

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use reqwest::header::{HeaderMap, RETRY_AFTER};
 use serde_json::Value;
 
-use crate::agent::builtin::http;
+use crate::agent::http;
 use crate::agent::json::Lenient;
 use crate::model::text;
 

@@ -10,7 +10,7 @@ use reqwest::Url;
 use serde_json::Value;
 
 use super::fault::{Fault, Kind};
-use crate::agent::builtin::http;
+use crate::agent::http;
 use crate::agent::json::Lenient;
 use crate::agent::secrets;
 use crate::config::{Api, ModelSource};
@@ -60,7 +60,7 @@ impl Server {
     }
 
     pub fn host(&self) -> &str {
-        http::host(&self.url)
+        self.url.authority()
     }
 
     pub fn target(&self, model: &str) -> ServiceTarget {

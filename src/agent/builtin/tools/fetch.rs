@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use super::{Action, Call, Mishap, Output};
 use crate::agent::builtin::clip::RESULT_BYTES;
-use crate::agent::builtin::http;
+use crate::agent::http;
 use crate::model::{Tool, ToolKind};
 
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -69,12 +69,11 @@ async fn get(url: Url) -> Result<String, String> {
     if !status.is_success() {
         return Err(format!("The server answered {status}."));
     }
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(failed)? {
-        body.extend(chunk);
-        if body.len() > PAGE_BYTES {
-            return Err("It is over 5 MiB. Download it with a shell command.".to_owned());
-        }
+    let body = http::read_up_to(PAGE_BYTES, &mut response)
+        .await
+        .map_err(failed)?;
+    if body.len() > PAGE_BYTES {
+        return Err("It is over 5 MiB. Download it with a shell command.".to_owned());
     }
     match String::from_utf8_lossy(&body) {
         text if text.contains('\0') => {

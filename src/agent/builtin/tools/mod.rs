@@ -157,6 +157,7 @@ impl Bench {
             .filter(|spec| {
                 (role.is_none() || spec.is_for_subagents) && is_allowed([spec.name, spec.alias])
             })
+            .filter(|spec| spec.name != delegate::Task::NAME || team.launch.agent.delegates)
             .filter_map(|spec| (spec.define)(&team.launch.kit));
         let remote = team
             .servers

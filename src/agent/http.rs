@@ -6,7 +6,9 @@ use std::time::Duration;
 
 use reqwest::header::{HeaderName, HeaderValue};
 use reqwest::redirect::Policy;
-use reqwest::{Client, Url};
+use reqwest::{Client, Response, Url};
+
+use crate::config::is_loopback;
 
 const CONNECT_PATIENCE: Duration = Duration::from_secs(15);
 const MOST_REDIRECTS: usize = 5;
@@ -43,7 +45,7 @@ pub(super) fn client(url: &Url) -> Result<Client, String> {
         .user_agent(concat!("agent-tui/", env!("CARGO_PKG_VERSION")))
         .connect_timeout(CONNECT_PATIENCE)
         .redirect(redirects);
-    if is_local(url) {
+    if is_loopback(url) {
         builder = builder.no_proxy();
         if url.scheme() == "http" {
             // Loading the system's certificates would take longer than the rest of a launch.
@@ -65,13 +67,15 @@ pub(super) fn headers(
     given.iter().map(header).collect()
 }
 
-fn is_local(url: &Url) -> bool {
-    matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"))
-}
-
-/// With its port, if that is not the usual one.
-pub(super) fn host(url: &Url) -> &str {
-    url.authority()
+/// The body, or more than `bytes` of its start.
+pub(super) async fn read_up_to(bytes: usize, response: &mut Response) -> reqwest::Result<Vec<u8>> {
+    let mut body = Vec::new();
+    while body.len() <= bytes
+        && let Some(chunk) = response.chunk().await?
+    {
+        body.extend(chunk);
+    }
+    Ok(body)
 }
 
 /// The outer errors say only that a request failed.

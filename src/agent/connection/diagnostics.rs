@@ -1,0 +1,123 @@
+//! The end of an agent's stderr, and of what it said that was not understood. Neither crowds out
+//! the other.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use tokio::process::ChildStderr;
+use tokio::time::Instant;
+
+use super::capture::{Capture, Stream};
+use crate::agent::{Outbox, Report, masking};
+use crate::model::text;
+use crate::runner::{Line, LineReader};
+
+const KEPT_BYTES: usize = 64 * 1024;
+const LINES_IN_A_FAILURE: usize = 6;
+/// They are most wanted while a turn hangs, so they do not wait for its end.
+const REPORT_DELAY: Duration = Duration::from_secs(2);
+
+pub(super) struct Diagnostics {
+    /// `None` once it is closed.
+    pipe: Option<LineReader<ChildStderr>>,
+    capture: Capture,
+    stderr: Tail,
+    strays: Tail,
+    unreported_since: Option<Instant>,
+}
+
+#[derive(Default)]
+struct Tail {
+    lines: VecDeque<String>,
+    bytes: usize,
+}
+
+impl Diagnostics {
+    pub fn new(pipe: LineReader<ChildStderr>, capture: Capture) -> Self {
+        Self {
+            pipe: Some(pipe),
+            capture,
+            stderr: Tail::default(),
+            strays: Tail::default(),
+            unreported_since: None,
+        }
+    }
+
+    /// Waits for ever once the pipe is closed. Dropping the future loses nothing.
+    pub async fn read_stderr(&mut self) -> Vec<String> {
+        let Some(pipe) = &mut self.pipe else {
+            return std::future::pending().await;
+        };
+        let mut lines = Vec::new();
+        let gather = |line: Line<'_>| {
+            if let Line::Whole(bytes) = line {
+                lines.push(String::from_utf8_lossy(bytes).into_owned());
+            }
+        };
+        if !pipe.read(gather).await {
+            self.pipe = None;
+        }
+        for line in &lines {
+            self.capture.text(Stream::Err, line);
+            self.stderr.push(line);
+            self.unreported_since.get_or_insert_with(Instant::now);
+        }
+        lines
+    }
+
+    pub async fn read_to_end(&mut self) {
+        while self.pipe.is_some() {
+            self.read_stderr().await;
+        }
+    }
+
+    pub fn take_strays(&mut self, out: &mut Outbox) {
+        for line in out.take_strays() {
+            self.strays.push(&line);
+            self.unreported_since.get_or_insert_with(Instant::now);
+        }
+    }
+
+    /// Of stderr.
+    pub fn last_lines(&self) -> String {
+        let lines = &self.stderr.lines;
+        let last = lines.range(lines.len().saturating_sub(LINES_IN_A_FAILURE)..);
+        last.map(|line| text::headline(line))
+            .collect::<Vec<_>>()
+            .join("\n")
+    }
+
+    pub fn due(&self) -> Option<Instant> {
+        Some(self.unreported_since? + REPORT_DELAY)
+    }
+
+    pub fn report(&mut self, out: &mut Outbox) {
+        self.take_strays(out);
+        if self.unreported_since.take().is_some() {
+            let mut text = String::from_iter(self.stderr.lines.iter().cloned());
+            if !self.strays.lines.is_empty() {
+                text.push_str("--- not understood, on stdout ---\n");
+                text.extend(self.strays.lines.iter().cloned());
+            }
+            out.report(Report::Diagnostics(text));
+        }
+    }
+}
+
+impl Tail {
+    fn push(&mut self, line: &str) {
+        if line.trim().is_empty() {
+            return;
+        }
+        // Before any cut, which could leave half a secret.
+        let line = masking::mask(line);
+        let start = line.ceil_char_boundary(line.len().saturating_sub(KEPT_BYTES - 1));
+        self.bytes += line.len() - start + 1;
+        self.lines.push_back(format!("{}\n", &line[start..]));
+        while self.bytes > KEPT_BYTES
+            && let Some(oldest) = self.lines.pop_front()
+        {
+            self.bytes -= oldest.len();
+        }
+    }
+}
