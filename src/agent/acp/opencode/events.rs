@@ -46,7 +46,8 @@ impl OpenCode {
         let speaker = out.speaker.clone();
         // A steer is stored at once, and read only as the next step starts.
         let is_steered = self.acp.turn.as_ref().is_some_and(Turn::is_steered);
-        if speaker.is_none() && (!is_steered || part["type"] == "step-start") {
+        let is_new_text = !part["time"]["start"].is_null() && part["time"]["end"].is_null();
+        if speaker.is_none() && (!is_steered || is_new_text || part["type"] == "step-start") {
             self.acp.on_progress(out);
         }
         match part["type"].text() {
