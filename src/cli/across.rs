@@ -88,12 +88,15 @@ pub fn check(context: &Context, args: &Check) -> anyhow::Result<Exit> {
         None => ReviewCommand::RunCheck,
     };
     see_through(context, &id, Command::Review(command))?;
-    let check = context.manager.task(&id)?.work.current_check().cloned();
-    let (exit, words) = match check.map(|check| check.verdict) {
+    let work = context.manager.task(&id)?.work;
+    let is_unsettled =
+        (work.check.as_ref()).is_some_and(|it| it.is_repeat && it.verdict != Verdict::Stopped);
+    let (exit, words) = match work.current_check().map(|check| &check.verdict) {
         Some(Verdict::Passed) => (Exit::Done, "The check passed.".to_owned()),
         Some(Verdict::Failed { how, output }) => {
             (Exit::Failed, format!("{output}\nThe check {how}."))
         }
+        None if is_unsettled => (Exit::Failed, crate::model::Check::UNSETTLED.to_owned()),
         _ => (Exit::Cancelled, "The check was stopped.".to_owned()),
     };
     console::line(&mut io::stdout(), words.trim_start())?;

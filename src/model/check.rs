@@ -7,9 +7,12 @@ use super::{ObjectId, Work, fenced};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Check {
     pub command: String,
-    /// The files that it speaks for: as they were when it began, and as it left them.
+    /// The files that it speaks for, as they were when it began.
     pub trees: Vec<ObjectId>,
     pub verdict: Verdict,
+    /// The files changed during the run before.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_repeat: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -60,6 +63,9 @@ impl Verdict {
 }
 
 impl Check {
+    pub const UNSETTLED: &str = "The files changed during both runs of the check, so it says nothing \
+        of them. If it writes files itself, have git ignore them.";
+
     /// What asks the agent to mend it, if it failed.
     pub fn complaint(&self) -> Option<String> {
         let Verdict::Failed { how, output } = &self.verdict else {

@@ -390,8 +390,8 @@ impl Task {
             ReviewEvent::CheckEnded { verdict, tree } => {
                 if let Some(check) = &mut work.check {
                     check.verdict = verdict.clone();
-                    check.trees.extend(tree.clone());
                 }
+                work.files.clone_from(tree);
             }
             ReviewEvent::CheckOutdated => work.files = None,
             ReviewEvent::Retrying { retries } => work.retries = *retries,

@@ -69,6 +69,10 @@ impl Actor<'_> {
     }
 
     pub(super) fn start_check(&mut self) -> Result<(), Refusal> {
+        self.run_check(false)
+    }
+
+    fn run_check(&mut self, is_repeat: bool) -> Result<(), Refusal> {
         self.machine.check_turn_is_over("run the check")?;
         let (command, limit) = self.check_command()?;
         let trees = vec![self.shared.files_now(self.machine.task())?];
@@ -78,6 +82,7 @@ impl Actor<'_> {
             command,
             trees,
             verdict: Verdict::Running,
+            is_repeat,
         };
         self.machine().note(ReviewEvent::CheckStarted { check });
         Ok(())
@@ -127,7 +132,25 @@ impl Actor<'_> {
         let tree = block_in_place(|| self.shared.files_now(self.machine.task())).ok();
         self.machine()
             .note(ReviewEvent::CheckEnded { verdict, tree });
-        block_in_place(|| self.retry());
+        block_in_place(|| match self.machine.task().work.current_check() {
+            Some(_) => self.retry(),
+            None => self.repeat_check(),
+        });
+    }
+
+    /// The files changed while it ran. Nobody can tell the check's own formatter from an edit that
+    /// it never saw, so it runs once more.
+    fn repeat_check(&mut self) {
+        let check = self.machine.task().work.check.as_ref();
+        let fault = match check.is_some_and(|check| check.is_repeat) {
+            true => Check::UNSETTLED.to_owned(),
+            false => match self.run_check(true) {
+                Ok(()) => return,
+                Err(refusal) => format!("The check did not run again. {refusal}"),
+            },
+        };
+        self.machine().notice(Level::Warning, fault);
+        self.stop_retrying("Stopped retrying the check.");
     }
 
     fn retry(&mut self) {

@@ -9,6 +9,7 @@ use crate::support::keys::*;
 
 fn finish(window: &mut Window, verdict: Verdict) {
     let check = Check {
+        is_repeat: false,
         command: "npm test".to_owned(),
         trees: vec!["files".into()],
         verdict,

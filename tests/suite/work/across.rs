@@ -66,6 +66,24 @@ fn a_check_speaks_only_once_trusted_and_only_for_the_files_that_it_saw() {
 }
 
 #[test]
+fn an_edit_that_is_made_during_a_check_never_passes_unseen() {
+    let repo = Repo::new();
+    with_check(&repo, "check = 'test ! -e bad && touch bad'");
+    repo.turn("t", &[], "touch new");
+    assert_eq!(verdict(&repo), Some("failed"));
+
+    with_check(&repo, "check = 'echo formatted >new'");
+    repo.run(&["check", "t"]).assert(0, "");
+    with_check(&repo, "check = 'echo more >>new'");
+    let unsettled = repo.run(&["check", "t", "--until-green"]);
+    assert!(unsettled.assert(1, "").stdout.contains("both runs"));
+    assert_eq!(
+        (verdict(&repo), &*repo.read("new")),
+        (None, "formatted\nmore\nmore\n")
+    );
+}
+
+#[test]
 fn the_users_own_edit_blanks_the_mark_in_ls_and_in_an_idle_window() {
     let repo = Repo::new();
     with_check(&repo, "check = 'true'");
