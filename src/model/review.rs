@@ -325,4 +325,7 @@ pub struct Worktree {
     /// Where its work lands. `None` if it began from no local branch.
     pub base_branch: Option<String>,
     pub base_commit: ObjectId,
+    /// On this machine, a repository that is the worktree's alone, so that a container can commit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub repository: Option<PathBuf>,
 }

@@ -24,7 +24,7 @@ pub use invocation::Invocation;
 pub use launcher::Launcher;
 pub use lines::{Line, LineReader};
 pub use locking::locked;
-pub use place::{Container, Destination, Engine, Forward, Image, Outputs, Place, Way};
+pub use place::{Container, Destination, Engine, Forward, Image, Insurance, Outputs, Place, Way};
 pub use process::{Pipes, Process};
 pub use signals::StopSignals;
 pub use tap::Tap;

@@ -1,20 +1,16 @@
 //! From a task's placement and its runner's settings to the [`Place`] where its processes run.
 
-use std::io;
 use std::path::{Path, PathBuf};
 
 use super::Manager;
 use super::manager::Shared;
+use super::mounts::{AGENTS_HOME, LOGINS, Mounts};
 use crate::agent;
-use crate::config::{Agent, Mount, Runner};
+use crate::config::{Agent, Runner};
 use crate::model::{Identity, Placement, Refusal, RefusalCode, RunnerKind, Task, TaskId};
 use crate::runner::{Container, Destination, Engine, Image, Place, Way};
-use crate::store;
-use crate::workspace::{self, Remote, Site};
 
-/// In our data directory, the agents' own directories for each container runner.
-const LOGINS: &str = "logins";
-const LOGIN_IN_CONTAINER: &str = "/home/login";
+use crate::workspace::{Outpost, Site};
 
 /// Who a place is for.
 #[derive(Clone, Copy)]
@@ -23,18 +19,16 @@ pub(super) struct Tenant<'a> {
     pub agent: &'a Agent,
     /// On this machine, for what outlasts a container.
     pub state: &'a Path,
-    pub workspace: Option<&'a Path>,
+    /// `None` for a visit with no task.
+    pub identity: Option<&'a Identity>,
 }
 
 impl Shared {
     pub(super) fn site(&self, id: &TaskId, identity: &Identity) -> Site {
-        let dirs = identity
-            .placement
-            .as_ref()
-            .and_then(|it| it.remote.as_ref());
         Site {
             place: self.place_for(id, identity, &identity.agent),
-            remote: dirs.map(|dirs| Remote::new(identity.root(), dirs)),
+            is_remote: identity.remote().is_some(),
+            outpost: Outpost::of(identity),
         }
     }
 
@@ -48,7 +42,7 @@ impl Shared {
         let Some(placement) = &identity.placement else {
             return Place::HOST;
         };
-        let (state, workspace) = (&self.store.task(id).container_state(), Some(&*identity.dir));
+        let state = &self.store.task(id).container_state();
         match self.config.agents.get(agent) {
             Ok(agent) => self.reach(
                 placement,
@@ -56,7 +50,7 @@ impl Shared {
                     id,
                     agent,
                     state,
-                    workspace,
+                    identity: Some(identity),
                 },
             ),
             Err(refusal) => closed(placement, refusal).into(),
@@ -97,7 +91,7 @@ impl Shared {
                 home = Container::HOME.into();
                 own_dir = home.join(".agent-tui");
                 let variables = agent::home_variables(tenant.agent).iter();
-                env.extend(variables.map(|&name| (name.to_owned(), LOGIN_IN_CONTAINER.to_owned())));
+                env.extend(variables.map(|&name| (name.to_owned(), AGENTS_HOME.to_owned())));
                 Way::Container(Box::new(self.container(placement, runner, tenant)?))
             }
         };
@@ -130,7 +124,6 @@ impl Shared {
             })
     }
 
-    /// The home directory is the task's. The agent's own is the runner's, so one login serves all.
     fn container(
         &self,
         placement: &Placement,
@@ -138,29 +131,7 @@ impl Shared {
         tenant: Tenant,
     ) -> Result<Container, Refusal> {
         let places = &self.config.places;
-        let login = (places.data_dir.join(LOGINS))
-            .join(&placement.runner)
-            .join(&tenant.agent.name);
-        let (home, reflogs) = (tenant.state.join("home"), tenant.state.join("reflogs"));
-        let own = [(home.clone(), Container::HOME), (login, LOGIN_IN_CONTAINER)];
-        let (declared, dir) = (runner.mounts(places), tenant.workspace.map(Path::to_owned));
-        let mounts = move || {
-            let mut mounts = declared.clone().map_err(io::Error::other)?;
-            for (source, target) in own.clone() {
-                store::create_dir(&source).map_err(io::Error::other)?;
-                let target = target.into();
-                mounts.push(Mount {
-                    source,
-                    target,
-                    is_read_only: false,
-                });
-            }
-            if let Some(dir) = &dir {
-                workspace::introduce_user(dir, &home)?;
-                mounts.extend(workspace::mounts(dir, &reflogs)?);
-            }
-            Ok(mounts)
-        };
+        let mounts = Mounts::new(places, placement, runner, tenant);
         let engine = Engine {
             program: placement.target.clone(),
             installation: places.data_dir.clone(),
@@ -169,7 +140,9 @@ impl Shared {
             self.image(runner, tenant.agent)?,
             [tenant.id.as_str(), &tenant.agent.name],
         );
-        Ok(Container::new(engine, image, runner, names, mounts))
+        Ok(Container::new(engine, image, runner, names, move || {
+            mounts.prepare()
+        }))
     }
 
     pub(super) fn image(&self, runner: &Runner, agent: &Agent) -> Result<Image, Refusal> {

@@ -46,6 +46,7 @@ impl Shared {
             .then(|| self.files_before(&parent, fork.before)))
         .transpose()?;
         if let Some(files) = &files {
+            self.workspace(&parent).bring_home(files.head.as_slice())?;
             let commit = files.head.as_ref().map(|commit| commit.as_str());
             self.give_worktree(id, &mut identity, commit)?;
             let base = match &parent.identity.worktree {
@@ -97,6 +98,7 @@ impl Shared {
         self.store
             .task(&parent.id)
             .copy_agent_state(&self.store.task(id))?;
+        self.copy_agents_home(&parent.id, id)?;
         let task = scribe.task().clone();
         let workspace = self.workspace(&task);
         let trees: Vec<_> = task.work.trees().chain(files.map(|it| &it.id)).collect();

@@ -24,6 +24,7 @@ mod import;
 mod machine;
 mod manager;
 mod models;
+mod mounts;
 mod outfits;
 mod permissions;
 mod placing;

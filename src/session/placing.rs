@@ -10,8 +10,8 @@ use super::manager::Shared;
 use crate::agent;
 use crate::config::{Agent, Runner};
 use crate::model::{Identity, Placement, Project, Refusal, RefusalCode, RunnerKind, Stage, TaskId};
-use crate::runner::{self, Engine, Invocation, Place};
-use crate::workspace::{self, Remote};
+use crate::runner::{self, Engine, Insurance, Invocation, Place};
+use crate::workspace::{self, Outpost};
 
 /// Under the home directory over there.
 const REMOTE_DIR: &str = ".local/share/agent-tui/remote";
@@ -20,14 +20,14 @@ const CREATE_LIMIT: Duration = Duration::from_mins(10);
 pub(super) const BUILD_LIMIT: Duration = Duration::from_mins(30);
 impl Shared {
     /// For a task that is being made in the project at `root`. `None` is this machine. What this
-    /// makes over there stays until [`Self::vacate`].
+    /// makes over there stays until [`Self::vacate`], and is insured until the task is on record.
     pub(super) fn choose_place(
         &self,
         id: &TaskId,
         root: &Path,
         agent: &Agent,
         name: &str,
-    ) -> Result<Option<Placement>, Refusal> {
+    ) -> Result<Option<(Placement, Option<Insurance>)>, Refusal> {
         let Some(runner) = self.config.runners.get(name)? else {
             return Ok(None);
         };
@@ -56,6 +56,7 @@ impl Shared {
         let Some(mut placement) = chosen else {
             return Ok(None);
         };
+        let mut insurance = None;
         if runner.kind != RunnerKind::Container {
             let project = format!(
                 "{}-{:.8}",
@@ -74,16 +75,17 @@ impl Shared {
                     id,
                     agent,
                     state,
-                    workspace: None,
+                    identity: None,
                 },
             );
-            let found = self
-                .create_place(&placement)
-                .and_then(|()| Remote::found(&place, root, &dir, &agent.program));
+            let found = self.create_place(&placement).and_then(|made| {
+                insurance = made;
+                Outpost::found(&place, root, &dir, &agent.program)
+            });
             let found = found.inspect_err(|_| drop(self.remove_place(id, &placement)));
             placement.remote = Some(found.map_err(unusable(&placement))?);
         }
-        Ok(Some(placement))
+        Ok(Some((placement, insurance)))
     }
 
     /// As far as can be told without going there.
@@ -160,9 +162,15 @@ impl Shared {
         tidied.and(removed).map_err(unusable(placement))
     }
 
-    pub(super) fn create_place(&self, placement: &Placement) -> io::Result<()> {
+    pub(super) fn create_place(&self, placement: &Placement) -> io::Result<Option<Insurance>> {
         let runner = self.runner_of(placement).map_err(io::Error::other)?;
-        run_template(&runner.create, placement)
+        // One that tasks have in common may be in use by the time that we are killed.
+        if runner.create.is_empty() || !runner.is_per_task() {
+            return run_template(&runner.create, placement).map(|()| None);
+        }
+        let [create, remove] = [&runner.create, &runner.remove].map(|it| fill(it, placement));
+        let made = Insurance::make(&create, &remove, CREATE_LIMIT);
+        made.map(Some).map_err(failed(&create[0]))
     }
 
     pub(super) fn remove_place(&self, id: &TaskId, placement: &Placement) -> io::Result<()> {
@@ -183,7 +191,11 @@ fn run_template(template: &[String], placement: &Placement) -> io::Result<()> {
     };
     let invocation = Invocation::of(&fill(template, placement), Path::new("/"));
     let ran = runner::run_unguarded(&invocation, CREATE_LIMIT);
-    ran.map_err(|error| io::Error::other(format!("`{program}` failed: {error}")))
+    ran.map_err(failed(program))
+}
+
+fn failed(program: &str) -> impl FnOnce(io::Error) -> io::Error {
+    move |error| io::Error::other(format!("`{program}` failed: {error}"))
 }
 
 pub(super) fn unusable(runner: impl ToString) -> impl FnOnce(io::Error) -> Refusal {

@@ -100,11 +100,12 @@ pub(super) fn create(shared: &Shared, id: &TaskId, mut new: NewTask) -> Result<(
         )?;
     }
 
+    let (placement, _insurance) = shared.choose_place(id, &dir, agent, runner)?.unzip();
     let mut identity = Identity {
         named: new.name.is_some() || !new.topic.trim().is_empty(),
         name: String::new(),
         project: Project::id_of(&dir),
-        placement: shared.choose_place(id, &dir, agent, runner)?.map(Box::new),
+        placement: placement.map(Box::new),
         dir,
         agent: new.agent.clone(),
         worktree: None,

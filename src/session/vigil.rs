@@ -56,8 +56,7 @@ impl Shared {
                 .is_ok_and(|now| check.trees.contains(&now))
         };
         // A look is not worth a connection of its own.
-        let is_out_of_reach =
-            task.process == Process::Absent && self.workspace(task).site.remote.is_some();
+        let is_out_of_reach = task.process == Process::Absent && task.identity.remote().is_some();
         (task.work.is_checking() || is_out_of_reach || is_true()).then_some(&check.verdict)
     }
 

@@ -12,7 +12,7 @@ use super::manager::Shared;
 use super::placing::unusable;
 use crate::config::{Agent, Runner};
 use crate::model::{Placement, Refusal, RefusalCode, TaskId};
-use crate::runner::{Invocation, Place};
+use crate::runner::{Insurance, Invocation, Place};
 
 /// Dropping it removes all that was made for it.
 pub(super) struct Visit<'a> {
@@ -23,6 +23,7 @@ pub(super) struct Visit<'a> {
     /// An empty directory there, once [`Self::settle`] has made it.
     pub dir: Option<PathBuf>,
     _state: TempDir,
+    _insurance: Option<Insurance>,
 }
 
 impl Shared {
@@ -38,7 +39,7 @@ impl Shared {
                 id: &id,
                 agent,
                 state: state.path(),
-                workspace: None,
+                identity: None,
             };
             Ok(Visit {
                 place: self.reach(&placement, tenant),
@@ -47,6 +48,7 @@ impl Shared {
                 placement,
                 dir: None,
                 _state: state,
+                _insurance: None,
             })
         };
         let id = TaskId::random();
@@ -65,7 +67,7 @@ impl Visit<'_> {
             .destination()
             .map(|there| there.own_dir.join("visit"));
         let dir = self.dir.insert(dir.unwrap_or_default()).clone();
-        self.shared.create_place(&self.placement)?;
+        self._insurance = self.shared.create_place(&self.placement)?;
         self.place
             .script(r#"umask 077 && mkdir -p -- "$1""#, &[&dir], &[])?;
         Ok(dir)

@@ -6,9 +6,11 @@ use super::manager::Shared;
 use super::trust;
 use crate::config::{ProjectConfig, WorktreeConfig};
 use crate::model::{Identity, Project, Refusal, RefusalCode, Task, TaskId};
-use crate::workspace::{NewWorktree, Workspace};
+use crate::workspace::{NewWorktree, Outpost, Workspace};
 
 const BRANCH: &str = "agent-tui/{name}";
+/// In our data directory, the repositories that containers commit to.
+const OUTPOSTS: &str = "repositories";
 
 impl Shared {
     /// The project's file, as far as it is trusted.
@@ -45,15 +47,21 @@ impl Shared {
         let parent = (config.dir).unwrap_or_else(|| usual().join(Project::default_name(&root)));
         let dirs = identity.remote().and_then(|it| it.remote.as_ref());
         let parent = dirs.map_or(parent, |dirs| dirs.project.join("worktrees"));
-        let project = Workspace {
+        let mut project = Workspace {
             dir: root,
             ..self.workspace_of(id, identity)
         };
-        let (dir, worktree) = project.add_worktree(&NewWorktree {
+        // Not among the task's files, as a fork may go on in the worktree after it.
+        let repository = self.config.places.data_dir.join(OUTPOSTS).join(id.as_str());
+        if identity.placement.is_some() && identity.remote().is_none() {
+            project.site.outpost = Some(Outpost::new(&project.dir, repository.clone()));
+        }
+        let added = project.add_worktree(&NewWorktree {
             base: base.or(config.base.as_deref()).unwrap_or("HEAD"),
             branch: &(config.branch.as_deref().unwrap_or(BRANCH)).replace("{name}", &name),
             dir: &parent.join(&name),
-        })?;
+        });
+        let (dir, worktree) = added.inspect_err(|_| drop(std::fs::remove_dir_all(repository)))?;
         (identity.dir, identity.worktree) = (dir, Some(worktree));
         Ok(())
     }

@@ -17,15 +17,15 @@ const POINTERS: [&str; 3] = ["commondir", "gitdir", "config.worktree"];
 
 /// Each at its own path, so that no path in an event or a request needs translating.
 ///
-/// A checkout's `.git` holds its settings and must also take its lock files, so it can only be
-/// read-only as a whole. A linked worktree keeps the two apart, and so can commit. It then keeps
-/// its reflogs in `reflogs`, because git appends to those through any link.
-pub fn mounts(dir: &Path, reflogs: &Path) -> io::Result<Vec<Mount>> {
+/// The user's repository is read-only as a whole. Only a worktree of an `outpost`, which keeps its
+/// settings apart from its lock files, can commit. It keeps its reflogs in `reflogs`, because git
+/// appends to those through any link.
+pub fn mounts(dir: &Path, outpost: Option<&Path>, reflogs: &Path) -> io::Result<Vec<Mount>> {
     let (own, common) = git_dirs(dir).map_err(io::Error::other)?;
     let mut mounts = vec![Mount::in_place(dir.to_owned(), false)];
     let mut read_only = vec![dir.join(".git"), common.clone()];
     read_only.dedup();
-    if own != common {
+    if outpost.map(fs::canonicalize).transpose()?.as_ref() == Some(&common) {
         // Only what is there can be covered, and what is not could be made a link to anywhere.
         let (lenders, logs) = (common.join("objects/info"), common.join("logs"));
         for dir in [&lenders, &logs, reflogs] {
@@ -35,7 +35,9 @@ pub fn mounts(dir: &Path, reflogs: &Path) -> io::Result<Vec<Mount>> {
             File::options().append(true).create(true).open(&pointer)?;
             read_only.push(pointer);
         }
-        read_only.push(lenders);
+        // The clone of a shallow repository borrows nothing.
+        let borrowed = fs::read_to_string(lenders.join("alternates")).unwrap_or_default();
+        read_only.extend(borrowed.lines().map(PathBuf::from).chain([lenders]));
         let history = HISTORY.map(|name| common.join(name));
         let writable = history.into_iter().filter(|it| it.exists()).chain([own]);
         mounts.extend(writable.map(|it| Mount::in_place(it, false)));
@@ -67,16 +69,12 @@ pub fn introduce_user(dir: &Path, home: &Path) -> io::Result<()> {
 }
 
 impl Workspace {
-    /// Before git on this machine writes in a worktree's own directory, as it would through a link.
+    /// Before git on this machine writes in a container's outpost, as it would through a link.
     pub(super) fn remove_planted_links(&self) -> Result<()> {
-        if !self.site.is_confined() {
+        let Some(outpost) = self.own_outpost() else {
             return Ok(());
-        }
-        let (own, common) = git_dirs(&self.dir)?;
-        if own == common {
-            return Ok(());
-        }
-        let entries = ignore::WalkBuilder::new(&own)
+        };
+        let entries = ignore::WalkBuilder::new(&outpost.repository)
             .standard_filters(false)
             .build();
         let mut links = entries.flatten().filter(ignore::DirEntry::path_is_symlink);

@@ -1,6 +1,6 @@
 //! How git is called. Only plumbing is parsed, so no display preference changes what we see.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Output;
 
 use super::{Result, Site};
@@ -8,8 +8,10 @@ use crate::model::{FilePath, ObjectId, Refusal, RefusalCode};
 use crate::runner::Invocation;
 
 const STDERR_SHOWN: usize = 4000;
-/// A hook, or the settings of a nested repository, would run what a confined agent has written.
-const NOTHING_OF_THE_AGENTS: [&str; 4] = [
+/// A hook, or the settings of a nested repository, would run what a confined agent has written, and
+/// a replacement would show one commit for another.
+const NOTHING_OF_THE_AGENTS: [&str; 5] = [
+    "core.useReplaceRefs=false",
     "core.hooksPath=/dev/null",
     "core.fsmonitor=false",
     "diff.ignoreSubmodules=dirty",
@@ -26,14 +28,15 @@ impl<'a> Git<'a> {
     /// Git as the user has set it up, with their hooks unless the site is confined.
     pub fn new(site: &'a Site, dir: &Path) -> Self {
         let invocation = Invocation::new("git", &[], dir);
-        Self { site, invocation }
-            .config(if site.is_confined() {
-                &NOTHING_OF_THE_AGENTS
-            } else {
-                &[]
-            })
+        let git = Self { site, invocation }
             .env("GIT_OPTIONAL_LOCKS", "0")
-            .env("GIT_TERMINAL_PROMPT", "0")
+            .env("GIT_TERMINAL_PROMPT", "0");
+        if site.is_confined() { git.wary() } else { git }
+    }
+
+    /// For files that were written on a runner.
+    pub fn wary(self) -> Self {
+        self.config(&NOTHING_OF_THE_AGENTS)
     }
 
     pub fn dir(&self) -> &Path {
@@ -114,6 +117,13 @@ impl<'a> Git<'a> {
             .line(&full_name)?
             .strip_prefix("refs/heads/")
             .map(str::to_owned))
+    }
+
+    /// Where git keeps this file of its own.
+    pub fn path(&self, name: &str) -> Result<PathBuf> {
+        Ok(self
+            .dir()
+            .join(self.line(&["rev-parse", "--git-path", name])?))
     }
 
     /// `None` when `HEAD` is detached.

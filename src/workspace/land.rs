@@ -3,6 +3,7 @@
 //! Whatever can be known beforehand is checked in the shadow, so a refusal has changed nothing.
 
 use std::path::PathBuf;
+use std::slice::from_ref;
 
 use super::git::{self, Git};
 use super::own::Pending;
@@ -53,6 +54,7 @@ impl Workspace {
         let mut warnings = Vec::from_iter(lander.ensure_apart().err().map(|it| it.message));
         let unchecked = Check::warning(task.work.check.as_ref(), &now.id).filter(|_| has_check);
         warnings.extend(unchecked.map(str::to_owned));
+        warnings.extend(self.skipped_hook()?);
         if !now.left_out.is_empty() {
             let paths = FilePath::list(&now.left_out);
             warnings.push(format!("Left out as too large or not readable: {paths}."));
@@ -73,10 +75,18 @@ impl Workspace {
         let lander = Lander::new(self, task)?;
         lander.ensure_apart()?;
         lander.ensure_nothing_under_way()?;
+        lander.ensure_identity()?;
         self.remove_planted_links()?;
+        self.send_identity()?;
+        let message = &self.put_to_hook(message)?;
         let summary = match (how, &task.identity.worktree) {
             (Landing::PullRequest, _) => lander.open_pull_request(message)?,
-            (_, Some(_)) => return lander.integrate(message, how),
+            (_, Some(worktree)) => {
+                let landed = lander.integrate(message, how)?;
+                // It has landed, and the next turn tries this again.
+                self.exchange_branches(worktree).ok();
+                return Ok(landed);
+            }
             (_, None) if lander.pending.tree == lander.pending.head => {
                 return Err(lander.nothing_to_land());
             }
@@ -135,6 +145,17 @@ impl<'a> Lander<'a> {
         }
     }
 
+    fn ensure_identity(&self) -> Result<()> {
+        let asked = self.home.attempt(&["var", "GIT_COMMITTER_IDENT"], &[])?;
+        match asked.status.success() {
+            true => Ok(()),
+            false => Err(RefusalCode::Workspace.because(
+                "Nothing was landed: git has no name to commit under. Set `user.name` and \
+                 `user.email` with `git config --global`, then land.",
+            )),
+        }
+    }
+
     /// A commit would conclude it, which only a worktree's own merge can do with.
     fn ensure_nothing_under_way(&self) -> Result<()> {
         let is_ours = self.task.identity.worktree.is_some();
@@ -146,8 +167,7 @@ impl<'a> Lander<'a> {
             "REVERT_HEAD",
         ];
         for state in states.into_iter().chain((!is_ours).then_some("MERGE_HEAD")) {
-            let path = self.git.line(&["rev-parse", "--git-path", state])?;
-            is_under_way |= (self.workspace.site.node(&self.workspace.dir.join(path))).is_some();
+            is_under_way |= self.workspace.site.node(&self.git.path(state)?).is_some();
         }
         if !is_under_way {
             return Ok(());
@@ -296,9 +316,12 @@ impl<'a> Lander<'a> {
                 });
             }
             let rebased = self.git.line(&["rev-parse", "HEAD"])?.into();
-            return self.workspace.bring_home(&rebased).map(|()| rebased);
+            return self
+                .workspace
+                .bring_home(from_ref(&rebased))
+                .map(|()| rebased);
         }
-        self.workspace.bring_home(work)?;
+        self.workspace.bring_home(from_ref(work))?;
         let tree = merge_trees(&self.home, tip, work)?.map_err(|it| conflict(base, &it, how))?;
         let signs = (self.home).query(&["config", "--type=bool", "commit.gpgSign"])?;
         let signs = signs.is_some_and(|it| it == "true");
@@ -321,7 +344,7 @@ impl<'a> Lander<'a> {
         let (branch, to) = (format!("refs/heads/{base}"), to.as_str());
         let moved = match checkout {
             None => self.home.run(&["update-ref", &branch, to, from.as_str()]),
-            Some(dir) => self.workspace.site.home(&dir).run(&[
+            Some(dir) => self.workspace.site.receiving(&dir).run(&[
                 "merge",
                 "-q",
                 "--ff-only",
@@ -396,9 +419,9 @@ impl<'a> Lander<'a> {
             self.commit(message)?;
         }
         let tip = self.git.line(&["rev-parse", "HEAD"])?.into();
-        self.workspace.bring_home(&tip)?;
+        self.workspace.bring_home(from_ref(&tip))?;
         // The branch itself is only in the repository that has the worktree.
-        let source = match self.workspace.site.remote {
+        let source = match self.workspace.site.outpost {
             Some(_) => tip.to_string(),
             None => format!("refs/heads/{branch}"),
         };

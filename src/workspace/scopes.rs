@@ -123,7 +123,11 @@ impl Workspace {
 
     /// With its latest commit.
     pub(super) fn base_branch(&self, task: &Task) -> Result<Option<(String, ObjectId)>> {
-        let git = self.git();
+        // An outpost's copy of the branch may be behind, or have been moved by the agent.
+        let git = match self.site.is_remote {
+            true => self.git(),
+            false => self.home_git(),
+        };
         let candidates = match &task.identity.worktree {
             Some(worktree) => Vec::from_iter(worktree.base_branch.clone()),
             None => {

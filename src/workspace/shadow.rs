@@ -102,9 +102,9 @@ impl Workspace {
     pub fn shadow(&self) -> Result<Shadow<'_>> {
         let git = self.git().config(&QUIET).env("GIT_NO_LAZY_FETCH", "1");
         let objects = self.store.join("objects");
-        let users_index = match self.site.remote {
-            Some(_) => self.borrow_objects_there(&objects)?,
-            None => self.borrow_objects(&git, &objects)?,
+        let users_index = match self.site.is_remote {
+            true => self.borrow_objects_there(&objects)?,
+            false => self.borrow_objects(&git, &objects)?,
         };
         if users_index.is_none() {
             return self.unversioned(git);
@@ -151,9 +151,9 @@ impl Workspace {
     /// Gives another task its own copy of these snapshots.
     pub fn lend(&self, trees: &[&ObjectId], to: &Self) -> Result<()> {
         to.shadow()?;
-        // Their directory may be gone, while ours is of the same repository.
+        // Our directory may be gone, and theirs is of the same project.
         let lender = Self {
-            dir: to.dir.clone(),
+            dir: if self.exists() { &self.dir } else { &to.dir }.clone(),
             ..self.clone()
         };
         lender.shadow()?.pack(trees, None, to)

@@ -7,7 +7,7 @@ use std::path::Path;
 use std::process::Output;
 use std::time::Duration;
 
-use super::Remote;
+use super::Outpost;
 use super::disk::{Disk, Local, Node};
 use crate::runner::{Invocation, Place};
 
@@ -19,21 +19,24 @@ const TIME_LIMIT: Duration = Duration::from_mins(10);
 pub struct Site {
     /// Where the project's own commands run.
     pub place: Place,
-    /// `None` if the files are on this machine, as a container's are. Git then runs here too.
-    pub remote: Option<Remote>,
+    /// A container's files are on this machine, and git then runs here too.
+    pub is_remote: bool,
+    /// `None` if the workspace belongs to the user's own repository.
+    pub outpost: Option<Outpost>,
 }
 
 pub(super) static HERE: Site = Site {
     place: Place::HOST,
-    remote: None,
+    is_remote: false,
+    outpost: None,
 };
 
 impl Site {
     /// Where the files are.
     pub fn machine(&self) -> &Place {
-        match self.remote {
-            Some(_) => &self.place,
-            None => &HERE.place,
+        match self.is_remote {
+            true => &self.place,
+            false => &HERE.place,
         }
     }
 
@@ -62,9 +65,9 @@ impl Deref for Site {
     type Target = dyn Disk;
 
     fn deref(&self) -> &Self::Target {
-        match self.remote {
-            Some(_) => &self.place,
-            None => &Local,
+        match self.is_remote {
+            true => &self.place,
+            false => &Local,
         }
     }
 }

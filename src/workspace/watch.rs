@@ -18,7 +18,7 @@ impl Workspace {
     /// that hold the project's own files, or none yet, are watched, so a build costs nothing. Those
     /// of another machine cannot be.
     pub fn watch(&self, on_change: impl Fn() + Send + 'static) -> Option<RecommendedWatcher> {
-        if self.site.remote.is_some() {
+        if self.site.is_remote {
             return None;
         }
         let listed = self.files().ok()?.paths;

@@ -58,12 +58,14 @@ impl Workspace {
             branch,
             base_branch,
             base_commit,
+            repository: self.own_outpost().map(|it| it.repository.clone()),
         };
         let made = Self {
             dir: dir.clone(),
             ..self.clone()
         };
         made.check_out(&worktree)
+            .and_then(|()| made.exchange_branches(&worktree))
             .inspect_err(|_| drop(made.remove_worktree(&worktree)))?;
         Ok((dir, worktree))
     }
@@ -183,12 +185,19 @@ impl Workspace {
             }
             tips.extend(now.head);
         }
+        if self.own_outpost().is_some() {
+            // Branches and stashes of the agent's.
+            let others = ["rev-list", "--no-walk", "--branches", "--glob=refs/stas[h]"];
+            tips.extend(git.line(&others)?.lines().map(|tip| tip.to_owned().into()));
+        }
         if !tips.is_empty() {
+            // An outpost's other branches may go with the task, so only the user's count.
+            self.bring_home(&tips)?;
             let (own, branch) = (format!("--exclude={}", worktree.branch), &worktree.branch);
             let mut args = vec!["rev-list", "--count"];
             args.extend(tips.iter().map(|tip| tip.as_str()));
             args.extend(["--not", &own, "--branches", "--remotes", "--tags"]);
-            match git.line(&args)?.as_str() {
+            match self.site.home(&worktree.root).line(&args)?.as_str() {
                 "0" => {}
                 "1" => losses.push(format!("a commit on {branch} that no other branch has")),
                 count => losses.push(format!(
@@ -206,8 +215,11 @@ impl Workspace {
         let (git, dir) = (self.root_git(worktree), self.dir.display().to_string());
         git.attempt(&["worktree", "remove", "--force", "--force", &dir], &[])
             .ok();
-        git.attempt(&["branch", "-q", "-D", "--", &worktree.branch], &[])
-            .ok();
-        Ok(())
+        let delete = ["branch", "-q", "-D", "--", &worktree.branch];
+        if self.has_untouched_mirror(worktree).unwrap_or(false) {
+            self.home_git().attempt(&delete, &[]).ok();
+        }
+        git.attempt(&delete, &[]).ok();
+        (worktree.repository.iter()).try_for_each(|it| self.site.remove(it).map_err(io_fault(it)))
     }
 }

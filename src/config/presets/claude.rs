@@ -34,6 +34,8 @@ pub(super) const PRESET: Preset = Preset {
             "commands",
             "agents",
         ],
+        login: &[".credentials.json"],
+        account: &[".claude.json"],
     }),
     gateway: Some(Gateway::Switches {
         api: Api::Anthropic,

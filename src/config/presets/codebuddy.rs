@@ -24,6 +24,8 @@ pub(super) const PRESET: Preset = Preset {
             "commands",
             "agents",
         ],
+        login: &[".credentials.json"],
+        account: &[],
     }),
     gateway: Some(Gateway::Switches {
         api: Api::Openai,

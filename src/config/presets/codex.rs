@@ -30,6 +30,8 @@ pub(super) const PRESET: Preset = Preset {
             "prompts",
             "agents",
         ],
+        login: &["auth.json"],
+        account: &[],
     }),
     gateway: Some(Gateway::Switches {
         api: Api::OpenaiResponses,

@@ -24,6 +24,8 @@ pub(super) const PRESET: Preset = Preset {
             "skills",
             "agents",
         ],
+        login: &[],
+        account: &["config.json"],
     }),
     gateway: Some(Gateway::Switches {
         api: Api::Openai,

@@ -16,6 +16,8 @@ pub(super) const PRESET: Preset = Preset {
         native: ".cursor",
         inside: "",
         settings: &["mcp.json", "rules", "skills", "commands"],
+        login: &["auth.json"],
+        account: &["cli-config.json"],
     }),
     appetite: APPETITE,
     ..Preset::UNKNOWN

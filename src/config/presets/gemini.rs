@@ -16,6 +16,12 @@ pub(super) const PRESET: Preset = Preset {
         native: ".gemini",
         inside: ".gemini",
         settings: &["settings.json", "GEMINI.md", "skills", "commands", "agents"],
+        login: &[
+            "oauth_creds.json",
+            "gemini-credentials.json",
+            "google_accounts.json",
+        ],
+        account: &[".env"],
     }),
     gateway: Some(Gateway::Gemini),
     conversations: Some(("GEMINI_CLI_HOME", "")),

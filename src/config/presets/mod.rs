@@ -132,6 +132,10 @@ pub struct Layout {
     pub inside: &'static str,
     /// All that may be copied or patched there. Its login and its history are not among them.
     pub settings: Words,
+    /// Beside those, the files that its login is in, which it rewrites to renew that.
+    pub login: Words,
+    /// And those that its login needs and that could also make it run something.
+    pub account: Words,
 }
 
 /// How an agent is told of another server.

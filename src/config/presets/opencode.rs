@@ -18,6 +18,8 @@ pub(super) const PRESET: Preset = Preset {
         native: ".config/opencode",
         inside: "opencode",
         settings: &["opencode.json", "AGENTS.md", "skills", "commands", "agents"],
+        login: &["auth.json"],
+        account: &[],
     }),
     gateway: Some(Gateway::Provider),
     conversations: Some(("XDG_DATA_HOME", ".local/share")),

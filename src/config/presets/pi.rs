@@ -22,6 +22,8 @@ pub(super) const PRESET: Preset = Preset {
             "skills",
             "prompts",
         ],
+        login: &["auth.json"],
+        account: &[],
     }),
     gateway: Some(Gateway::Provider),
     conversations: Some(("PI_CODING_AGENT_DIR", ".pi/agent")),

@@ -210,7 +210,8 @@ impl Container {
         argv.extend(["--".to_owned(), self.image.name()]);
         argv.extend(args.map(str::to_owned));
         let mut first_process = Shell::open(&way::installed(&argv)?)?;
-        first_process.park()?;
+        // From now on it only waits for us to go, and collects orphans meanwhile.
+        first_process.tell("cat >/dev/null; exit")?;
         Ok(Running {
             name,
             first_process,

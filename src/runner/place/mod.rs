@@ -7,6 +7,7 @@
 mod container;
 mod files;
 mod image;
+mod insurance;
 mod ports;
 mod script;
 mod shell;
@@ -28,6 +29,7 @@ use tokio::task::block_in_place;
 
 pub use container::{Container, Engine};
 pub use image::Image;
+pub use insurance::Insurance;
 pub use ports::Forward;
 pub use way::Way;
 

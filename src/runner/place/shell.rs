@@ -116,9 +116,9 @@ impl Shell {
         self.stdout.try_recv() == Err(TryRecvError::Empty)
     }
 
-    /// From now on it only waits for us to go. As a container's first process, it collects orphans meanwhile.
-    pub fn park(&mut self) -> io::Result<()> {
-        self.stdin.write_all(b"cat >/dev/null; exit\n")
+    /// An order that has no answer.
+    pub fn tell(&mut self, line: &str) -> io::Result<()> {
+        writeln!(self.stdin, "{line}")
     }
 
     pub fn run(&mut self, command: &str, input: &[u8], limit: Duration) -> io::Result<Output> {

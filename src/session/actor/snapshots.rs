@@ -89,6 +89,11 @@ impl Actor<'_> {
         if has_changed {
             self.tally(&tree);
         }
+        let worktree = self.machine.task().identity.worktree.as_ref();
+        if let Some(Err(refusal)) = worktree.map(|it| workspace.exchange_branches(it)) {
+            let text = format!("The task's branch in your repository may be behind. {refusal}");
+            self.machine().notice(Level::Warning, text);
+        }
         Ok(())
     }
 

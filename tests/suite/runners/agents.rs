@@ -43,12 +43,15 @@ fn give_container(stage: &mut Stage) -> Podman {
     let settings = podman.settings("host", &[&agents, &home]);
     give_runner(stage, &format!("image = 'localhost/base'\n{settings}"));
     // As if it had been set up there.
-    let login = stage
-        .sandbox
-        .data_dir()
-        .join("logins/there/codex/config.toml");
-    if let Ok(settings) = fs::read_to_string(home.join(".codex/config.toml")) {
-        stage.sandbox.write(&login, &settings);
+    let logins = stage.sandbox.data_dir().join("logins/there");
+    for (file, native) in [
+        ("codex/config.toml", ".codex/config.toml"),
+        ("codex/skills/none", ""),
+        ("claude/.claude.json", ".claude.json"),
+        ("claude/.credentials.json", ""),
+    ] {
+        let text = fs::read_to_string(home.join(native)).unwrap_or("{}".to_owned());
+        stage.sandbox.write(&logins.join(file), &text);
     }
     podman
 }
@@ -143,6 +146,28 @@ fn codex_in_a_container() {
     eventually("the containers to go", || {
         (podman.containers() == 0).then_some(())
     });
+}
+
+#[test]
+#[ignore = "needs the pinned agents and podman: run tests/agents/run"]
+fn claude_in_a_container_with_settings_that_it_cannot_write() {
+    let mut stage = Stage::new(Pinned::Claude);
+    let _podman = give_container(&mut stage);
+    let sandbox = &stage.sandbox;
+    sandbox
+        .run(&[
+            "run",
+            "task",
+            "first words",
+            "--runner",
+            "there",
+            "--worktree",
+        ])
+        .assert(0, "");
+    sandbox.run(&["fork", "task", "twin"]).assert(0, "");
+    let before = stage.model_saw("first words");
+    sandbox.run(&["run", "twin", "go on"]).assert(0, "");
+    assert!(stage.model_saw("first words") > before);
 }
 
 /// The one has a port of its own beside its pipes, and the other files of ours to load.

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::{assert_a_port_is_forwarded, assert_all_arrives_intact, place};
 use crate::support::keys::*;
-use crate::support::{Finished, Sandbox, kill};
+use crate::support::{Finished, Sandbox, eventually, kill};
 use crate::work::Repo;
 
 pub(super) const THERE: &[&str] = &["--runner", "there"];
@@ -351,4 +351,22 @@ fn the_doctor_tries_each_and_leaves_nothing() {
         "{report:?}"
     );
     assert_eq!(places(&repo), 0);
+}
+
+#[test]
+fn what_create_makes_is_removed_if_we_are_killed_before_there_is_a_task() {
+    let repo = repo("");
+    let slowly = r#""/bin/sh", "-c", 'PATH=/usr/bin:/bin; cd; touch begun; until [ -e go ]; do sleep 0.05; done; mkdir "$0"; touch made'"#;
+    let config = fs::read_to_string(repo.config_file()).unwrap();
+    repo.write(
+        &repo.config_file(),
+        &config.replace(r#""/bin/mkdir""#, slowly),
+    );
+    let mut run = repo.spawn(&["run", "task", "go", "--runner", "there"], b"");
+    let wait_for = |name| eventually(name, || repo.home.join(name).exists().then_some(()));
+    wait_for("begun");
+    run.kill().and_then(|()| run.wait()).unwrap();
+    repo.write(&repo.home.join("go"), "");
+    wait_for("made");
+    eventually("its removal", || (places(&repo) == 0).then_some(()));
 }

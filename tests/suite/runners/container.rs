@@ -91,6 +91,63 @@ fn the_agent_can_commit_and_cannot_plant_what_our_git_would_run() {
 
 #[test]
 #[ignore = "needs podman: run tests/agents/run"]
+fn whatever_it_does_to_git_only_its_own_branch_comes_home() {
+    let (repo, podman) = repo(IMAGE, "");
+    repo.sh("git branch mine; git tag v1");
+    repo.turn("task", &[BOX, &["--worktree"]].concat(), "true");
+    repo.sh("put b.txt 1 later; git commit -qam later");
+    let others = "git rev-parse main mine v1; git fsck --no-dangling";
+    let before = repo.sh(others);
+    let attempts = r#"
+        echo one >c.txt; git add c.txt; git commit -qm own; git rebase -q main
+        git describe --tags --abbrev=0; git log --format=%s
+        for ref in heads/main heads/mine tags/v1; do git update-ref refs/$ref HEAD; done
+        rm -rf "$(cat "$(git rev-parse --git-path objects/info/alternates)")"/*"#;
+    assert_eq!(inside(&repo, "task", attempts), "v1\nown\nlater\nfirst\n");
+    assert_eq!(repo.sh(others), before);
+    assert_eq!(repo.sh("git log -1 --format=%s agent-tui/task"), "own");
+    assert_eq!(
+        repo.changes("task", &["--scope", "branch"]),
+        ["added c.txt +1 -0"]
+    );
+    wait_until_empty(&podman);
+}
+
+#[test]
+#[ignore = "needs podman: run tests/agents/run"]
+fn tasks_share_a_login_and_no_other_file_that_their_agent_would_obey() {
+    let (repo, podman) = repo(IMAGE, "");
+    let (programs, home) = (repo.home.join("bin"), repo.home.display());
+    let codex = format!(
+        r#"cd "$CODEX_HOME"; {{ ls; cat auth.json config.toml; }} >{home}/seen
+        for file in auth.json config.toml hooks.json; do echo changed >$file; done"#
+    );
+    repo.write(&programs.join("script"), &format!("#!/bin/sh\n{codex}\n"));
+    repo.sh_in(&programs, "install script codex");
+    repo.add_settings(&format!("env.PATH = '{}:/usr/bin'", programs.display()));
+    for file in ["auth.json", "config.toml", "history.jsonl"] {
+        repo.write(
+            &repo.data_dir().join("logins/box/codex").join(file),
+            "mine\n",
+        );
+    }
+    let seen_by = |name| {
+        repo.run(&["run", name, "go", "--runner", "box", "--agent", "codex"]);
+        fs::read_to_string(repo.home.join("seen")).unwrap()
+    };
+    seen_by("one");
+    assert_eq!(seen_by("two"), "auth.json\nconfig.toml\nchanged\nmine\n");
+    repo.run(&["fork", "one", "twin"]).assert(0, "");
+    assert!(seen_by("twin").contains("hooks.json"));
+
+    // As a task that has its conversations beside the login.
+    fs::remove_dir_all(repo.task_dir("one").join("container/agents")).unwrap();
+    assert!(seen_by("one").contains("history.jsonl"));
+    wait_until_empty(&podman);
+}
+
+#[test]
+#[ignore = "needs podman: run tests/agents/run"]
 fn it_has_its_limits_its_own_home_and_only_the_variables_named() {
     let limits = format!("{IMAGE}\nmemory = '256m'\ncpus = 0.5\npass_env = ['PASSED']");
     let (mut repo, podman) = repo(&limits, r#"echo "$PASSED$KEPT" >>~/seen"#);
@@ -221,7 +278,7 @@ fn a_login_is_made_once_inside_and_serves_every_task() {
     let (repo, podman) = repo(IMAGE, "");
     let (programs, home) = (repo.home.join("bin"), repo.home.display());
     let codex = format!(
-        r#"if [ "$1" = login ]; then read -r key; echo $key >"$CODEX_HOME/auth"; else cat "$CODEX_HOME/auth" >>{home}/used; fi"#
+        r#"if [ "$1" = login ]; then read -r key; echo $key >"$CODEX_HOME/auth.json"; else cat "$CODEX_HOME/auth.json" >>{home}/used; fi"#
     );
     repo.write(&programs.join("script"), &format!("#!/bin/sh\n{codex}\n"));
     repo.sh_in(&programs, "install script codex");
@@ -239,19 +296,63 @@ fn a_login_is_made_once_inside_and_serves_every_task() {
 }
 
 /// No Docker engine is at hand, so its client is a stand-in that notes its arguments.
+const DOCKER: &str = r#"echo "$*" >>"$HOME/calls"; PATH=/usr/bin:/bin; unset KEY
+    case $1 in
+      image) false ;;
+      run) while [ "$1" != -- ]; do shift; done; shift 2; exec sh "$@" ;;
+      exec) shift 3; exec "$@" ;;
+    esac"#;
+
+#[test]
+fn a_worktree_with_its_own_repository_is_forked_landed_remade_and_removed_like_any() {
+    let repo = Repo::new();
+    repo.install("docker", DOCKER);
+    repo.add_settings("[runners.box]\nimage = 'mine'");
+    repo.sh(
+        r#"cd .git; mkdir -p hooks info; echo private >info/exclude; cd hooks
+        printf '#!/bin/sh\necho Change-Id: 1 >>"$1"\n' >commit-msg
+        printf '#!/bin/sh\ntouch ~/ran\n' | tee pre-commit >post-merge; chmod +x *"#,
+    );
+    let commit = "touch private; put a.txt 1 one; git commit -qam one";
+    repo.turn("task", &[BOX, &["--worktree"]].concat(), commit);
+    repo.run(&["rm", "task"])
+        .assert(1, "a commit on agent-tui/task");
+    repo.run(&["fork", "task", "twin", "--worktree"])
+        .assert(0, "");
+    fs::remove_dir_all(repo.dir_of("task")).unwrap();
+    repo.run(&["remake", "task"]).assert(0, "");
+
+    repo.run(&["land", "task", "--dry-run"])
+        .assert(0, "pre-commit hook will not run");
+    repo.run(&["land", "task", "-m", "Change"]).assert(0, "");
+    let landed = repo.sh("git show --name-only --format=%B");
+    assert_eq!(landed, "Change\nChange-Id: 1\n\n\na.txt");
+    assert!(!repo.home.join("ran").exists());
+
+    repo.turn("task", &[], "put b.txt 1 aside; git stash -q");
+    repo.run(&["rm", "task"])
+        .assert(1, "that no other branch has");
+    repo.run(&["rm", "task", "--force"]).assert(0, "");
+    // The user's own commit on the copy of a branch is neither overwritten nor deleted.
+    repo.sh("git branch -f agent-tui/twin main");
+    repo.turn("twin", &[], "put b.txt 2 two; git commit -qam two");
+    assert_eq!(
+        repo.changes("twin", &["--scope", "turn"]),
+        ["modified b.txt +1 -1"]
+    );
+    repo.run(&["rm", "twin", "--force"]).assert(0, "");
+    assert_eq!(
+        repo.sh("git branch --format='%(refname:short) %(subject)'"),
+        "agent-tui/twin Change Change-Id: 1\nmain Change Change-Id: 1"
+    );
+    assert_eq!(repo.sh_in(&repo.data_dir(), "ls repositories"), "");
+}
+
 #[test]
 fn docker_is_given_no_secret_on_its_command_line() {
     let mut repo = Repo::new();
     repo.0.environment.push(("KEY".into(), "secret".into()));
-    repo.install(
-        "docker",
-        r#"echo "$*" >>"$HOME/calls"; PATH=/usr/bin:/bin; unset KEY
-        case $1 in
-          image) false ;;
-          run) while [ "$1" != -- ]; do shift; done; shift 2; exec sh "$@" ;;
-          exec) shift 3; exec "$@" ;;
-        esac"#,
-    );
+    repo.install("docker", DOCKER);
     repo.configure("", r#"echo "$KEY" >"$HOME/got""#);
     repo.add_settings("[runners.box]\nimage = 'mine'\nmemory = '2g'\ncpus = 1.5\nnetwork = 'none'\npass_env = ['KEY']\nmounts = ['~/.config:/etc/mine:ro']");
     repo.turn("task", BOX, "true");

@@ -173,3 +173,14 @@ fn a_pull_request_is_pushed_and_opened_through_gh() {
         "Title\nfirst\npr create --head=agent-tui/t --base=main --title=Title --body-file=-\nBody"
     );
 }
+
+#[test]
+fn with_no_name_to_commit_under_it_says_so_and_changes_nothing() {
+    let repo = Repo::new();
+    repo.turn("task", &["--worktree"], "touch new");
+    repo.sh("rm ~/.gitconfig; git config user.useConfigOnly true");
+    let before = repo.git_state();
+    let refused = repo.run(&["land", "task", "-m", "Add"]);
+    assert_eq!(refused.assert(1, "`user.email`").stderr.lines().count(), 1);
+    assert_eq!(repo.git_state(), before);
+}

@@ -1,0 +1,129 @@
+//! What a container sees of this machine. No task can write what another task's agent would obey.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::destinations::Tenant;
+use super::manager::Shared;
+use crate::config::{Layout, Mount, Places, Runner};
+use crate::model::{Identity, Placement, Refusal, RefusalCode, TaskId};
+use crate::runner::{Container, Place};
+use crate::{store, workspace};
+
+/// In our data directory, where `runner login` has each runner's agents keep what they save.
+pub(super) const LOGINS: &str = "logins";
+/// In a container, the directory of the agent's settings, login and conversations.
+pub(super) const AGENTS_HOME: &str = "/home/login";
+/// Among a task's files, its home directory, and one of [`AGENTS_HOME`] for each of its agents.
+const HOME: &str = "home";
+const AGENTS: &str = "agents";
+
+pub(super) struct Mounts {
+    declared: Result<Vec<Mount>, String>,
+    state: PathBuf,
+    identity: Option<Identity>,
+    agent: String,
+    /// The runner's directory for the agent.
+    login: PathBuf,
+    layout: Option<Layout>,
+}
+
+impl Mounts {
+    pub fn new(places: &Places, placement: &Placement, runner: &Runner, tenant: Tenant) -> Self {
+        let logins = places.data_dir.join(LOGINS).join(&placement.runner);
+        Self {
+            declared: runner.mounts(places),
+            state: tenant.state.to_owned(),
+            identity: tenant.identity.cloned(),
+            agent: tenant.agent.name.clone(),
+            login: logins.join(&tenant.agent.name),
+            layout: tenant.agent.kind().home,
+        }
+    }
+
+    /// Makes the directories that are ours.
+    pub fn prepare(&self) -> io::Result<Vec<Mount>> {
+        let mut mounts = self.declared.clone().map_err(io::Error::other)?;
+        let (home, login) = (self.state.join(HOME), made(&self.login)?.canonicalize()?);
+        let own = match self.identity.is_none() || has_conversations_in_login(&self.state) {
+            true => login.clone(),
+            false => made(&self.state.join(AGENTS).join(&self.agent))?.to_owned(),
+        };
+        mounts.push(mount(made(&home)?, Container::HOME.as_ref(), true));
+        mounts.push(mount(&own, AGENTS_HOME.as_ref(), true));
+        let Some(task) = &self.identity else {
+            return Ok(mounts);
+        };
+        for (name, is_written) in self.layout.into_iter().flat_map(shared_files) {
+            let source = login.join(&name);
+            // A link would be followed on this machine.
+            if source.canonicalize().is_ok_and(|real| real == source) {
+                // The engine would make it as root.
+                own.join(&name).parent().map(made).transpose()?;
+                mounts.push(mount(
+                    &source,
+                    &Path::new(AGENTS_HOME).join(name),
+                    is_written,
+                ));
+            }
+        }
+        workspace::introduce_user(&task.dir, &home)?;
+        let outpost = task
+            .worktree
+            .as_ref()
+            .and_then(|it| it.repository.as_deref());
+        mounts.extend(workspace::mounts(
+            &task.dir,
+            outpost,
+            &self.state.join("reflogs"),
+        )?);
+        Ok(mounts)
+    }
+}
+
+impl Shared {
+    /// So that a fork's agent finds the conversation that it is to go on from.
+    pub(super) fn copy_agents_home(&self, parent: &TaskId, fork: &TaskId) -> Result<(), Refusal> {
+        let [from, to] = [parent, fork].map(|id| self.store.task(id).container_state());
+        let copy = || {
+            if has_conversations_in_login(&from) {
+                made(&to.join(HOME))?;
+            } else if from.join(AGENTS).exists() {
+                Place::HOST.script(
+                    r#"cp -RPp -- "$1" "$2""#,
+                    &[&from.join(AGENTS), made(&to)?],
+                    &[],
+                )?;
+            }
+            Ok(())
+        };
+        copy().map_err(|error: io::Error| {
+            RefusalCode::Storage.because(format!("Cannot copy the agent's conversations: {error}."))
+        })
+    }
+}
+
+/// All that a task is shown of the runner's directory, each with whether it may write to it.
+fn shared_files(layout: Layout) -> impl Iterator<Item = (PathBuf, bool)> {
+    let read = layout.settings.iter().chain(layout.account);
+    let all = (read.map(|name| (name, false))).chain(layout.login.iter().map(|name| (name, true)));
+    all.map(move |(name, is_written)| (Path::new(layout.inside).join(name), is_written))
+}
+
+/// A task from before each had a directory of its own could not be resumed anywhere else.
+fn has_conversations_in_login(state: &Path) -> bool {
+    state.join(HOME).exists() && !state.join(AGENTS).exists()
+}
+
+fn made(dir: &Path) -> io::Result<&Path> {
+    store::create_dir(dir).map_err(io::Error::other)?;
+    Ok(dir)
+}
+
+fn mount(source: &Path, target: &Path, is_written: bool) -> Mount {
+    Mount {
+        source: source.to_owned(),
+        target: target.to_owned(),
+        is_read_only: !is_written,
+    }
+}
