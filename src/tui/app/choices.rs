@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use super::slash::COMMANDS;
 use super::{App, Menu, Topic};
 use crate::model::export::CodeBlock;
 use crate::model::{
@@ -240,9 +241,12 @@ impl App {
             }
             Choice::Entrant(entrant) => Some(entrant.to_string()),
             Choice::Conversation(it) => Some(format!("{} {}", it.title, it.agent)),
-            Choice::Action(.., help) => Some((*help).to_owned()),
+            Choice::Action(.., help) => {
+                let twin = COMMANDS.iter().find(|slash| slash.help == *help);
+                Some(format!("{help} {}", twin.map_or("", |slash| slash.name)))
+            }
             Choice::Command(index) => {
-                let slash = &super::slash::COMMANDS[*index];
+                let slash = &COMMANDS[*index];
                 Some(format!("{} {}", slash.name, slash.help))
             }
             Choice::Settled(_) | Choice::Sent(_) | Choice::Hit(_) | Choice::Block(_) => None,

@@ -102,12 +102,12 @@ impl Composer {
         self.cleared.extend((!text.is_empty()).then_some(text));
     }
 
-    /// False if nothing was cleared.
-    pub fn bring_back_cleared(&mut self) -> bool {
-        self.cleared
-            .pop()
-            .map(|text| self.field.set(&text))
-            .is_some()
+    pub fn has_cleared(&self) -> bool {
+        !self.cleared.is_empty()
+    }
+
+    pub fn take_cleared(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.cleared)
     }
 
     pub fn insert(&mut self, text: &str) {
@@ -138,12 +138,19 @@ impl Composer {
         self.recall.is_some()
     }
 
+    /// The walk goes through what was cleared, and then through `history`.
     pub fn begin_recall(&mut self, history: Vec<String>) {
+        self.clear();
+        let cleared = self.take_cleared().into_iter().rev();
+        let texts: Vec<_> = std::iter::once(String::new()).chain(cleared).collect();
+        // They count as edits, so those that are passed over are set aside again.
+        let originals = vec![String::new(); texts.len()];
         self.recall = Some(Recall {
-            texts: vec![String::new()],
-            originals: vec![String::new()],
+            texts,
+            originals,
             index: 0,
         });
+        self.step(1);
         self.recall_further(history);
     }
 
@@ -154,7 +161,8 @@ impl Composer {
             return;
         };
         let has_not_moved = recall.texts.len() == 1 && is_empty;
-        let mut known: std::collections::HashSet<_> = recall.originals.iter().cloned().collect();
+        let known = recall.originals.iter().chain(&recall.texts);
+        let mut known: std::collections::HashSet<_> = known.cloned().collect();
         for text in history
             .into_iter()
             .filter(|text| known.insert(text.clone()))
@@ -208,7 +216,7 @@ mod tests {
         composer.insert("typed");
         composer.go(Action::Up);
         assert_eq!(composer.take(), "old");
-        assert!(composer.bring_back_cleared());
+        composer.begin_recall(Vec::new());
         assert_eq!(composer.text(), "typed");
     }
 }

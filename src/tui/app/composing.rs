@@ -49,7 +49,8 @@ impl App {
             Action::PasteImage => self.effects.push(Effect::PasteImage(self.draft_owner())),
             Action::Queue if is_running => self.send(Submit::Queue, armed),
             Action::Queue if self.current.is_none() => {
-                self.form.next_agent(self.new_runner().is_some())
+                self.across.racers.clear();
+                self.form.next_agent(self.new_runner().is_some());
             }
             Action::Queue | Action::StartAndStay => {}
             Action::NewLine => self.composer().insert("\n"),

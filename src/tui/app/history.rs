@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
-use super::{App, Effect};
+use super::{App, Composer, Effect};
 use crate::model::{Body, Command, Project, ProjectId, TaskId};
 use crate::session::Sent;
 use crate::tui::keymap::Action;
@@ -16,25 +16,37 @@ impl App {
             task,
             text,
         };
+        let cleared = self.composer().take_cleared().into_iter();
+        self.unsent.extend(cleared.map(|text| Sent {
+            text,
+            project: sent.project.clone(),
+            task: sent.task.clone(),
+            at: sent.at,
+        }));
         self.sent.push(sent.clone());
         self.effects.push(Effect::Remember(sent));
     }
 
+    /// Since the last message.
+    pub fn has_cleared_draft(&self) -> bool {
+        self.composers
+            .get(&self.draft_owner())
+            .is_some_and(Composer::has_cleared)
+    }
+
+    /// What was just cleared, else the last queued message, else history.
     pub(super) fn recall(&mut self) {
         if self.draft_is_empty() {
-            if self.composer().bring_back_cleared() {
-                return;
-            }
+            let has_cleared = self.has_cleared_draft();
             let queue = self.entry().into_iter().flat_map(|entry| &entry.task.queue);
-            if let Some(last) = queue
+            let last = queue
                 .rev()
-                .find(|queued| !self.taken_back.contains_key(&queued.id))
-                .cloned()
-            {
+                .find(|queued| !self.taken_back.contains_key(&queued.id));
+            if let Some(last) = last.filter(|_| !has_cleared).cloned() {
                 self.taken_back.insert(last.id.clone(), last.text);
                 return self.command(Command::Unqueue { message: last.id });
             }
-            if !self.composer().is_recalling() {
+            if has_cleared || !self.composer().is_recalling() {
                 let history = self.recallable();
                 self.effects.push(Effect::LoadSent);
                 return self.composer().begin_recall(history);
@@ -52,7 +64,11 @@ impl App {
     /// This task's, then the rest of the project's, each with the latest first.
     fn recallable(&self) -> Vec<String> {
         let project = self.project_id();
-        let sent = self.sent.iter().filter(|sent| sent.project == project);
+        let sent = self
+            .unsent
+            .iter()
+            .chain(&self.sent)
+            .filter(|sent| sent.project == project);
         let sent = sent.map(|sent| {
             (
                 sent.task.is_some() && sent.task == self.current,

@@ -156,9 +156,9 @@ impl App {
             (Action::ResumeByName, _) => self.overlay = self.open_menu(Topic::AllTasks),
             (Action::TaskList, _) => self.overlay = self.open_menu(Topic::TaskList),
             (Action::Subagents | Action::Zoom, _) => {
-                self.overlay = self.open_menu(Topic::Subagents {
-                    is_zoomed: action == Action::Zoom,
-                })
+                let has_any = self.entry().is_some_and(|it| !it.task.subagents.is_empty());
+                let is_zoomed = action == Action::Zoom && has_any;
+                self.overlay = self.open_menu(Topic::Subagents { is_zoomed });
             }
             (Action::Diff, _) if self.review().is_some() => self.close_review(),
             (Action::Diff, _) => self.open_review(Subject::Changes(crate::model::Scope::Task)),
@@ -194,12 +194,7 @@ impl App {
                 self.show(None);
                 self.overlay = self.open_menu(Topic::Projects);
             }
-            (Action::Help, _) => {
-                self.overlay = Some(Overlay::Page {
-                    page: Page::Help,
-                    scroll: 0,
-                })
-            }
+            (Action::Help, _) => self.overlay = Some(Page::Help.into()),
             _ => {}
         }
     }

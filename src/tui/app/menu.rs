@@ -2,9 +2,9 @@
 
 use crossterm::event::{KeyCode, KeyEvent};
 
-use super::{App, Choice, Composer, Effect, Overlay, Purpose};
+use super::{App, Choice, Composer, Effect, Overlay, Role};
 use crate::model::export::CodeBlock;
-use crate::model::{Command, MessageId, ModelInfo, Stage, TaskId};
+use crate::model::{Command, ModelInfo};
 use crate::session::{Origin, SourcedRule};
 use crate::tui::keymap::{Action, Scope};
 
@@ -27,7 +27,7 @@ pub enum Topic {
     Projects,
     Themes,
     Turns(TurnFor),
-    Agents(super::Role),
+    Agents(Role),
     Files,
     Palette,
     History,
@@ -49,6 +49,7 @@ impl Topic {
             Self::Queue => Scope::Queue,
             Self::Subagents { .. } => Scope::Services,
             Self::Models => Scope::Models,
+            Self::Agents(Role::Racer) => Scope::Racers,
             Self::Find => Scope::Find,
             _ => Scope::List,
         }
@@ -86,6 +87,7 @@ impl App {
                 | Topic::Efforts(_)
                 | Topic::Projects
                 | Topic::Themes
+                | Topic::Agents(_)
         );
         let mut menu = Menu {
             topic,
@@ -121,7 +123,8 @@ impl App {
             .keymap
             .action(menu.topic.scope(), key)
             .or(self.keymap.action(Scope::List, key));
-        let action = action.filter(|_| !(is_text && menu.query.is_some()));
+        let action =
+            action.filter(|&action| action == Action::Pick || !(is_text && menu.query.is_some()));
         let selection = self.selection(&menu);
         match (action, &mut menu.topic, selection) {
             (
@@ -259,9 +262,17 @@ impl App {
                 }
                 return None;
             }
+            (Choice::Entrant(entrant), Action::Pick, _) => self.tick_racer(entrant),
+            (_, Action::Open, Topic::Agents(Role::Racer)) if self.is_racing() => return None,
+            (_, Action::Open, Topic::Agents(Role::Racer)) => {
+                let key = self.keymap.key(Scope::Racers, Action::Pick);
+                self.notices
+                    .push(format!("A race takes two or more. {key} ticks one."));
+            }
             (Choice::Entrant(entrant), Action::Open, &mut Topic::Agents(role)) => {
-                let stays_open = self.on_candidate(role, entrant);
-                return stays_open.then_some(Overlay::Menu(menu));
+                let cast = self.cast(role, &entrant.to_string());
+                self.notices.extend(cast.err());
+                return None;
             }
             (Choice::Conversation(conversation), Action::Open, _) => {
                 self.import(conversation);
@@ -274,92 +285,5 @@ impl App {
             _ => {}
         }
         Some(Overlay::Menu(menu))
-    }
-
-    /// Returns what opens in the menu's place, if anything.
-    fn on_task_action(&mut self, action: Action, id: TaskId) -> Option<Overlay> {
-        let task = &self.board.get(&id)?.task;
-        let confirm = |warning: &str, verb, command| {
-            self.confirm(
-                format!("`{}` {warning}", task.name()),
-                verb,
-                Effect::Send(id.clone(), command),
-            )
-        };
-        let command = match action {
-            Action::Stop => Command::Cancel,
-            Action::Pin => Command::Pin {
-                pinned: !task.pinned,
-            },
-            Action::Settle if task.stage == Stage::Active => Command::SetStage {
-                stage: Stage::Settled,
-            },
-            Action::Settle => Command::SetStage {
-                stage: Stage::Active,
-            },
-            Action::Rename => return Some(Overlay::field_with(Purpose::Rename(id), task.name())),
-            Action::Archive => {
-                return confirm(
-                    "can be read once archived, but never continued.",
-                    "archive",
-                    Command::SetStage {
-                        stage: Stage::Archived,
-                    },
-                );
-            }
-            Action::Delete => {
-                return confirm(
-                    "is stopped and its transcript deleted. Your files stay.",
-                    "delete",
-                    Command::Delete { force: true },
-                );
-            }
-            _ => return None,
-        };
-        self.effects.push(Effect::Send(id, command));
-        None
-    }
-
-    fn on_queue_action(&mut self, action: Action, id: MessageId) -> Option<Overlay> {
-        let task = &self.entry()?.task;
-        let (queued, position) = task
-            .queue
-            .iter()
-            .zip(1_usize..)
-            .find(|(message, _)| message.id == id)?;
-        let text = queued.text.clone();
-        let command = match action {
-            Action::Edit => {
-                return Some(Overlay::field_with(
-                    Purpose::EditQueued(task.id.clone(), queued.clone()),
-                    &text,
-                ));
-            }
-            Action::MoveUp => Command::MoveQueued {
-                message: id,
-                position: position - 1,
-            },
-            Action::MoveDown => Command::MoveQueued {
-                message: id,
-                position: position + 1,
-            },
-            Action::SendNow => Command::SendQueuedNow { message: id },
-            Action::Resume => Command::ResumeQueue,
-            Action::Stop => {
-                self.composer().set_aside(text);
-                Command::Unqueue { message: id }
-            }
-            Action::Clear => {
-                let effect = Effect::Send(task.id.clone(), Command::ClearQueue);
-                return self.confirm(
-                    "Every queued message is removed unsent.".to_owned(),
-                    "clear",
-                    effect,
-                );
-            }
-            _ => return None,
-        };
-        self.command(command);
-        None
     }
 }

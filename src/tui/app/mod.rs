@@ -2,6 +2,7 @@
 
 mod across;
 mod answering;
+mod arranging;
 mod attention;
 mod board;
 mod browsing;
@@ -126,6 +127,8 @@ pub struct App {
     paths: Arc<Paths>,
     /// Oldest first. Read when it is first looked through.
     pub(super) sent: Vec<Sent>,
+    /// Drafts that were cleared before a later message. They are never written to disk.
+    unsent: Vec<Sent>,
     runs: Vec<shell::ShellRun>,
     last_run: RunId,
     /// By [`crate::model::Service::output`], of those that were last in view.
@@ -183,6 +186,7 @@ impl App {
             completion: None,
             paths: Default::default(),
             sent: Vec::new(),
+            unsent: Vec::new(),
             runs: Vec::new(),
             last_run: RunId::default(),
             service_outputs: HashMap::new(),

@@ -45,6 +45,12 @@ pub enum Page {
     Aside,
 }
 
+impl From<Page> for Overlay {
+    fn from(page: Page) -> Self {
+        Self::Page { page, scroll: 0 }
+    }
+}
+
 /// What the text in a field is for.
 pub enum Purpose {
     Rename(TaskId),

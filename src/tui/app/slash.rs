@@ -1,6 +1,6 @@
 //! Commands typed in the composer.
 
-use super::{App, Borrower, Effect, Overlay, Page, Role, Subject, Topic, TurnFor};
+use super::{App, Borrower, Effect, Page, Role, Subject, Topic, TurnFor};
 use crate::model::{Command, Retries, ReviewCommand, Scope, Settings, SlashCommand, Stage, name};
 use crate::tui::keymap::Action;
 
@@ -25,9 +25,10 @@ const fn slash(name: &'static str, argument: &'static str, help: &'static str, r
     }
 }
 
+/// One that does what a key does has that key's help, so the palette lists the two as one.
 pub const COMMANDS: &[Slash] = &[
     slash("mode", "MODE", "Set the permission mode", set_mode),
-    slash("model", "NAME", "Set the model, or pick one", set_model),
+    slash("model", "NAME", "Model and effort", set_model),
     slash("effort", "NAME", "Set the effort", set_effort),
     slash(
         "status",
@@ -59,25 +60,22 @@ pub const COMMANDS: &[Slash] = &[
             )
         },
     ),
-    slash("agent", "NAME", "Choose the agent of a new task", set_agent),
+    slash("agent", "NAME", "Agent of a new task", set_agent),
     slash(
         "profile",
         "NAME",
-        "Choose the profile of a new task",
+        "Profile of a new task",
         App::choose_profile,
     ),
     slash(
         "runner",
         "NAME",
-        "Choose where a new task runs",
+        "Where a new task runs",
         App::choose_runner,
     ),
-    slash(
-        "resources",
-        "",
-        "Instructions, skills, MCP servers and hooks in use",
-        |app, _| act(app, Action::Resources),
-    ),
+    slash("resources", "", "Skills, MCP and hooks", |app, _| {
+        act(app, Action::Resources)
+    }),
     slash("fresh", "", "Go on without the agent's memory", |app, _| {
         to_task(app, Command::StartFresh)
     }),
@@ -112,7 +110,7 @@ pub const COMMANDS: &[Slash] = &[
             Ok(())
         },
     ),
-    slash("stop", "", "Interrupt the turn", |app, _| {
+    slash("stop", "", "Stop the turn", |app, _| {
         to_task(app, Command::Cancel)
     }),
     slash("find", "WORDS", "Find in all tasks", |app, words| {
@@ -147,18 +145,10 @@ pub const COMMANDS: &[Slash] = &[
         "Start the services, or restart one",
         App::serve,
     ),
-    slash(
-        "race",
-        "AGENTS",
-        "Give one prompt to several agents",
-        App::race,
-    ),
-    slash(
-        "handoff",
-        "AGENT",
-        "Go on with another agent",
-        |app, agent| app.cast(Role::Successor, agent),
-    ),
+    slash("race", "AGENTS", "Race agents, or compare them", App::race),
+    slash("handoff", "AGENT", "Hand to another agent", |app, agent| {
+        app.cast(Role::Successor, agent)
+    }),
     slash(
         "review",
         "AGENT",
@@ -183,7 +173,7 @@ pub const COMMANDS: &[Slash] = &[
     slash("open", "", "Go on in the agent's own TUI", |app, _| {
         app.open_in_agent()
     }),
-    slash("theme", "NAME", "Set the theme, or pick one", set_theme),
+    slash("theme", "NAME", "Choose a theme", set_theme),
     slash("new", "", "New task", |app, _| act(app, Action::NewTask)),
     slash("demo", "", "Take the tour", |app, _| {
         app.effects.push(Effect::Lend(Borrower::Demo));
@@ -311,10 +301,7 @@ fn set_effort(app: &mut App, name: &str) -> Result<(), String> {
 
 fn show_status(app: &mut App, _: &str) -> Result<(), String> {
     app.entry().ok_or(NOT_STARTED)?;
-    app.overlay = Some(Overlay::Page {
-        page: Page::Status,
-        scroll: 0,
-    });
+    app.overlay = Some(Page::Status.into());
     Ok(())
 }
 

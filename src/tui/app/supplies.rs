@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{App, Effect, Overlay, Page};
+use super::{App, Effect, Page};
 use crate::config::Profile;
 use crate::model::{Overrides, Process, Settings, SlashCommand, Supply};
 
@@ -64,10 +64,7 @@ impl App {
 
     pub(super) fn show_supplies(&mut self) {
         self.load_supplies();
-        self.overlay = Some(Overlay::Page {
-            page: Page::Resources,
-            scroll: 0,
-        });
+        self.overlay = Some(Page::Resources.into());
     }
 
     /// That of the task which the form would start.

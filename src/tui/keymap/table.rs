@@ -208,8 +208,8 @@ table! {
     }
     Anywhere "Anywhere" {
         OpenRequest ["ctrl+o"] "Open the next request, else unfold output",
-        Escape ["esc"] "Twice: interrupt the turn, else rewind",
-        Abort ["ctrl+c"] "Clear the draft, else interrupt; twice: quit",
+        Escape ["esc"] "Twice: stop the turn, else rewind",
+        Abort ["ctrl+c"] "Clear the draft, else stop the turn; twice: quit",
         PageUp ["pgup"] "Scroll up",
         PageDown ["pgdn"] "Scroll down",
         GoToTask ["alt+1", "alt+2", "alt+3", "alt+4", "alt+5", "alt+6", "alt+7", "alt+8", "alt+9"] "Go to a task",
@@ -238,10 +238,10 @@ table! {
         Project ["p"] "Choose a project",
         Worktree ["w"] "Worktree on or off",
         Runner ["b"] "Where a new task runs",
-        Profile ["P"] "Next profile",
+        Profile ["P"] "Profile of a new task",
         Resources ["i"] "Skills, MCP and hooks",
         Check ["c"] "Check, or send its failure",
-        Race ["R"] "Race, or compare racers",
+        Race ["R"] "Race agents, or compare them",
         HandOff ["h"] "Hand to another agent",
         Rules ["g"] "Rules and grants",
         Theme ["T"] "Choose a theme",
@@ -342,6 +342,9 @@ table! {
         Land ["y"] "Land",
         Edit ["e"] "Edit the commit message",
         NextWay ["w"] "Squash, merge, rebase or pull request",
+    }
+    Racers "Choosing racers" over List {
+        Pick ["space"] "Tick or untick",
     }
     Race "Race" over List {
         NextRacer ["tab", "right", "l"] "Next racer",

@@ -30,7 +30,8 @@ pub use outline::{Outline, PartId};
 pub use request::request_rows;
 pub use run::{foldable, run_row};
 pub use text::{
-    Breaks, Styled, band, duration, fit, gutter, indent, plural, ruled, tokens, width_of,
+    Breaks, Styled, band, duration, fit, gutter, indent, plural, ruled, short_name, short_path,
+    tokens, width_of,
 };
 
 use super::keymap::Keymap;
@@ -52,6 +53,8 @@ pub struct Palette<'a> {
     pub workspace: &'a Path,
     /// Tool calls show all they have.
     pub unfolded: bool,
+    /// A request waits, so the key that would unfold them opens that.
+    pub has_request: bool,
 }
 
 impl<'a> Palette<'a> {
@@ -70,11 +73,19 @@ impl<'a> Palette<'a> {
             fold: &[],
             workspace: Path::new(""),
             unfolded: true,
+            has_request: false,
         }
     }
 
     pub fn within(self, workspace: &'a Path) -> Self {
         Self { workspace, ..self }
+    }
+
+    pub fn beside_request(self, has_request: bool) -> Self {
+        Self {
+            has_request,
+            ..self
+        }
     }
 
     pub fn folding(self, fold: &'a [ToolKind], unfolded: bool) -> Self {

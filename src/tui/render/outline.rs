@@ -8,6 +8,8 @@ use std::collections::HashMap;
 use super::blocks::{Blocks, Part};
 
 const CHAPTER_BYTES: usize = 32 * 1024;
+/// From this indent a line is code, and neither opens nor closes a block.
+const CODE_INDENT: usize = 4;
 
 /// They are in the order of the text, and the default is the first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -31,6 +33,8 @@ struct Glance {
     offset: usize,
     /// A fence's character and length.
     fence: Option<(u8, usize)>,
+    /// How far a line must be indented to be inside the outermost list item.
+    item: Option<usize>,
     follows_blank: bool,
 }
 
@@ -102,22 +106,41 @@ impl Glance {
         let words = line.trim_ascii();
         let follows_blank = std::mem::replace(&mut self.follows_blank, words.is_empty());
         let run_of = |mark| words.bytes().take_while(|&byte| byte == mark).count();
-        match (self.fence, line.as_bytes()[0]) {
-            (Some((mark, length)), _) => {
-                let is_end = run_of(mark) == words.len() && words.len() >= length;
-                self.fence.take_if(|_| is_end && !line.starts_with("    "));
-            }
-            // All that a fence in a list or a quote holds is indented or marked, and so is no start.
-            (None, mark @ (b'`' | b'~')) if run_of(mark) >= 3 => {
+        let indent = line.bytes().take_while(|&byte| byte == b' ').count();
+        if let Some((mark, length)) = self.fence {
+            let is_end = run_of(mark) == words.len() && words.len() >= length;
+            self.fence.take_if(|_| is_end && indent < CODE_INDENT);
+            return false;
+        }
+        // All that a fence in a list or a quote holds is indented or marked, and so is no start.
+        if words.is_empty() || indent >= self.item.unwrap_or(CODE_INDENT) {
+            return false;
+        }
+        match line.as_bytes()[indent] {
+            mark @ (b'`' | b'~') if run_of(mark) >= 3 => {
                 let is_inline = mark == b'`' && words[run_of(mark)..].contains('`');
                 self.fence = (!is_inline).then(|| (mark, run_of(mark)));
+                self.item = None;
             }
-            (None, first) => {
-                return follows_blank
-                    && (first == b'#' || first.is_ascii_alphabetic() || !first.is_ascii());
+            first if first == b'#' || first.is_ascii_alphabetic() || !first.is_ascii() => {
+                self.item.take_if(|_| follows_blank || first == b'#');
+                return follows_blank && indent == 0;
+            }
+            _ => {
+                let begun = bullet_width(words).map(|width| indent + width);
+                self.item = begun.or(self.item.filter(|_| !follows_blank));
             }
         }
         false
+    }
+}
+
+/// With the space after it, if these words begin a list item.
+fn bullet_width(words: &str) -> Option<usize> {
+    let digits = words.bytes().take_while(u8::is_ascii_digit).count();
+    match (digits, &words.as_bytes()[digits..]) {
+        (0, [b'-' | b'*' | b'+', b' ', ..]) | (1.., [b'.' | b')', b' ', ..]) => Some(digits + 2),
+        _ => None,
     }
 }
 
@@ -132,12 +155,25 @@ mod tests {
         "Words, and 日本語.\n\n",
         "```inline``` code\n\n",
         "- item\n\n  ```\n  code\n\n  more\n  ```\n\n",
+        "- ```\n  code\n  ```\n\n",
+        "Steps:\n\n  ```\nflush code\n\nmore\n\nand more\n  ```\n\n",
+        "1. step\n\n  ```sh\nnot in the item\n\nstill code\n```\n\n",
         "> ```\n> quoted\n\n",
         "```rust\nfn a() {}\n\nfn b() {}\n\n# no head\n```\n\n",
         "````md\n```\n\ninner\n\n```\n\n    ````\n\nstill code\n  ````\n\n",
         "~~~\n```\n\ncode\n~~~\n\n",
         "| a | b |\n|---|---|\n| 1 | 2 |\n\n",
     ];
+
+    #[test]
+    fn an_indented_fence_is_never_cut() {
+        for opening in ["   ```\n", "1. step\n  ```\n", "- item\n\nWords.\n  ```\n"] {
+            let text = opening.to_owned() + &"code\n\n".repeat(CHAPTER_BYTES);
+            let mut outline = Outline::default();
+            outline.cut(&text);
+            assert!(outline.cuts.is_empty(), "{opening}");
+        }
+    }
 
     proptest! {
         #![proptest_config(ProptestConfig { cases: 12, ..crate::seeded() })]

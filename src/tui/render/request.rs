@@ -159,10 +159,9 @@ pub(super) fn record_rows(
     palette: &mut Palette,
 ) -> Vec<Row> {
     let (theme, room) = (palette.theme, width.saturating_sub(2));
-    let style = if resolution.is_some() {
-        theme.muted
-    } else {
-        theme.attention
+    let (glyph, style) = match resolution {
+        Some(_) => ("◇ ", theme.muted),
+        None => ("◆ ", theme.attention),
     };
     let mut rows = vec![Styled::of(&ask.headline(palette.workspace), style).cut(room)];
     if let (Ask::Plan { plan }, Some(_)) = (ask, resolution) {
@@ -171,5 +170,5 @@ pub(super) fn record_rows(
     if let Some(resolution) = resolution {
         rows.extend(Styled::of(&resolution.to_string(), theme.strong).wrap(room, Breaks::Words));
     }
-    indent(rows, Span::styled("◆ ", style)).collect()
+    indent(rows, Span::styled(glyph, style)).collect()
 }

@@ -221,6 +221,23 @@ pub fn band(mut row: Row, tint: Style, width: usize) -> Row {
     row
 }
 
+/// A task's name in at most `cells`. Its last word stays, as that tells forks and racers apart.
+pub fn short_name(name: &str, cells: usize) -> String {
+    let last = name.rsplit_once('-').map(|(_, last)| last);
+    let kept = last.filter(|last| width_of(name) > cells && width_of(last) <= cells / 2);
+    let kept = kept.unwrap_or_default();
+    let start = Styled::of(name, Style::new()).cut(cells - width_of(kept));
+    format!("{start}{kept}")
+}
+
+/// A path in at most `cells`, without as many of its first directories as that takes.
+pub fn short_path(path: &str, cells: usize) -> Option<String> {
+    let ends = path.match_indices('/');
+    std::iter::once(path.to_owned())
+        .chain(ends.map(|(slash, _)| format!("…{}", &path[slash..])))
+        .find(|path| width_of(path) <= cells)
+}
+
 pub fn duration(span: SignedDuration) -> String {
     match span.as_secs().max(0) {
         seconds @ ..60 => format!("{seconds}s"),
@@ -266,6 +283,16 @@ mod tests {
             wrapped("a 日本語です", 7, Breaks::Words),
             ["a 日本", "語です"]
         );
+    }
+
+    #[test]
+    fn names_and_paths_keep_their_ends() {
+        assert_eq!(short_name("fix-login-fork", 14), "fix-login-fork");
+        assert_eq!(short_name("fix-login-fork", 10), "fix-l…fork");
+        assert_eq!(short_name("fix-authentication", 10), "fix-authe…");
+        assert_eq!(short_path("~/src/shop", 10).unwrap(), "~/src/shop");
+        assert_eq!(short_path("~/src/shop", 9).unwrap(), "…/shop");
+        assert_eq!(short_path("~/src/shop", 5), None);
     }
 
     proptest! {

@@ -77,9 +77,15 @@ fn head(call: &ToolCall, width: usize, palette: &Palette) -> (Row, bool) {
         ToolStatus::Completed => ("✓ ", theme.success, ""),
         ToolStatus::Failed => ("✗ ", theme.failure, " failed"),
         ToolStatus::Denied => ("✗ ", theme.attention, " denied"),
-        ToolStatus::Interrupted => ("■ ", theme.muted, " interrupted"),
+        ToolStatus::Interrupted => ("■ ", theme.muted, " stopped"),
     };
-    let mut end = diff::counts(&call.tool.edits, theme).and(word, style);
+    let mut end = diff::counts(&call.tool.edits, theme);
+    let gap = if end.is_empty() || word.is_empty() {
+        ""
+    } else {
+        " "
+    };
+    end.push(&format!("{gap}{word}"), style);
     if let Some(took) = call.took.filter(|took| took.as_secs() > 0) {
         end.push(&format!(" {}", duration(took)), theme.muted);
     }
@@ -160,13 +166,14 @@ fn output_rows(output: &str, limit: usize, width: usize, palette: &Palette) -> V
 
 pub(super) fn more(what: &str, palette: &Palette) -> Row {
     let key = |scope, action| palette.keymap.key(scope, action);
-    let key = match palette.unfolded {
-        true => format!(
-            "{}, then {}",
-            key(Scope::Leader, Action::Browse),
-            key(Scope::Browse, Action::ReadWhole)
-        ),
-        false => key(Scope::Anywhere, Action::OpenRequest),
+    let while_browsing = |action| {
+        let browse = key(Scope::Leader, Action::Browse);
+        format!("{browse}, then {}", key(Scope::Browse, action))
+    };
+    let key = match (palette.unfolded, palette.has_request) {
+        (true, _) => while_browsing(Action::ReadWhole),
+        (false, true) => while_browsing(Action::Open),
+        (false, false) => key(Scope::Anywhere, Action::OpenRequest),
     };
     Span::styled(format!("… {what} ({key})"), palette.theme.muted).into()
 }

@@ -113,6 +113,7 @@ fn whereabouts(app: &mut App) -> Styled {
             app.keymap.key(Scope::Anywhere, Action::PageDown)
         ),
         None if app.config.vim => app.composer().vim.label(),
+        None if app.unfolded && app.current.is_some() => "all unfolded".to_owned(),
         _ => String::new(),
     };
     Styled::of(&text, app.theme.accent)

@@ -6,14 +6,15 @@ use ratatui::layout::Rect;
 
 use super::paint;
 use crate::config::Config;
-use crate::model::{Mode, Task};
+use crate::model::{Mode, Settings, Task};
 use crate::tui::app::App;
-use crate::tui::render::{Styled, ruled};
+use crate::tui::render::{Styled, ruled, short_name};
 use crate::tui::theme::Theme;
 
 const QUOTA_WARNING_PERCENT: u32 = 90;
 /// The least of the name that the rest must leave room for.
 const NAME_CELLS: usize = 12;
+const GAP: &str = "  ";
 
 pub fn draw(app: &App, area: Rect, cells: &mut Buffer) {
     let (theme, width) = (&app.theme, usize::from(area.width));
@@ -32,12 +33,7 @@ pub fn draw(app: &App, area: Rect, cells: &mut Buffer) {
     let (glyph, style) = paint::glyph(task.state(), theme);
     let name = Styled::of(task.name(), theme.strong);
     let (chosen, used) = (task.settings.model.as_deref(), task.model_used.as_deref());
-    let with_effort = |model: Option<String>| {
-        model
-            .into_iter()
-            .chain(task.settings.effort.clone())
-            .reduce(|a, b| format!("{a} {b}"))
-    };
+    let with_effort = |model| with_effort(model, &task.settings);
     let both = chosen
         .zip(used)
         .filter(|(chosen, used)| chosen != used)
@@ -45,38 +41,32 @@ pub fn draw(app: &App, area: Rect, cells: &mut Buffer) {
     let either = chosen.or(used).map(str::to_owned);
 
     // Detail goes as room runs out, but never the mode: yolo must not be out of sight.
-    let levels = [
-        (with_effort(both.or(either.clone())), true),
-        (with_effort(either.clone()), false),
-        (None, false),
-    ];
-    let mut levels = levels.into_iter().map(|(model, all_quotas)| {
-        let middle = settings(
-            &(task.identity.agent.clone() + &task.identity.whereabouts()),
-            model.as_deref(),
-            task.settings.mode,
-            theme,
-        );
+    let agent = task.identity.agent.clone() + &task.identity.whereabouts();
+    let level = |agent: Option<&str>, model: Option<String>, figures: Styled| {
+        let middle = settings(agent, model.as_deref(), task.settings.mode, theme);
         (
             middle,
-            figures(task, all_quotas, app.now, &app.config, theme)
-                .and(&format!("{glyph} {}", task.standing()), style),
+            figures.and(&format!("{glyph} {}", task.standing()), style),
         )
-    });
-    let least = levels.clone().next_back().unwrap_or_default();
-    let spare = |(middle, right): &(Styled, Styled)| {
-        width.saturating_sub(middle.width() + right.width() + 3)
     };
-    let level = levels
-        .find(|level| spare(level) >= name.width().min(2 * NAME_CELLS))
-        .unwrap_or(least);
-    let mut left = Styled::of(
-        &name
-            .cut(spare(&level).max(NAME_CELLS.min(width / 4)))
-            .to_string(),
-        theme.strong,
+    let figures = |all_quotas| figures(task, all_quotas, app.now, &app.config, theme);
+    let spare = |(middle, right): &(Styled, Styled)| {
+        width.saturating_sub(middle.width() + right.width() + 2 * GAP.len())
+    };
+    let leaving =
+        |cells: usize, level| Some(level).filter(|it| spare(it) >= name.width().min(cells));
+    let (agent, long) = (Some(agent.as_str()), 2 * NAME_CELLS);
+    let level = leaving(
+        long,
+        level(agent, with_effort(both.or(either.clone())), figures(true)),
     )
-    .and("  ", theme.muted);
+    .or_else(|| leaving(long, level(agent, with_effort(either), figures(false))))
+    .or_else(|| leaving(NAME_CELLS, level(agent, None, figures(false))))
+    .or_else(|| leaving(NAME_CELLS, level(agent, None, Styled::default())))
+    .unwrap_or_else(|| level(None, None, Styled::default()));
+
+    let name = short_name(task.name(), spare(&level));
+    let mut left = Styled::of(&name, theme.strong).and(GAP, theme.muted);
     left.append(level.0);
     if let Some(title) = &task.title {
         left.push(&format!("  {title}"), theme.muted);
@@ -131,6 +121,8 @@ fn figures(
 pub fn cost(task: &Task, config: &Config) -> Option<String> {
     task.usage
         .cost_usd
+        // An agent that does not know its model's price reports zero.
+        .filter(|&cost| cost > 0.0)
         .map(|cost| format!("${cost:.2}"))
         .or_else(|| {
             let price = task
@@ -142,10 +134,15 @@ pub fn cost(task: &Task, config: &Config) -> Option<String> {
         })
 }
 
+pub fn with_effort(model: Option<String>, settings: &Settings) -> Option<String> {
+    let words = model.into_iter().chain(settings.effort.clone());
+    words.reduce(|model, effort| format!("{model} {effort}"))
+}
+
 /// Such as `claude · sonnet · safe`.
-fn settings(agent: &str, model: Option<&str>, mode: Mode, theme: &Theme) -> Styled {
+fn settings(agent: Option<&str>, model: Option<&str>, mode: Mode, theme: &Theme) -> Styled {
     let mut line = Styled::default();
-    for part in [Some(agent), model].into_iter().flatten() {
+    for part in [agent, model].into_iter().flatten() {
         line.push(&format!("{part} · "), theme.muted);
     }
     line.and(mode.name(), mode_style(mode, theme))

@@ -1,6 +1,6 @@
 //! The keys that work now, the most useful first.
 
-use crate::model::{Phase, Stage, Submit};
+use crate::model::{Ask, Phase, Stage, Subagent, Submit, Task};
 use crate::tui::app::slash::COMMANDS;
 use crate::tui::app::{App, Armed, Choice, Menu, OpenRequest, Overlay, Purpose, Role, Topic};
 use crate::tui::keymap::{Action, Scope};
@@ -43,8 +43,18 @@ pub fn for_composer(app: &App, width: usize) -> Styled {
         }
         (Some(Armed::SendAnyway), _) => vec![(send, "send it as it is")],
         (Some(Armed::Leader), _) => vec![(escape, "back")],
-        (None, Some(Overlay::Request(OpenRequest { words: Some(_), .. }))) => {
-            vec![(send, "send this answer"), (escape, "back")]
+        (
+            None,
+            Some(Overlay::Request(OpenRequest {
+                words: Some(_), id, ..
+            })),
+        ) => {
+            let meaning = match app.board.request(id).map(|request| &request.ask) {
+                Some(Ask::Permission { .. }) => "deny with this reason",
+                Some(Ask::Plan { .. }) => "send this feedback",
+                _ => "send this answer",
+            };
+            vec![(send, meaning), (escape, "back")]
         }
         (None, Some(Overlay::Request(_))) if app.drawn.request.is_none() => {
             vec![(escape, "back: the window is too small to show it")]
@@ -64,13 +74,7 @@ pub fn for_composer(app: &App, width: usize) -> Styled {
         (None, Some(overlay @ (Overlay::Browse | Overlay::Reader(_)))) => {
             while_reading(app, overlay)
         }
-        (
-            None,
-            Some(Overlay::Field {
-                purpose: Purpose::Command(index),
-                ..
-            }),
-        ) => vec![(send, COMMANDS[*index].help), (escape, "cancel")],
+        (None, Some(Overlay::Field { purpose, .. })) => in_field(app, purpose),
         (None, Some(Overlay::Race(_))) => {
             let key = |action, meaning| (app.keymap.key(Scope::Race, action), meaning);
             vec![
@@ -81,57 +85,11 @@ pub fn for_composer(app: &App, width: usize) -> Styled {
                 ("↑ ↓".to_owned(), "scroll"),
             ]
         }
-        (
-            None,
-            Some(Overlay::Field {
-                purpose: Purpose::Brief(..),
-                ..
-            }),
-        ) => vec![
-            (send, "hand off with this brief"),
-            (app.keymap.key(Scope::Composer, Action::NewLine), "new line"),
-            (escape, "cancel"),
-        ],
+
         (None, Some(Overlay::Page { .. })) => {
             vec![list(Action::Back, "back"), ("↑ ↓".to_owned(), "scroll")]
         }
-        (
-            None,
-            Some(Overlay::Field {
-                purpose: Purpose::Rename(_),
-                ..
-            }),
-        ) => vec![(send, "rename"), (escape, "cancel")],
-        (
-            None,
-            Some(Overlay::Field {
-                purpose: Purpose::TooLate,
-                ..
-            }),
-        ) => vec![(send, "keep this in history, as the request is gone")],
-        (
-            None,
-            Some(Overlay::Field {
-                purpose: Purpose::FindInReview,
-                ..
-            }),
-        ) => vec![(send, "find"), (escape, "cancel")],
-        (
-            None,
-            Some(Overlay::Field {
-                purpose: Purpose::Comment(_) | Purpose::CommitMessage,
-                ..
-            }),
-        ) => {
-            vec![
-                (send, "save"),
-                (app.keymap.key(Scope::Composer, Action::NewLine), "new line"),
-                (escape, "cancel"),
-            ]
-        }
-        (None, Some(Overlay::Field { .. })) => {
-            vec![(send, "save to the queue"), (escape, "cancel")]
-        }
+
         (
             None,
             Some(Overlay::Confirm {
@@ -171,15 +129,37 @@ pub fn for_composer(app: &App, width: usize) -> Styled {
     line(hints, width, &app.theme)
 }
 
+fn in_field(app: &App, purpose: &Purpose) -> Vec<Hint> {
+    let key = |action, meaning| (app.keymap.key(Scope::Composer, action), meaning);
+    let (meaning, takes_lines) = match purpose {
+        Purpose::Command(index) => (COMMANDS[*index].help, false),
+        Purpose::Rename(_) => ("rename", false),
+        Purpose::FindInReview => ("find", false),
+        Purpose::Brief(..) => ("hand off with this brief", true),
+        Purpose::Comment(_) | Purpose::CommitMessage => ("save", true),
+        Purpose::EditQueued(..) => ("save to the queue", true),
+        Purpose::TooLate => ("keep this in history, as the request is gone", false),
+    };
+    let mut hints = vec![key(Action::Send, meaning)];
+    hints.extend(takes_lines.then(|| key(Action::NewLine, "new line")));
+    hints.push(key(Action::Escape, "cancel"));
+    hints
+}
+
 fn in_menu(app: &App, menu: &Menu) -> Vec<Hint> {
     use Action::*;
     let task = app.entry().map(|entry| &entry.task);
-    let is_settled = matches!(app.selection(menu), Some(Choice::Task(id)) if app.board.get(&id).is_some_and(|entry| entry.task.stage == Stage::Settled));
+    let selection = app.selection(menu);
+    let selected_task = match &selection {
+        Some(Choice::Task(id)) => app.board.get(id).map(|entry| &entry.task),
+        _ => None,
+    };
+    let is_settled = selected_task.is_some_and(|task| task.stage == Stage::Settled);
     let meanings: &[(Action, &'static str)] = match &menu.topic {
         Topic::Models => &[(Open, "choose"), (Refresh, "refresh")],
         Topic::Queue | Topic::Rules if menu.query.is_some() => &[],
         Topic::AllTasks => &[(Open, "open")],
-        Topic::Agents(Role::Racer) => &[(Open, "tick or untick")],
+        Topic::Agents(Role::Racer) => &[(Pick, "tick"), (Open, "go on to the prompt")],
         Topic::Agents(_) => &[(Open, "choose")],
         Topic::Palette => &[(Open, "choose")],
         Topic::History => &[(Open, "put in the draft")],
@@ -192,6 +172,10 @@ fn in_menu(app: &App, menu: &Menu) -> Vec<Hint> {
         Topic::Files => &[(Open, "read")],
         Topic::Turns(_) => &[(Open, "show the changes"), (Filter, "filter")],
         Topic::Efforts(_) | Topic::Projects | Topic::Themes => &[(Open, "choose")],
+        Topic::TaskList if selected_task.is_none() => &[
+            (Open, if app.shows_settled { "fold" } else { "unfold" }),
+            (Filter, "filter"),
+        ],
         Topic::TaskList => &[
             (Open, "open"),
             (Settle, if is_settled { "reopen" } else { "settle" }),
@@ -199,7 +183,7 @@ fn in_menu(app: &App, menu: &Menu) -> Vec<Hint> {
             (Pin, "pin"),
             (Archive, "archive"),
             (Delete, "delete"),
-            (Filter, "find"),
+            (Filter, "filter"),
             (Stop, "stop"),
         ],
         Topic::Subagents { .. } if let Some(service) = app.selected_service() => {
@@ -222,15 +206,18 @@ fn in_menu(app: &App, menu: &Menu) -> Vec<Hint> {
             (Edit, "edit"),
             (SendNow, "send now"),
             (Stop, "remove"),
-            (MoveUp, "up"),
-            (MoveDown, "down"),
+            (MoveUp, "sooner"),
+            (MoveDown, "later"),
         ],
         Topic::Rules => &[(Stop, "remove"), (Filter, "filter")],
     };
-    let works = |&&(action, _): &&(Action, &str)| match (action, &menu.topic) {
-        (Stop, Topic::Subagents { .. }) if app.selected_service().is_none() => {
-            task.is_some_and(|task| task.capabilities.stop_subagent)
-        }
+    let works = |&&(action, _): &&(Action, &str)| match (action, &selection) {
+        (Refresh | Everywhere, _) => true,
+        (_, None) => false,
+        (Stop, Some(Choice::Subagent(id))) => task.is_some_and(|task| {
+            task.capabilities.stop_subagent && task.subagent(id).is_some_and(Subagent::is_running)
+        }),
+        (Stop, Some(Choice::Task(_))) => selected_task.is_some_and(Task::is_busy),
         (Resume, _) => task.is_some_and(|task| task.queue_paused),
         _ => true,
     };
@@ -247,7 +234,7 @@ fn in_menu(app: &App, menu: &Menu) -> Vec<Hint> {
         .filter(works)
         .chain(&[(Back, "back")])
         .map(hint)
-        .chain([("↑ ↓".to_owned(), moving)])
+        .chain(selection.is_some().then(|| ("↑ ↓".to_owned(), moving)))
         .collect()
 }
 
@@ -338,6 +325,9 @@ fn while_composing(app: &App) -> Vec<Hint> {
     }
     hints.push((app.keymap.key(Scope::Anywhere, Action::Leader), "more"));
     match task {
+        _ if is_empty && app.has_cleared_draft() => {
+            hints.push(key(Action::Earlier, "bring it back"))
+        }
         Some(task) if is_empty && !task.queue.is_empty() => {
             hints.push(key(Action::Earlier, "take back"))
         }

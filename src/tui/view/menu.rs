@@ -14,10 +14,12 @@ use crate::tui::app::slash::COMMANDS;
 use crate::tui::app::{App, Choice, Menu, Role, Topic, TurnFor};
 use crate::tui::app::{Search, Target};
 use crate::tui::keymap::{Action, Scope};
-use crate::tui::render::{Styled, duration, plural};
+use crate::tui::render::{Styled, duration, plural, short_name};
 
 /// A longer list scrolls, unless the screen is so tall that this would be under half of it.
 const ROWS: u16 = 18;
+const NO_AGENT: &str = "No agent that is installed matches.";
+const NAME_CELLS: usize = 18;
 
 pub fn draw(app: &App, menu: &Menu, mut area: Rect, cells: &mut Buffer) -> Targets {
     let theme = &app.theme;
@@ -150,18 +152,18 @@ fn words(app: &App, topic: &Topic) -> (&'static str, String, &'static str) {
         }
         Topic::Agents(Role::Racer) => (
             "Race",
-            "tick two or more, then go back and type the prompt".to_owned(),
-            "No agent is installed.",
+            "between which agents? Tick two or more".to_owned(),
+            NO_AGENT,
         ),
         Topic::Agents(Role::Successor) => (
             "Hand off",
             "to which agent? You see its brief first".to_owned(),
-            "No other agent is installed.",
+            NO_AGENT,
         ),
         Topic::Agents(Role::Reviewer) => (
             "Second opinion",
             "from which agent? It can only read".to_owned(),
-            "No agent is installed.",
+            NO_AGENT,
         ),
         Topic::Themes => ("Theme", none(), "No theme matches."),
         Topic::Projects => (
@@ -225,7 +227,7 @@ fn describe(app: &App, choice: &Choice) -> Option<(Styled, String)> {
             let id = model.as_ref().map(|model| &model.id);
             let name = model
                 .as_ref()
-                .filter(|model| model.name != model.id)
+                .filter(|model| !model.name.eq_ignore_ascii_case(&model.id))
                 .map_or("", |model| &model.name);
             let label = plain(id.map_or(Settings::DEFAULT, String::as_str))
                 .and(&format!("  {name}"), theme.muted);
@@ -281,7 +283,7 @@ fn describe(app: &App, choice: &Choice) -> Option<(Styled, String)> {
         Choice::Hit(position) => {
             let hit = app.search.hits.get(*position)?;
             let [before, found, after] = &hit.excerpt;
-            let task = app.board.get(&hit.task)?.task.name();
+            let task = short_name(app.board.get(&hit.task)?.task.name(), NAME_CELLS);
             (
                 plain(before)
                     .and(found, theme.found)

@@ -3,6 +3,7 @@
 mod across;
 mod completion;
 mod composer;
+mod form;
 mod header;
 mod help;
 mod hints;
@@ -52,6 +53,8 @@ type Targets = Vec<(Rect, Target)>;
 #[derive(Default)]
 pub struct Drawn {
     pub request: Option<RequestId>,
+    /// Whether any task has one, shown or not.
+    has_request: bool,
     /// How far a page key scrolls.
     pub page_rows: usize,
     page_has_more: bool,
@@ -119,7 +122,7 @@ pub fn draw(app: &mut App, mut area: Rect) -> Frame {
         cut_top(&mut rest, 1);
     }
     if app.current.is_none() && area.height >= 10 {
-        welcome::choices(app, inset(cut_bottom(&mut rest, 2)), &mut frame.cells);
+        form::draw(app, inset(cut_bottom(&mut rest, 2)), &mut frame.cells);
     }
 
     let most_rows = composer::most_rows(app, rest.height);
@@ -276,6 +279,7 @@ fn draw_transcript(app: &mut App, area: Rect, cells: &mut Buffer) {
     };
     let mut palette = Palette::new(&app.theme, &app.keymap, &mut app.highlights, &mut app.links)
         .within(&entry.task.identity.dir)
+        .beside_request(app.drawn.has_request)
         .folding(&app.config.looks.fold, app.unfolded);
     if entry.viewport.draw(
         &history.main,

@@ -65,6 +65,16 @@ pub struct Labels {
 /// The columns that a box's border and padding take.
 pub const BOX_COLUMNS: u16 = 4;
 
+/// What a label on the right of a border takes from the one on its left.
+pub fn cells_beside(right: &Styled) -> usize {
+    right.width()
+        + if right.is_empty() {
+            0
+        } else {
+            " ─ ".chars().count()
+        }
+}
+
 /// Draws a box and returns the area inside it.
 pub fn boxed(labels: &Labels, border: Style, area: Rect, cells: &mut Buffer) -> Rect {
     if area.height < 3 || area.width <= BOX_COLUMNS {
@@ -82,9 +92,8 @@ pub fn boxed(labels: &Labels, border: Style, area: Rect, cells: &mut Buffer) -> 
     ];
     for (y, left, right) in edges {
         let room = usize::from(inner.width);
+        let left = left.cut(room.saturating_sub(cells_beside(right)));
         let right = right.cut(room);
-        let left =
-            left.cut(room.saturating_sub(right.width() + usize::from(right.width() > 0) * 3));
         for (x, label) in [
             (inner.x, &left),
             (inner.right() - height_of(right.width()), &right),

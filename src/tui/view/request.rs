@@ -10,7 +10,7 @@ use crate::model::text::headline;
 use crate::model::{Ask, Request, RequestId, Task, ToolKind};
 use crate::tui::app::{App, OpenRequest, Overlay, Progress, Target, applies};
 use crate::tui::keymap::{Action, Keymap, Scope};
-use crate::tui::render::{self, Palette, Row, Styled};
+use crate::tui::render::{self, Palette, Row, Styled, short_path};
 use crate::tui::theme::Theme;
 
 /// The rows of the request last drawn, which can be thousands.
@@ -32,7 +32,7 @@ pub fn draw(app: &mut App, area: &mut Rect, cells: &mut Buffer) {
         Some(open) => request.id == open.id,
         None => Some(&task.id) == app.current.as_ref(),
     });
-    app.drawn.request = None;
+    (app.drawn.request, app.drawn.has_request) = (None, !requests.is_empty());
     let Some(position) = position.filter(|_| area.height >= 3) else {
         return;
     };
@@ -110,8 +110,18 @@ pub fn draw(app: &mut App, area: &mut Rect, cells: &mut Buffer) {
             theme.muted,
         );
     }
+    let mut top_left = title(task, request, theme);
+    let taken = top_left.width() + " in ".len() + paint::cells_beside(&top_right);
+    if let Some(place) = place(
+        task,
+        request,
+        &app.config.places,
+        width.saturating_sub(taken),
+    ) {
+        top_left.push(&format!(" in {place}"), theme.muted);
+    }
     let labels = Labels {
-        top_left: title(task, request, &app.config.places, theme),
+        top_left,
         top_right,
         bottom_left: hints::line(keys, width, theme),
     };
@@ -173,15 +183,13 @@ fn keys(keymap: &Keymap, request: &Request, open: &OpenRequest, can_answer: bool
     offered.map(hint).collect()
 }
 
-fn title(task: &Task, request: &Request, places: &Places, theme: &Theme) -> Styled {
-    let (wish, dir) = match &request.ask {
-        Ask::Permission { tool, .. } if tool.kind == ToolKind::Other => {
-            ("wants to use a tool".to_owned(), None)
-        }
-        Ask::Permission { tool, .. } => (format!("wants to {}", tool.verb()), tool.dir.as_ref()),
-        Ask::Question { .. } => ("asks".to_owned(), None),
-        Ask::Plan { .. } => ("has a plan".to_owned(), None),
-        Ask::Trust { .. } => ("would run this repository's code".to_owned(), None),
+fn title(task: &Task, request: &Request, theme: &Theme) -> Styled {
+    let wish = match &request.ask {
+        Ask::Permission { tool, .. } if tool.kind == ToolKind::Other => "wants to use a tool",
+        Ask::Permission { tool, .. } => &format!("wants to {}", tool.verb()),
+        Ask::Question { .. } => "asks",
+        Ask::Plan { .. } => "has a plan",
+        Ask::Trust { .. } => "would run this repository's code",
     };
     let subagent = request.subagent.as_ref().and_then(|id| task.subagent(id));
     let subagent = subagent
@@ -198,11 +206,17 @@ fn title(task: &Task, request: &Request, places: &Places, theme: &Theme) -> Styl
             &format!(" {wish}{}", task.identity.whereabouts()),
             theme.attention,
         )
-        .and(
-            &format!(
-                " in {}",
-                places.abbreviate(dir.unwrap_or(&task.identity.dir))
-            ),
-            theme.muted,
-        )
+}
+
+/// Where it would run, in at most `cells`. The card itself names a place that is not the task's.
+fn place(task: &Task, request: &Request, places: &Places, cells: usize) -> Option<String> {
+    let dir = match &request.ask {
+        Ask::Permission { tool, .. } => tool.dir.as_ref().unwrap_or(&task.identity.dir),
+        Ask::Trust { .. } => &task.identity.dir,
+        Ask::Question { .. } | Ask::Plan { .. } => return None,
+    };
+    match task.identity.worktree.is_some() && *dir == task.identity.dir {
+        true => short_path("its worktree", cells),
+        false => short_path(&places.abbreviate(dir), cells),
+    }
 }

@@ -287,9 +287,9 @@ pub fn hints(app: &App, review: &Review) -> Vec<Hint> {
         ],
         _ => vec![
             (true, Back, "close"),
-            (true, Help, "keys"),
+            (true, Help, "help"),
             (has_comments, SendComments, "send comments"),
-            (is_code, Comment, "comment"),
+            (is_code || line == Some(Line::Name), Comment, "comment"),
             (is_on_comment, Comment, "edit"),
             (is_on_comment, Stop, "remove"),
             (matches!(line, Some(Line::Fold { .. })), Open, "unfold"),
@@ -300,8 +300,8 @@ pub fn hints(app: &App, review: &Review) -> Vec<Hint> {
                 UndoChange,
                 "undo",
             ),
+            (is_diff && has_files, Land, "land"),
             (is_diff, NextScope, "scope"),
-            (is_diff, Land, "land"),
             (is_diff && has_files, FileTree, "files"),
             (
                 is_diff && has_files,

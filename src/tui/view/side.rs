@@ -111,10 +111,17 @@ pub fn draw(app: &mut App, mut area: Rect, cells: &mut Buffer) {
     if task.subagents.is_empty() {
         return;
     }
-    let title = Styled::of("Subagents", theme.heading).and(
-        &format!("  {} running", task.running_subagents()),
-        theme.muted,
-    );
+    let has = |kind| task.subagents.iter().any(|one| one.spawn.kind == kind);
+    let title = match (has(SubagentKind::Agent), has(SubagentKind::Command)) {
+        (true, true) => "Subagents and commands",
+        (true, false) => "Subagents",
+        (false, _) => "Background commands",
+    };
+    let count = match task.running_subagents() {
+        0 => format!("  {} finished", task.subagents.len()),
+        running => format!("  {running} running"),
+    };
+    let title = Styled::of(title, theme.heading).and(&count, theme.muted);
     paint::rows([&title.cut(width)], cut_top(&mut area, 1), cells);
 
     // All get a live tail if there is room, else those that run, else none.
@@ -236,7 +243,7 @@ fn head(
     let used = subagent
         .usage
         .context_tokens
-        .map(|count| format!("{} ", tokens(count.into())));
+        .map(|count| format!("{} · ", tokens(count.into())));
     let time = duration(
         subagent
             .ended
@@ -277,6 +284,7 @@ fn transcript(app: &mut App, id: &SubagentId, is_zoomed: bool, area: Rect, cells
         .unwrap_or_default();
     let mut palette = Palette::new(&app.theme, &app.keymap, &mut app.highlights, &mut app.links)
         .within(&entry.task.identity.dir)
+        .beside_request(app.drawn.has_request)
         .folding(
             &app.config.looks.fold,
             app.unfolded || (is_zoomed && own.is_none()),

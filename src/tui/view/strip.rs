@@ -9,14 +9,16 @@ use ratatui::style::Style;
 use super::{paint, tasks};
 use crate::model::Task;
 use crate::tui::app::{App, Choice, Target};
-use crate::tui::render::{Styled, fit};
+use crate::tui::render::{Styled, fit, short_name};
 
-const NAME_CELLS: usize = 18;
+/// What each task gets of its name, for as long as there is room: none, some, all.
+const NAME_CELLS: [usize; 3] = [0, 18, usize::MAX];
 
 /// As room runs out, names go and then tasks, the quietest first.
 pub fn draw(app: &App, area: Rect, cells: &mut Buffer) -> super::Targets {
     let (theme, right) = (&app.theme, tasks::counts(app, false));
-    let room = usize::from(area.width).saturating_sub(right.width());
+    let room =
+        usize::from(area.width).saturating_sub(right.width() + usize::from(!right.is_empty()));
     let mut tasks: Vec<_> = app
         .board
         .entries()
@@ -24,7 +26,7 @@ pub fn draw(app: &App, area: Rect, cells: &mut Buffer) -> super::Targets {
         .collect();
     tasks.sort_by_key(|&(number, _)| number);
     let is_current = |task: &Task| app.current.as_ref() == Some(&task.id);
-    let chip = |index: usize, with_name: bool| {
+    let chip = |index: usize, name_cells: usize| {
         let (number, task) = tasks[index];
         let (glyph, style) = paint::glyph(task.state(), theme);
         let is_new = task.unseen && !is_current(task);
@@ -37,12 +39,9 @@ pub fn draw(app: &App, area: Rect, cells: &mut Buffer) -> super::Targets {
             },
         )
         .and(glyph, style);
-        if with_name {
-            let name = Styled::of(task.name(), Style::new())
-                .cut(NAME_CELLS)
-                .to_string();
+        if name_cells > 0 {
             chip.push(
-                &name,
+                &short_name(task.name(), name_cells),
                 if is_current(task) {
                     theme.accent.bold().underlined()
                 } else {
@@ -69,7 +68,7 @@ pub fn draw(app: &App, area: Rect, cells: &mut Buffer) -> super::Targets {
     let all_fit = tasks.len() <= room
         && by_urgency
             .iter()
-            .map(|&index| chip(index, false).width())
+            .map(|&index| chip(index, 0).width())
             .sum::<usize>()
             <= room;
     let mut spare = if all_fit {
@@ -78,12 +77,12 @@ pub fn draw(app: &App, area: Rect, cells: &mut Buffer) -> super::Targets {
         room.saturating_sub(more(tasks.len()).width())
     };
     let mut chips: Vec<Option<Styled>> = vec![None; tasks.len()];
-    for with_name in [false, true] {
+    'lengthening: for name_cells in NAME_CELLS {
         for &index in &by_urgency {
-            let chip = chip(index, with_name);
+            let chip = chip(index, name_cells);
             let had = chips[index].as_ref().map_or(0, Styled::width);
             let Some(left) = (spare + had).checked_sub(chip.width()) else {
-                break;
+                break 'lengthening;
             };
             (spare, chips[index]) = (left, Some(chip));
         }

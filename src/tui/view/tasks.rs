@@ -8,7 +8,7 @@ use ratatui::style::Style;
 use super::paint::{self, cut_top};
 use crate::model::{Progress, Stage, State, Task};
 use crate::tui::app::{App, Choice, Entry, Target, Topic};
-use crate::tui::render::{Row, Styled, counted, duration, fit, plural};
+use crate::tui::render::{Row, Styled, counted, duration, fit, plural, short_name};
 
 /// From this long without a word, a working task says so.
 const SILENCE: SignedDuration = SignedDuration::from_secs(10);
@@ -16,7 +16,8 @@ const SILENCE: SignedDuration = SignedDuration::from_secs(10);
 enum Line<'a> {
     Blank,
     Project(&'a Task),
-    Name(&'a Entry),
+    /// And whether it is the task's only line.
+    Name(&'a Entry, bool),
     Detail(&'a Entry),
     Overlap(&'a Entry, &'a str),
     Settled(usize),
@@ -64,8 +65,9 @@ pub fn list(app: &App, mut area: Rect, cells: &mut Buffer) -> super::Targets {
                 {
                     lines.extend([(Line::Blank, false), (Line::Project(task), false)]);
                 }
-                lines.push((Line::Name(entry), is_selected));
-                if is_active && (!is_crowded || task.state().needs_you()) {
+                let is_alone = is_crowded && !task.state().needs_you();
+                lines.push((Line::Name(entry, is_alone && is_active), is_selected));
+                if is_active && !is_alone {
                     lines.push((Line::Detail(entry), is_selected));
                     let overlap = app.board.overlap(entry);
                     lines.extend(
@@ -94,7 +96,7 @@ pub fn list(app: &App, mut area: Rect, cells: &mut Buffer) -> super::Targets {
     paint::rows(&visible.clone().map(row).collect::<Vec<_>>(), area, cells);
     let target = |(place, (line, _)): (Rect, &(Line, bool))| {
         let choice = match line {
-            Line::Name(entry) | Line::Detail(entry) | Line::Overlap(entry, _) => {
+            Line::Name(entry, _) | Line::Detail(entry) | Line::Overlap(entry, _) => {
                 Choice::Task(entry.task.id.clone())
             }
             Line::Settled(count) => Choice::Settled(*count),
@@ -134,7 +136,7 @@ impl Line<'_> {
                 }
                 .cut(width)
             }
-            Self::Name(entry) => {
+            Self::Name(entry, is_alone) => {
                 let task = &entry.task;
                 let (glyph, style) = paint::glyph(task.state(), theme);
                 let number = entry
@@ -142,18 +144,23 @@ impl Line<'_> {
                     .map_or(" ".to_owned(), |number| number.to_string());
                 let left = mark(entry)
                     .and(&format!("{number} "), theme.muted)
-                    .and(glyph, style)
-                    .and(&format!(" {}", task.name()), Style::new());
+                    .and(&format!("{glyph} "), style);
                 let right = match elapsed(task, app) {
                     Some(elapsed) => Styled::of(&elapsed, theme.muted),
                     None if task.unseen && !is_current(entry) => Styled::of("• new", theme.accent),
-                    None => Styled::of(if task.pinned { "pinned" } else { "" }, theme.muted),
+                    None if task.pinned => Styled::of("pinned", theme.muted),
+                    None if is_alone => Styled::of(&task.state().to_string(), theme.muted),
+                    None => Styled::default(),
                 };
-                fit(&left, &right, width)
+                let taken = left.width() + right.width() + usize::from(!right.is_empty());
+                let name = short_name(task.name(), width.saturating_sub(taken));
+                fit(&left.and(&name, Style::new()), &right, width)
             }
-            Self::Overlap(entry, other) => mark(entry)
-                .and(&format!("    ! overlaps {other}"), theme.attention)
-                .cut(width),
+            Self::Overlap(entry, other) => {
+                let row = mark(entry).and("    ! overlaps ", theme.attention);
+                let other = short_name(other, width.saturating_sub(row.width()));
+                row.and(&other, theme.attention).cut(width)
+            }
             Self::Detail(entry) => {
                 let (task, state) = (&entry.task, entry.task.state());
                 let tally = &task.work.tally;
@@ -161,13 +168,11 @@ impl Line<'_> {
 
                 if task.is_at_rest() && tally.files > 0 && task.detail().is_none() {
                     let mut row = mark(entry).and(&format!("    {state} ·"), theme.muted);
-                    row.append(counted(tally.additions, tally.deletions, theme));
-                    if !check.is_empty() {
-                        return fit(&row, &check, width);
+                    if check.is_empty() {
+                        row.push(&format!(" {}", plural(tally.files, "file")), theme.muted);
                     }
-                    return row
-                        .and(&format!(" {}", plural(tally.files, "file")), theme.muted)
-                        .cut(width);
+                    row.append(counted(tally.additions, tally.deletions, theme));
+                    return fit(&row, &check, width);
                 }
                 let detail = doing(task, app).unwrap_or_else(|| match task.running_subagents() {
                     0 => format!("{state} · {}", task.identity.agent),
@@ -179,11 +184,7 @@ impl Line<'_> {
                     theme.muted
                 };
                 let row = mark(entry).and(&format!("    {detail}"), style);
-                if check.is_empty() {
-                    row.cut(width)
-                } else {
-                    fit(&row, &check, width)
-                }
+                fit(&row, &check, width)
             }
         }
     }

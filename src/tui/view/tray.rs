@@ -21,7 +21,11 @@ pub fn draw(app: &mut App, is_wide: bool, area: &mut Rect, cells: &mut Buffer) {
     let topic = app.menu().map(|menu| &menu.topic);
     let mut rows = Vec::new();
     if let Some(entry) = app.entry() {
+        // A review has better use for the row than news of what has ended.
+        let is_news =
+            app.review().is_none() || entry.task.running_subagents() > 0 || !beside.is_empty();
         if !is_wide
+            && is_news
             && side::has_content(&entry.task)
             && !matches!(topic, Some(Topic::Subagents { .. }))
         {

@@ -4,12 +4,12 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Rect};
 use ratatui::style::Style;
 
-use super::{header, paint};
+use super::paint;
 use crate::model::State;
 use crate::session::AgentChoice;
 use crate::tui::app::App;
 use crate::tui::keymap::{Action, Scope};
-use crate::tui::render::{Breaks, Row, Styled, indent, width_of};
+use crate::tui::render::{Breaks, Row, Styled, indent};
 use crate::tui::theme::Theme;
 
 const COLUMNS: u16 = 66;
@@ -58,7 +58,10 @@ pub fn draw(app: &App, area: Rect, cells: &mut Buffer) {
         !any_ready || agent.obstacle.is_none() || agent.name == app.form.agent
     };
     for AgentChoice { name, obstacle, .. } in app.form.agents.iter().filter(is_shown) {
-        let is_chosen = *name == app.form.agent;
+        let is_chosen = match app.is_racing() {
+            true => app.across.racers.iter().any(|racer| racer.agent == *name),
+            false => *name == app.form.agent,
+        };
         let style = match obstacle {
             _ if is_chosen => theme.accent.bold(),
             Some(_) => theme.muted,
@@ -99,103 +102,4 @@ fn banner(theme: &Theme) -> Styled {
     banner
         .and(" agent-tui", theme.strong)
         .and("  one terminal for all your coding agents", theme.muted)
-}
-
-/// Under the composer, each with the key that changes it.
-pub fn choices(app: &App, mut area: Rect, cells: &mut Buffer) {
-    let (theme, form) = (&app.theme, &app.form);
-    let model = form
-        .settings
-        .model
-        .iter()
-        .chain(&form.settings.effort)
-        .cloned()
-        .reduce(|model, effort| format!("{model} {effort}"));
-    let profile = app.config.profiles.usable().next().map(|_| {
-        let name = app
-            .new_profile()
-            .map_or("no profile", |profile| &profile.name);
-        (
-            name.to_owned(),
-            theme.accent,
-            app.keymap.key(Scope::Leader, Action::Profile),
-        )
-    });
-    let choices = [
-        (
-            match app.is_racing() {
-                true => {
-                    let racers: Vec<_> =
-                        app.across.racers.iter().map(ToString::to_string).collect();
-                    format!("race: {}", racers.join(", "))
-                }
-                false => form.agent.clone(),
-            },
-            Style::new(),
-            app.keymap.key(Scope::Composer, Action::Queue),
-        ),
-        (
-            model.unwrap_or_else(|| "default model".to_owned()),
-            Style::new(),
-            app.keymap.key(Scope::Leader, Action::Model),
-        ),
-        (
-            form.settings.mode.name().to_owned(),
-            header::mode_style(form.settings.mode, theme),
-            app.keymap.key(Scope::Composer, Action::NextMode),
-        ),
-        (
-            if app.wants_worktree() || app.is_racing() {
-                "worktree"
-            } else {
-                "in place"
-            }
-            .to_owned(),
-            Style::new(),
-            app.keymap.key(Scope::Leader, Action::Worktree),
-        ),
-        (
-            app.config.places.abbreviate(&form.dir),
-            Style::new(),
-            app.keymap.key(Scope::Leader, Action::Project),
-        ),
-    ];
-    let is_chosen = app.new_runner().is_some();
-    let runner = (is_chosen || app.config.runners.configured().next().is_some()).then(|| {
-        (
-            format!("on {}", app.new_runner_name()),
-            if is_chosen {
-                theme.accent
-            } else {
-                Style::new()
-            },
-            app.keymap.key(Scope::Leader, Action::Runner),
-        )
-    });
-    let [choices @ .., project] = choices;
-    let (mut values, mut keys) = (Styled::of(" ", Style::new()), Styled::of(" ", Style::new()));
-    for (value, style, key) in profile
-        .into_iter()
-        .chain(choices)
-        .chain(runner)
-        .chain([project])
-    {
-        let padded = |text: &str| {
-            format!(
-                "{text}{}",
-                " ".repeat(width_of(&value).max(key.len()) + 3 - width_of(text))
-            )
-        };
-        values.push(&padded(&value), style);
-        keys.push(&padded(&key), theme.muted);
-    }
-    for line in [values, keys] {
-        paint::rows(
-            line.wrap(area.width.into(), Breaks::Anywhere)
-                .next()
-                .as_ref(),
-            paint::cut_top(&mut area, 1),
-            cells,
-        );
-    }
 }

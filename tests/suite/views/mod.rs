@@ -3,6 +3,7 @@
 mod across;
 mod browsing;
 mod economy;
+mod honesty;
 mod monkey;
 mod panes;
 mod reading;

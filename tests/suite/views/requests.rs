@@ -235,7 +235,12 @@ fn a_reason_whose_request_goes_away_stays_out_of_the_draft() {
         .press("yarn")
         .press(ENTER)
         .shows("│ draft  ");
-    window.press(ENTER).press(UP).shows("│ use yarn");
+    window
+        .wait(1)
+        .press(ENTER)
+        .press(UP)
+        .press(UP)
+        .shows("│ use yarn");
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! What takes more than one agent: a race, a hand-off, a second opinion, a side question, an import.
 
+mod import;
 mod race;
 
 use std::collections::HashMap;
@@ -7,9 +8,10 @@ use std::path::PathBuf;
 
 pub use race::{Comparison, RacerFile};
 
+use super::slash::NOT_STARTED;
 use super::{App, Borrower, Choice, Effect, Overlay, Page, Purpose, Target, Topic};
 use crate::model::{
-    Command, Conversation, Entrant, HandOff, Import, Opinion, Refusal, ReviewCommand, Task, TaskId,
+    Command, Conversation, Entrant, HandOff, Opinion, Refusal, ReviewCommand, Task, TaskId,
 };
 use crate::tui::keymap::{Action, Scope};
 
@@ -63,7 +65,7 @@ pub struct Across {
 
 impl App {
     fn this_task(&self) -> Result<Box<Task>, String> {
-        let entry = self.entry().ok_or("This task has not started yet.")?;
+        let entry = self.entry().ok_or(NOT_STARTED)?;
         Ok(Box::new(entry.task.clone()))
     }
 
@@ -153,27 +155,6 @@ impl App {
         agents.into_iter().flat_map(with_models).collect()
     }
 
-    /// True if the menu stays open.
-    pub(super) fn on_candidate(&mut self, role: Role, entrant: Entrant) -> bool {
-        if role != Role::Racer {
-            let cast = self.cast(role, &entrant.to_string());
-            self.notices.extend(cast.err());
-        } else if self
-            .across
-            .racers
-            .extract_if(.., |it| *it == entrant)
-            .count()
-            == 0
-        {
-            let agent = self.across.racers.push_mut(entrant).agent.clone();
-            self.effects.push(Effect::LoadModels {
-                agent,
-                refresh: false,
-            });
-        }
-        role == Role::Racer
-    }
-
     pub(super) fn hand_off(&mut self, task: TaskId, to: Entrant, brief: String) {
         let brief = Some(brief).filter(|brief| !brief.trim().is_empty());
         let command = Command::HandOff(HandOff {
@@ -196,10 +177,7 @@ impl App {
         } else if !self.across.questions.contains_key(&task.id) {
             return Err("Put the question after /btw.".to_owned());
         }
-        self.overlay = Some(Overlay::Page {
-            page: Page::Aside,
-            scroll: 0,
-        });
+        self.overlay = Some(Page::Aside.into());
         Ok(())
     }
 
@@ -228,44 +206,6 @@ impl App {
         self.notices.extend(result.err());
     }
 
-    /// Agents have to be launched to say, so unless `afresh` it is done once.
-    pub(super) fn look_for_conversations(&mut self, afresh: bool) {
-        let dir = self.form.dir.clone();
-        if afresh
-            || self
-                .across
-                .past
-                .as_ref()
-                .is_none_or(|(listed, _)| *listed != dir)
-        {
-            self.across.past = Some((dir.clone(), Vec::new()));
-            self.effects
-                .push(Effect::Across(Errand::Conversations { dir, all: afresh }));
-        }
-    }
-
-    /// Those that are no task yet.
-    pub(super) fn importable(&self) -> impl Iterator<Item = Choice> {
-        let listed = self.across.past.iter().flat_map(|(_, listed)| listed);
-        let new = listed.filter(|it| !self.board.entries().any(|entry| entry.task.has_had(it)));
-        new.cloned().map(Choice::Conversation)
-    }
-
-    pub(super) fn import(&mut self, conversation: Conversation) {
-        let Some((dir, _)) = self.across.past.clone() else {
-            return;
-        };
-        let id = conversation.task_id();
-        self.notices
-            .push(format!("Importing from {}…", conversation.agent));
-        let import = Import {
-            dir,
-            conversation,
-            name: None,
-        };
-        self.effects.push(Effect::Send(id, Command::Import(import)));
-    }
-
     pub(super) fn on_across_done(
         &mut self,
         id: &TaskId,
@@ -273,14 +213,7 @@ impl App {
         result: &Result<(), Refusal>,
     ) {
         match (command, result) {
-            (Command::Import(_), _) => {
-                self.notices
-                    .retain(|notice| !notice.starts_with("Importing from"));
-                self.notices
-                    .extend(result.clone().err().map(|refusal| refusal.message));
-                let is_waiting = result.is_ok() && self.overlay.is_none() && self.draft_is_empty();
-                self.awaited = is_waiting.then(|| id.clone());
-            }
+            (Command::Import(_), _) => self.on_imported(id, result),
             (
                 Command::HandOff(HandOff {
                     brief: Some(brief), ..
@@ -342,13 +275,7 @@ impl App {
                     comparison.diffs.insert(task, files);
                 }
             }
-            Finding::Conversations(dir, Ok(found)) => {
-                if let Some((_, listed)) = self.across.past.as_mut().filter(|(of, _)| *of == dir) {
-                    listed.retain(|old| found.iter().all(|new| new.id != old.id));
-                    listed.extend(found);
-                    listed.sort_by_key(|it| std::cmp::Reverse(it.updated));
-                }
-            }
+            Finding::Conversations(dir, Ok(found)) => self.on_conversations(&dir, found),
             Finding::Brief(.., Err(refusal)) | Finding::Conversations(_, Err(refusal)) => {
                 self.notices.push(refusal.message);
             }

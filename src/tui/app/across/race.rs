@@ -42,6 +42,17 @@ impl App {
         Ok(())
     }
 
+    pub(in crate::tui::app) fn tick_racer(&mut self, entrant: Entrant) {
+        let racers = &mut self.across.racers;
+        if racers.extract_if(.., |it| *it == entrant).count() == 0 {
+            let agent = racers.push_mut(entrant).agent.clone();
+            self.effects.push(Effect::LoadModels {
+                agent,
+                refresh: false,
+            });
+        }
+    }
+
     pub fn is_racing(&self) -> bool {
         self.current.is_none() && self.across.racers.len() > 1
     }

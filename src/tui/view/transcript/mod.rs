@@ -68,6 +68,7 @@ struct Stamp {
     has_gap: bool,
     is_first_new: bool,
     unfolded: bool,
+    has_request: bool,
 }
 
 /// An item's index, and one of its parts.
@@ -305,6 +306,7 @@ impl Pieces for Walk<'_, '_> {
             width: self.width,
             has_gap,
             unfolded,
+            has_request: self.palette.has_request && part.is_none(),
         };
         let (key, generation) = ((item.key, id), self.palette.highlights.generation());
         let cached = self
