@@ -1,7 +1,5 @@
 //! The keys of an open request. No key but the one for an answer gives one, and Enter never does.
 
-use std::collections::BTreeSet;
-
 use crossterm::event::{KeyCode, KeyEvent};
 use jiff::{SignedDuration, Timestamp};
 
@@ -10,6 +8,7 @@ use crate::model::{
     Answer, Ask, Command, Decider, GrantScope, Mode, Question, Request, RequestId, TaskId,
 };
 use crate::tui::keymap::{Action, Keymap, Scope};
+use crate::tui::render::Answering;
 
 /// What was not on screen ignores answers for this long.
 pub(super) const UNSEEN_GUARD: SignedDuration = SignedDuration::from_millis(300);
@@ -24,16 +23,8 @@ pub struct OpenRequest {
     pub armed: Option<Action>,
     /// What was armed when the card was last drawn.
     pub drawn_armed: Option<Action>,
-    pub progress: Progress,
+    pub answering: Answering,
     pub answerable_from: Timestamp,
-}
-
-/// How far the user has come through a request's questions.
-#[derive(Clone, Default, PartialEq)]
-pub struct Progress {
-    pub answers: Vec<Vec<String>>,
-    pub cursor: Option<usize>,
-    pub picked: BTreeSet<usize>,
 }
 
 enum Step {
@@ -86,10 +77,10 @@ impl OpenRequest {
                 if !question.choices.is_empty() =>
             {
                 let moved = self
-                    .progress
+                    .answering
                     .cursor
                     .map_or(0, |cursor| cursor.saturating_add_signed(action.step()));
-                self.progress.cursor = Some(moved.min(question.choices.len() - 1));
+                self.answering.cursor = Some(moved.min(question.choices.len() - 1));
                 Step::Stay
             }
             (Some((action @ (Action::Up | Action::Down), _)), _) => {
@@ -115,7 +106,7 @@ impl OpenRequest {
 
     pub fn question<'a>(&self, ask: &'a Ask) -> Option<&'a Question> {
         match ask {
-            Ask::Question { questions, .. } => questions.get(self.progress.answers.len()),
+            Ask::Question { questions, .. } => questions.get(self.answering.answers.len()),
             _ => None,
         }
     }
@@ -150,10 +141,10 @@ impl OpenRequest {
     ) -> Step {
         let choice = match action {
             Action::Choose => Some(index),
-            Action::Pick => self.progress.cursor,
+            Action::Pick => self.answering.cursor,
             _ => None,
         };
-        let picked = &mut self.progress.picked;
+        let picked = &mut self.answering.picked;
         if let Some(choice) = choice.filter(|&choice| choice < question.choices.len())
             && !picked.remove(&choice)
         {
@@ -178,11 +169,11 @@ impl OpenRequest {
         let choices = self
             .question(ask)
             .map_or(&[][..], |question| &question.choices);
-        let Progress {
+        let Answering {
             mut answers,
             picked,
             ..
-        } = std::mem::take(&mut self.progress);
+        } = std::mem::take(&mut self.answering);
         answers.push(
             picked
                 .into_iter()
@@ -190,12 +181,12 @@ impl OpenRequest {
                 .chain(words)
                 .collect(),
         );
-        (self.progress.answers, self.words, self.scroll) = (answers, None, 0);
+        (self.answering.answers, self.words, self.scroll) = (answers, None, 0);
         self.answerable_from = now + UNSEEN_GUARD;
         match self.question(ask) {
             Some(_) => Step::Stay,
             None => self.answer(Answer::Choose {
-                answers: self.progress.answers.clone(),
+                answers: self.answering.answers.clone(),
             }),
         }
     }
@@ -246,7 +237,7 @@ impl App {
             words: None,
             armed: None,
             drawn_armed: None,
-            progress: Progress::default(),
+            answering: Answering::default(),
             answerable_from: if was_seen {
                 Timestamp::MIN
             } else {

@@ -42,7 +42,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 pub use across::{Comparison, Errand, Finding, RacerFile, Role};
-pub use answering::{OpenRequest, Progress, applies};
+pub use answering::{OpenRequest, applies};
 pub use board::{Board, Entry};
 pub use choices::{Choice, fuzzy};
 pub use clock::Armed;

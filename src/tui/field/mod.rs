@@ -35,7 +35,7 @@ pub struct Field {
     redo: Vec<State>,
     /// What the last edit was, if the next of its kind joins it.
     streak: Option<Streak>,
-    killed: String,
+    last_cut: String,
     view: layout::View,
     /// Counts changes to the text.
     revision: u64,
@@ -59,7 +59,7 @@ struct Chip {
 enum Streak {
     Typing,
     Deleting,
-    Killing,
+    Cutting,
 }
 
 impl Field {

@@ -20,7 +20,7 @@ impl Field {
     pub fn edit(&mut self, action: Action) {
         let (at, selection) = (self.cursor(), self.selection());
         match action {
-            Action::Backspace | Action::Delete if !selection.is_empty() => self.kill(selection),
+            Action::Backspace | Action::Delete if !selection.is_empty() => self.cut(selection),
             Action::Left => self.move_to(self.previous(at)),
             Action::Right => self.move_to(self.next(at)),
             Action::Up | Action::Down => drop(self.move_by_row(action.step())),
@@ -34,13 +34,13 @@ impl Field {
             Action::SelectDown => self.select(Action::Down),
             Action::Backspace => self.delete(self.backspace_target(at)..at),
             Action::Delete => self.delete(at..self.next(at)),
-            Action::CutWordLeft => self.kill(self.word_start(at, Words::Small)..at),
-            Action::CutToSpace => self.kill(self.word_start(at, Words::Big)..at),
-            Action::CutWordRight => self.kill(at..self.word_end(at)),
+            Action::CutWordLeft => self.cut(self.word_start(at, Words::Small)..at),
+            Action::CutToSpace => self.cut(self.word_start(at, Words::Big)..at),
+            Action::CutWordRight => self.cut(at..self.word_end(at)),
             // At the edge of a line, these take the line break.
-            Action::CutToStart => self.kill(self.line_start(at).min(self.previous(at))..at),
-            Action::CutToEnd => self.kill(at..self.line_end(at).max(self.next(at))),
-            Action::PutBack => self.paste(&self.killed.clone()),
+            Action::CutToStart => self.cut(self.line_start(at).min(self.previous(at))..at),
+            Action::CutToEnd => self.cut(at..self.line_end(at).max(self.next(at))),
+            Action::PutBack => self.paste(&self.last_cut.clone()),
             Action::Transpose => self.transpose(),
             Action::NewLine => self.type_char('\n'),
             Action::Undo => self.undo(),
@@ -70,20 +70,21 @@ impl Field {
     }
 
     /// Cuts in a row are put back as one.
-    fn kill(&mut self, range: Range<usize>) {
+    fn cut(&mut self, range: Range<usize>) {
         if range.is_empty() {
             return;
         }
-        if self.streak.take() != Some(Streak::Killing) {
-            self.killed.clear();
+        if self.streak.take() != Some(Streak::Cutting) {
+            self.last_cut.clear();
         }
         let place = if range.start < self.cursor() {
             0
         } else {
-            self.killed.len()
+            self.last_cut.len()
         };
-        self.killed.insert_str(place, &self.now.text[range.clone()]);
-        self.checkpoint(Some(Streak::Killing));
+        self.last_cut
+            .insert_str(place, &self.now.text[range.clone()]);
+        self.checkpoint(Some(Streak::Cutting));
         self.splice(range, "");
     }
 

@@ -7,20 +7,20 @@ use std::path::Path;
 use ratatui::style::Style;
 
 use super::highlight::{Job, Token};
-use super::{Breaks, Palette, Row, Styled, band, gutter};
+use super::{Breaks, Context, Row, Styled, band, gutter};
 
 use crate::tui::theme::Theme;
 
 const MARGIN: &str = "  ";
 
-pub(super) fn rows(info: &str, source: &str, width: usize, palette: &mut Palette) -> Vec<Row> {
-    let theme = palette.theme;
+pub(super) fn rows(info: &str, source: &str, width: usize, context: &mut Context) -> Vec<Row> {
+    let theme = context.theme;
     let language = info.split([' ', ',', '{', ':']).next().unwrap_or_default();
     // A line that is still arriving would change colour with every word.
     let whole_lines = &source[..source.rfind('\n').map_or(0, |end| end + 1)];
     let known = match language {
         "" => Vec::new(),
-        _ => palette.highlights.lookup(&Job {
+        _ => context.highlights.lookup(&Job {
             language,
             source: whole_lines,
         }),

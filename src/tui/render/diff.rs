@@ -5,7 +5,7 @@ use std::ops::Range;
 use ratatui::style::Style;
 
 use super::highlight::Job;
-use super::{Breaks, Palette, Row, Styled, band, code, gutter, indent};
+use super::{Breaks, Context, Row, Styled, band, code, gutter, indent};
 use crate::model::text::reveal;
 use crate::model::{FileEdit, Side};
 use crate::tui::sheet::words;
@@ -41,14 +41,14 @@ pub(super) fn looks(side: Option<Side>, theme: &Theme) -> (char, Style, Style, S
 }
 
 /// At most `limit`, so that a preview of a huge edit is cheap.
-pub fn rows(edit: &FileEdit, width: usize, limit: usize, palette: &mut Palette) -> Vec<Row> {
-    let theme = palette.theme;
+pub fn rows(edit: &FileEdit, width: usize, limit: usize, context: &mut Context) -> Vec<Row> {
+    let theme = context.theme;
     let lines: Vec<_> = parse(&edit.patch).take(limit).collect();
     let highest = lines.iter().filter_map(|line| line.number).max();
     let digits = highest.map_or(0, |number| number.to_string().len() + 1);
     let adorned = &lines[..lines.len().min(LINES_ADORNED)];
     let [mut old, mut new] =
-        [Side::Old, Side::New].map(|side| colours(edit, adorned, side, palette).into_iter());
+        [Side::Old, Side::New].map(|side| colours(edit, adorned, side, context).into_iter());
     let mut rows = Vec::new();
     for (index, line) in lines.iter().enumerate() {
         if line.begins_hunk && index > 0 {
@@ -121,18 +121,18 @@ fn colours(
     edit: &FileEdit,
     lines: &[Line],
     side: Side,
-    palette: &mut Palette,
+    context: &mut Context,
 ) -> Vec<Vec<(Range<usize>, Style)>> {
     let own = lines
         .iter()
         .filter(|line| line.side.is_none_or(|only| only == side));
-    let known = palette.highlights.lookup(&Job {
+    let known = context.highlights.lookup(&Job {
         language: &*code::language_of(&edit.path),
         source: &own.flat_map(|line| [line.text, "\n"]).collect::<String>(),
     });
     known
         .into_iter()
-        .map(|runs| code::colours(runs, palette.theme))
+        .map(|runs| code::colours(runs, context.theme))
         .collect()
 }
 

@@ -2,7 +2,7 @@
 
 use ratatui::style::Style;
 
-use super::{Breaks, Palette, Row, Styled, band, duration, gutter, indent, plural, request, tool};
+use super::{Breaks, Context, Row, Styled, band, duration, gutter, indent, plural, request, tool};
 use crate::model::{Body, Delivery, Level, Outcome};
 
 /// A turn that took less than this ends without a word.
@@ -17,8 +17,8 @@ pub fn is_compact(body: &Body) -> bool {
     matches!(body, Body::Tool(_) | Body::Notice { .. })
 }
 
-pub fn item_rows(body: &Body, width: usize, palette: &mut Palette) -> Vec<Row> {
-    let theme = palette.theme;
+pub fn item_rows(body: &Body, width: usize, context: &mut Context) -> Vec<Row> {
+    let theme = context.theme;
     let marked = |marker: &'static str, style: Style, text: Styled| {
         let rows = text.wrap(width.saturating_sub(2), Breaks::Words);
         indent(rows, gutter(marker, style)).collect::<Vec<_>>()
@@ -31,7 +31,7 @@ pub fn item_rows(body: &Body, width: usize, palette: &mut Palette) -> Vec<Row> {
         } => {
             let (whole, lines) = (
                 message.text.trim_end(),
-                MESSAGE_LINES[usize::from(palette.unfolded)],
+                MESSAGE_LINES[usize::from(context.unfolded)],
             );
             let start = &whole[..whole.floor_char_boundary(lines * BYTES_PER_LINE)];
             let start = match whole.lines().nth(lines + lines / 2) {
@@ -47,7 +47,7 @@ pub fn item_rows(body: &Body, width: usize, palette: &mut Palette) -> Vec<Row> {
                     whole[start.len()..].trim_start().lines().count(),
                     "more line",
                 );
-                text.push(&format!("\n{}", tool::more(&rest, palette)), theme.muted);
+                text.push(&format!("\n{}", tool::more(&rest, context)), theme.muted);
             }
             if let Some(remark) = Delivery::remark(delivery.as_ref(), *steer) {
                 let is_well = matches!(delivery, None | Some(Delivery::Accepted));
@@ -65,14 +65,14 @@ pub fn item_rows(body: &Body, width: usize, palette: &mut Palette) -> Vec<Row> {
         }
         // These are laid out part by part.
         Body::Text { .. } => Vec::new(),
-        Body::Tool(call) => tool::rows(call, width, palette),
+        Body::Tool(call) => tool::rows(call, width, context),
         Body::Notice {
             level: Level::Info,
             text,
         } => {
             let (before, address, after) =
                 super::links::split_at_address(text).unwrap_or((text, "", ""));
-            let link = theme.link.patch(palette.links.to(address));
+            let link = theme.link.patch(context.links.to(address));
             marked(
                 "· ",
                 theme.muted,
@@ -87,7 +87,7 @@ pub fn item_rows(body: &Body, width: usize, palette: &mut Palette) -> Vec<Row> {
         } => marked("! ", theme.attention, Styled::of(text, theme.muted)),
         Body::Request {
             ask, resolution, ..
-        } => request::record_rows(ask, resolution.as_ref(), width, palette),
+        } => request::record_rows(ask, resolution.as_ref(), width, context),
         Body::Break { text } => {
             let label = Styled::of("── ", theme.border).and(text, theme.muted);
             let rest = format!(" {}", "─".repeat(width.saturating_sub(label.width() + 1)));

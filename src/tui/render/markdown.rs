@@ -9,7 +9,7 @@ use ratatui::style::Style;
 use ratatui::text::Span;
 
 use super::table::Table;
-use super::{Breaks, Palette, Part, Row, Styled, code, gutter, links, unfinished, width_of};
+use super::{Breaks, Context, Part, Row, Styled, code, gutter, links, unfinished, width_of};
 use crate::model::text::{clean, reveal};
 
 pub(super) const OPTIONS: Options = Options::ENABLE_TABLES
@@ -26,22 +26,22 @@ pub fn part_rows(
     is_arriving: bool,
     base: Style,
     width: usize,
-    palette: &mut Palette,
+    context: &mut Context,
 ) -> Vec<Row> {
     let mut source = clean(&part.source(text)).into_owned();
     if is_arriving {
         source = unfinished::complete(&source);
     }
-    write(&source, part, base, width, palette)
+    write(&source, part, base, width, context)
 }
 
-pub fn rows(source: &str, base: Style, width: usize, palette: &mut Palette) -> Vec<Row> {
-    write(source, &Part::default(), base, width, palette)
+pub fn rows(source: &str, base: Style, width: usize, context: &mut Context) -> Vec<Row> {
+    write(source, &Part::default(), base, width, context)
 }
 
-fn write(source: &str, part: &Part, base: Style, width: usize, palette: &mut Palette) -> Vec<Row> {
+fn write(source: &str, part: &Part, base: Style, width: usize, context: &mut Context) -> Vec<Row> {
     let mut writer = Writer {
-        palette,
+        context,
         part,
         width,
         rows: Vec::new(),
@@ -104,7 +104,7 @@ pub(super) fn follows_blank_line(text: &str, offset: usize) -> bool {
 }
 
 struct Writer<'a, 'p> {
-    palette: &'a mut Palette<'p>,
+    context: &'a mut Context<'p>,
     part: &'a Part,
     width: usize,
     rows: Vec<Row>,
@@ -130,7 +130,7 @@ struct Margin {
 
 impl Writer<'_, '_> {
     fn on_event(&mut self, event: Event) {
-        let theme = self.palette.theme;
+        let theme = self.context.theme;
         match event {
             Event::Start(tag) => self.on_start(tag),
             Event::End(tag) => self.on_end(tag),
@@ -159,7 +159,7 @@ impl Writer<'_, '_> {
     }
 
     fn on_start(&mut self, tag: Tag) {
-        let theme = self.palette.theme;
+        let theme = self.context.theme;
         let mut style = Style::new();
         match tag {
             Tag::Heading { level, .. } => {
@@ -198,7 +198,7 @@ impl Writer<'_, '_> {
             Tag::Emphasis => style = style.italic(),
             Tag::Strikethrough => style = style.crossed_out(),
             Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. } => {
-                style = theme.link.patch(self.palette.links.to(&dest_url));
+                style = theme.link.patch(self.context.links.to(&dest_url));
                 self.links.push((dest_url.to_string(), String::new()));
             }
             _ => {}
@@ -224,7 +224,7 @@ impl Writer<'_, '_> {
             TagEnd::List(_) => drop(self.numbers.pop()),
             TagEnd::CodeBlock => {
                 let (language, source) = self.code.take().unwrap_or_default();
-                let rows = code::rows(&language, &source, self.room(), self.palette);
+                let rows = code::rows(&language, &source, self.room(), self.context);
                 self.emit(rows);
             }
             TagEnd::TableCell => {
@@ -234,7 +234,7 @@ impl Writer<'_, '_> {
             }
             TagEnd::Table => {
                 let table = self.table.take();
-                let (room, theme) = (self.room(), self.palette.theme);
+                let (room, theme) = (self.room(), self.context.theme);
                 self.emit(table.into_iter().flat_map(|table| table.rows(room, theme)));
             }
             TagEnd::Link | TagEnd::Image => self.show_target(),
@@ -245,10 +245,10 @@ impl Writer<'_, '_> {
     /// The text of a link can lie about where it leads.
     fn show_target(&mut self) {
         let (target, text) = self.links.pop().unwrap_or_default();
-        let inside = Path::new(&target).strip_prefix(self.palette.workspace);
+        let inside = Path::new(&target).strip_prefix(self.context.workspace);
         let shown = inside.ok().and_then(Path::to_str).unwrap_or(&target);
         if !shown.is_empty() && shown != text {
-            let (muted, link) = (self.palette.theme.muted, self.palette.links.to(&target));
+            let (muted, link) = (self.context.theme.muted, self.context.links.to(&target));
             self.text(" (", muted);
             self.text(&reveal(shown), muted.patch(link));
             self.text(")", muted);
@@ -264,9 +264,9 @@ impl Writer<'_, '_> {
         while let Some((before, address, after)) =
             links::split_at_address(text).filter(|_| self.links.is_empty())
         {
-            let link = self.palette.links.to(address);
+            let link = self.context.links.to(address);
             self.text(before, Style::new());
-            self.text(&reveal(address), self.palette.theme.link.patch(link));
+            self.text(&reveal(address), self.context.theme.link.patch(link));
             text = after;
         }
         self.text(text, Style::new());

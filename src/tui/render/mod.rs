@@ -27,7 +27,7 @@ pub use item::{is_compact, item_rows};
 pub use links::Links;
 pub use markdown::{part_rows, rows as markdown_rows};
 pub use outline::{Outline, PartId};
-pub use request::request_rows;
+pub use request::{Answering, request_rows};
 pub use run::{foldable, run_row};
 pub use text::{
     Breaks, Styled, band, duration, fit, gutter, indent, plural, ruled, short_name, short_path,
@@ -42,7 +42,7 @@ use highlight::Highlights;
 pub type Row = Line<'static>;
 
 /// What rendering draws on, apart from the content and the width.
-pub struct Palette<'a> {
+pub struct Context<'a> {
     pub theme: &'a Theme,
     pub keymap: &'a Keymap,
     pub highlights: &'a mut Highlights,
@@ -57,7 +57,7 @@ pub struct Palette<'a> {
     pub has_request: bool,
 }
 
-impl<'a> Palette<'a> {
+impl<'a> Context<'a> {
     /// For content of no task, shown in full.
     pub fn new(
         theme: &'a Theme,

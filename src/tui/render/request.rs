@@ -1,13 +1,23 @@
 //! What a request asks, in full and with nothing invisible.
 
+use std::collections::BTreeSet;
+
 use ratatui::style::Style;
 use ratatui::text::Span;
 
-use super::{Breaks, Palette, Row, Styled, indent, markdown, tool};
+use super::{Breaks, Context, Row, Styled, indent, markdown, tool};
 use crate::model::text::reveal;
 use crate::model::{Ask, Question, Request, Resolution};
-use crate::tui::app::Progress;
+
 use crate::tui::keymap::{Action, Scope};
+
+/// How far the user has come through a request's questions.
+#[derive(Clone, Default, PartialEq)]
+pub struct Answering {
+    pub answers: Vec<Vec<String>>,
+    pub cursor: Option<usize>,
+    pub picked: BTreeSet<usize>,
+}
 
 fn revealed(text: &str, style: Style, width: usize, breaks: Breaks) -> Vec<Row> {
     Styled::of(&reveal(text), style)
@@ -18,12 +28,12 @@ fn revealed(text: &str, style: Style, width: usize, breaks: Breaks) -> Vec<Row> 
 /// Also returns the row of the choice that the cursor is on.
 pub fn request_rows(
     request: &Request,
-    progress: &Progress,
+    answering: &Answering,
     armed: Option<Action>,
     width: usize,
-    palette: &mut Palette,
+    context: &mut Context,
 ) -> (Vec<Row>, Option<usize>) {
-    let (theme, workspace) = (palette.theme, palette.workspace);
+    let (theme, workspace) = (context.theme, context.workspace);
     let remark = |text: &str| revealed(text, theme.attention, width, Breaks::Words);
     let mut rows = Vec::new();
     match &request.ask {
@@ -43,7 +53,7 @@ pub fn request_rows(
                 )
             });
             rows.extend(elsewhere.chain(links).flat_map(|text| remark(&text)));
-            rows.extend(tool::full_description(tool, width, palette));
+            rows.extend(tool::full_description(tool, width, context));
             rows.extend(
                 note.iter()
                     .chain(&request.review.insistence)
@@ -51,13 +61,13 @@ pub fn request_rows(
             );
         }
         Ask::Question { questions, .. } => {
-            return question_rows(questions, progress, width, palette);
+            return question_rows(questions, answering, width, context);
         }
         Ask::Plan { plan } if plan.trim().is_empty() => {
             rows.extend(remark("The plan is in the transcript."))
         }
         Ask::Plan { plan } => {
-            rows.extend(markdown::rows(&reveal(plan), Style::new(), width, palette))
+            rows.extend(markdown::rows(&reveal(plan), Style::new(), width, context))
         }
         Ask::Trust { code } => {
             for file in code {
@@ -85,7 +95,7 @@ pub fn request_rows(
         rows.push(Row::default());
         rows.extend(remark(&format!(
             "Press {} again {consequence}",
-            palette.keymap.key(Scope::Request, action)
+            context.keymap.key(Scope::Request, action)
         )));
         let rules = request.review.proposal.iter();
         rows.extend(
@@ -99,12 +109,12 @@ pub fn request_rows(
 
 fn question_rows(
     questions: &[Question],
-    progress: &Progress,
+    answering: &Answering,
     width: usize,
-    palette: &Palette,
+    context: &Context,
 ) -> (Vec<Row>, Option<usize>) {
-    let Palette { theme, keymap, .. } = palette;
-    let Some(question) = questions.get(progress.answers.len()) else {
+    let Context { theme, keymap, .. } = context;
+    let Some(question) = questions.get(answering.answers.len()) else {
         return (Vec::new(), None);
     };
     let mut text = Styled::of(&reveal(&question.text), theme.strong);
@@ -112,7 +122,7 @@ fn question_rows(
         text.push(
             &format!(
                 "  question {} of {}",
-                progress.answers.len() + 1,
+                answering.answers.len() + 1,
                 questions.len()
             ),
             theme.muted,
@@ -120,8 +130,8 @@ fn question_rows(
     }
     let (mut rows, mut cursor_row): (Vec<_>, _) = (text.wrap(width, Breaks::Words).collect(), None);
     for (index, choice) in question.choices.iter().enumerate() {
-        let is_cursor = progress.cursor == Some(index);
-        let tick = match progress.picked.contains(&index) {
+        let is_cursor = answering.cursor == Some(index);
+        let tick = match answering.picked.contains(&index) {
             _ if !question.multiple => "",
             true => "[x] ",
             false => "[ ] ",
@@ -156,16 +166,16 @@ pub(super) fn record_rows(
     ask: &Ask,
     resolution: Option<&Resolution>,
     width: usize,
-    palette: &mut Palette,
+    context: &mut Context,
 ) -> Vec<Row> {
-    let (theme, room) = (palette.theme, width.saturating_sub(2));
+    let (theme, room) = (context.theme, width.saturating_sub(2));
     let (glyph, style) = match resolution {
         Some(_) => ("◇ ", theme.muted),
         None => ("◆ ", theme.attention),
     };
-    let mut rows = vec![Styled::of(&ask.headline(palette.workspace), style).cut(room)];
+    let mut rows = vec![Styled::of(&ask.headline(context.workspace), style).cut(room)];
     if let (Ask::Plan { plan }, Some(_)) = (ask, resolution) {
-        rows.extend(markdown::rows(&reveal(plan), Style::new(), room, palette));
+        rows.extend(markdown::rows(&reveal(plan), Style::new(), room, context));
     }
     if let Some(resolution) = resolution {
         rows.extend(Styled::of(&resolution.to_string(), theme.strong).wrap(room, Breaks::Words));

@@ -2,21 +2,21 @@
 
 use ratatui::style::Style;
 
-use super::{Palette, Row, Styled};
+use super::{Context, Row, Styled};
 use crate::model::text::headline;
 use crate::model::{Body, ToolCall, ToolKind, ToolStatus};
 
 /// Whatever went wrong or needs an answer keeps a line of its own.
-pub fn foldable<'a>(body: &'a Body, palette: &Palette) -> Option<&'a ToolCall> {
+pub fn foldable<'a>(body: &'a Body, context: &Context) -> Option<&'a ToolCall> {
     let Body::Tool(call) = body else { return None };
     let is_well = call.status.is_open() || call.status == ToolStatus::Completed;
     let is_plain = is_well && !call.asking && call.subagent.is_none();
-    (is_plain && !palette.unfolded && palette.fold.contains(&call.tool.kind)).then_some(call)
+    (is_plain && !context.unfolded && context.fold.contains(&call.tool.kind)).then_some(call)
 }
 
 /// Such as `✓ 3 reads, 1 search  a.rs, b.rs, …`. While one is under way, it names that one.
-pub fn run_row(calls: &[&ToolCall], width: usize, palette: &Palette) -> Row {
-    let theme = palette.theme;
+pub fn run_row(calls: &[&ToolCall], width: usize, context: &Context) -> Row {
+    let theme = context.theme;
     let mut counts: Vec<(ToolKind, usize)> = Vec::new();
     for call in calls {
         match counts.iter_mut().find(|(kind, _)| *kind == call.tool.kind) {
@@ -33,7 +33,7 @@ pub fn run_row(calls: &[&ToolCall], width: usize, palette: &Palette) -> Row {
     line.push(&counts.join(", "), theme.muted);
     for (index, call) in named.iter().take(width / 2).enumerate() {
         line.push(if index == 0 { "  " } else { ", " }, theme.muted);
-        let subject = headline(&call.tool.subject_in(palette.workspace));
+        let subject = headline(&call.tool.subject_in(context.workspace));
         let name = match call.tool.kind {
             ToolKind::Read => subject.rsplit('/').next().unwrap_or_default(),
             _ => &subject,

@@ -14,7 +14,7 @@ use crate::session::Needle;
 use crate::tui::sheet::{Content, File, Line, words};
 use crate::tui::theme::Theme;
 
-pub struct Pen<'a> {
+pub struct Writer<'a> {
     pub theme: &'a Theme,
     pub highlights: &'a mut Highlights,
     pub sought: Option<&'a Needle>,
@@ -22,7 +22,7 @@ pub struct Pen<'a> {
     pub is_split: bool,
 }
 
-impl Pen<'_> {
+impl Writer<'_> {
     /// At least one.
     pub fn rows(&mut self, file: &File, line: Line) -> Vec<Row> {
         let (theme, width) = (self.theme, self.width);

@@ -5,7 +5,7 @@ use ratatui::style::Style;
 use crate::model::{Stage, Task, Verdict};
 use crate::tui::app::App;
 use crate::tui::keymap::{Action, Scope};
-use crate::tui::render::{Breaks, Palette, Row, Styled, markdown_rows};
+use crate::tui::render::{Breaks, Context, Row, Styled, markdown_rows};
 use crate::tui::theme::Theme;
 
 /// Blank unless a check speaks for the files as they are.
@@ -96,8 +96,8 @@ pub fn aside_rows(app: &mut App, width: usize) -> Vec<Row> {
             rows.extend(Styled::of(&refusal.message, theme.failure).wrap(width, Breaks::Words))
         }
         Some(Ok(answer)) => {
-            let mut palette = Palette::new(theme, &app.keymap, &mut app.highlights, &mut app.links);
-            rows.extend(markdown_rows(answer, Style::new(), width, &mut palette));
+            let mut context = Context::new(theme, &app.keymap, &mut app.highlights, &mut app.links);
+            rows.extend(markdown_rows(answer, Style::new(), width, &mut context));
         }
     }
     rows

@@ -37,7 +37,7 @@ pub use selection::Selection;
 pub use transcript::Viewport;
 
 use super::app::{App, Armed, Menu, Overlay, Page, Target, Topic};
-use super::render::Palette;
+use super::render::Context;
 use super::terminal::Frame;
 use crate::model::RequestId;
 use paint::{cut_bottom, cut_top};
@@ -277,14 +277,14 @@ fn draw_transcript(app: &mut App, area: Rect, cells: &mut Buffer) {
     let Some(history) = &entry.history else {
         return;
     };
-    let mut palette = Palette::new(&app.theme, &app.keymap, &mut app.highlights, &mut app.links)
+    let mut context = Context::new(&app.theme, &app.keymap, &mut app.highlights, &mut app.links)
         .within(&entry.task.identity.dir)
         .beside_request(app.drawn.has_request)
         .folding(&app.config.looks.fold, app.unfolded);
     if entry.viewport.draw(
         &history.main,
         history.older_than.is_some(),
-        &mut palette,
+        &mut context,
         area,
         cells,
     ) {

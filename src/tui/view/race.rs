@@ -8,7 +8,7 @@ use super::paint::{self, cut_top, height_of};
 use super::{across, header};
 use crate::model::{Progress, Task};
 use crate::tui::app::{App, Overlay, RacerFile};
-use crate::tui::render::{Breaks, Palette, Row, Styled, counted, diff_rows, duration, fit, plural};
+use crate::tui::render::{Breaks, Context, Row, Styled, counted, diff_rows, duration, fit, plural};
 
 const NARROWEST_COLUMN: u16 = 38;
 
@@ -46,7 +46,7 @@ pub fn draw(app: &mut App, mut area: Rect, cells: &mut Buffer) {
         (area.width + 3) / height_of(count),
         usize::from(area.height.saturating_sub(1)),
     );
-    let mut palette = Palette::new(theme, &app.keymap, &mut app.highlights, &mut app.links);
+    let mut context = Context::new(theme, &app.keymap, &mut app.highlights, &mut app.links);
     let room = usize::from(width.saturating_sub(3));
     let mut lay_out = |id| match shown.diffs.get(id) {
         None => Vec::new(),
@@ -56,7 +56,7 @@ pub fn draw(app: &mut App, mut area: Rect, cells: &mut Buffer) {
         Some(Ok(files)) if files.is_empty() => {
             vec![Styled::of("No changes.", theme.muted).cut(room)]
         }
-        Some(Ok(files)) => column(files, room, shown.scroll + height, &mut palette),
+        Some(Ok(files)) => column(files, room, shown.scroll + height, &mut context),
     };
     let columns: Vec<_> = beside
         .iter()
@@ -148,8 +148,8 @@ fn standings(app: &App, racers: &[&Task], selected: usize, width: usize) -> Vec<
 }
 
 /// About `limit` rows, if there are as many.
-fn column(files: &[RacerFile], width: usize, limit: usize, palette: &mut Palette) -> Vec<Row> {
-    let (theme, mut rows) = (palette.theme, Vec::new());
+fn column(files: &[RacerFile], width: usize, limit: usize, context: &mut Context) -> Vec<Row> {
+    let (theme, mut rows) = (context.theme, Vec::new());
     for (file, edit) in files {
         if rows.len() >= limit {
             break;
@@ -164,7 +164,7 @@ fn column(files: &[RacerFile], width: usize, limit: usize, palette: &mut Palette
             crate::model::text::headline(&file.path.text())
         );
         rows.push(fit(&Styled::of(&name, theme.strong), &right, width));
-        rows.extend(diff_rows(edit, width, limit - rows.len(), palette));
+        rows.extend(diff_rows(edit, width, limit - rows.len(), context));
         rows.push(Row::default());
     }
     rows

@@ -8,15 +8,15 @@ use super::paint::{self, BOX_COLUMNS, Labels, cut_bottom, height_of};
 use crate::config::Places;
 use crate::model::text::headline;
 use crate::model::{Ask, Request, RequestId, Task, ToolKind};
-use crate::tui::app::{App, OpenRequest, Overlay, Progress, Target, applies};
+use crate::tui::app::{App, OpenRequest, Overlay, Target, applies};
 use crate::tui::keymap::{Action, Keymap, Scope};
-use crate::tui::render::{self, Palette, Row, Styled, short_path};
+use crate::tui::render::{self, Answering, Context, Row, Styled, short_path};
 use crate::tui::theme::Theme;
 
 /// The rows of the request last drawn, which can be thousands.
 #[derive(Default)]
 pub struct Layout {
-    of: Option<(RequestId, usize, Progress, Option<Action>)>,
+    of: Option<(RequestId, usize, Answering, Option<Action>)>,
     /// The generation of highlights that it lacked colours from.
     lacked: Option<u64>,
     rows: Vec<Row>,
@@ -46,18 +46,18 @@ pub fn draw(app: &mut App, area: &mut Rect, cells: &mut Buffer) {
     } else {
         (area.height / 4).clamp(1, 8)
     });
-    let (progress, armed) = open
+    let (answering, armed) = open
         .as_ref()
-        .map(|open| (open.progress.clone(), open.armed))
+        .map(|open| (open.answering.clone(), open.armed))
         .unwrap_or_default();
-    let of = Some((request.id.clone(), width, progress.clone(), armed));
+    let of = Some((request.id.clone(), width, answering.clone(), armed));
     let (generation, misses) = (app.highlights.generation(), app.highlights.misses());
     if layout.of != of || layout.lacked.is_some_and(|lacked| lacked != generation) {
-        let mut palette = Palette::new(theme, &app.keymap, &mut app.highlights, &mut app.links)
+        let mut context = Context::new(theme, &app.keymap, &mut app.highlights, &mut app.links)
             .within(&task.identity.dir);
         let cursor_row;
         (layout.rows, cursor_row) =
-            render::request_rows(request, &progress, armed, width, &mut palette);
+            render::request_rows(request, &answering, armed, width, &mut context);
         layout.of = of;
         layout.lacked = (app.highlights.misses() > misses).then_some(generation);
         if let (Some(open), Some(row)) = (&mut open, cursor_row) {

@@ -10,7 +10,7 @@ use super::{inset, sheet};
 use crate::model::{ChangedFile, FilePath, LandPreview, Landing, RewindPreview, Scope, Task};
 use crate::tui::app::{App, Review, Subject, Summary};
 use crate::tui::keymap::Action;
-use crate::tui::render::sheet::Pen;
+use crate::tui::render::sheet::Writer;
 use crate::tui::render::{Breaks, Row, Styled, counted, fit, plural};
 use crate::tui::sheet::{Line, Place};
 use crate::tui::theme::Theme;
@@ -83,14 +83,20 @@ pub fn draw(app: &mut App, mut area: Rect, cells: &mut Buffer) -> Rect {
         (area.x, area.width) = (area.x + 1, area.width - 1);
     }
     area.width = area.width.saturating_sub(1);
-    let pen = Pen {
+    let writer = Writer {
         theme,
         highlights: &mut app.highlights,
         sought: review.sought.as_ref(),
         width: area.width.saturating_sub(1).into(),
         is_split: review.sheet.is_split(),
     };
-    let places = sheet::draw(&mut review.sheet, pen, !review.tree_has_focus, area, cells);
+    let places = sheet::draw(
+        &mut review.sheet,
+        writer,
+        !review.tree_has_focus,
+        area,
+        cells,
+    );
     app.drawn.review = Shown {
         tree: (tree, files),
         sheet: (area, places),

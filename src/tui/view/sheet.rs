@@ -10,7 +10,7 @@ use ratatui::style::Style;
 use super::paging::Pieces;
 use super::paint;
 use crate::model::FileStatus;
-use crate::tui::render::sheet::{Pen, file_counts, one_line};
+use crate::tui::render::sheet::{Writer, file_counts, one_line};
 use crate::tui::render::{Row, Styled, fit};
 use crate::tui::sheet::{Branch, Line, Motion, Place, Sheet};
 use crate::tui::theme::Theme;
@@ -20,7 +20,7 @@ const MARGIN: isize = 2;
 
 struct Walk<'a, 'p> {
     sheet: &'a Sheet,
-    pen: Pen<'p>,
+    writer: Writer<'p>,
     laid: HashMap<Place, Rc<[Row]>>,
 }
 
@@ -37,7 +37,7 @@ impl Pieces for Walk<'_, '_> {
 
     fn rows(&mut self, place: Place) -> Rc<[Row]> {
         let file = &self.sheet.files[place.file];
-        let lay_out = || self.pen.rows(file, file.lines[place.line]).into();
+        let lay_out = || self.writer.rows(file, file.lines[place.line]).into();
         self.laid.entry(place).or_insert_with(lay_out).clone()
     }
 }
@@ -72,23 +72,23 @@ impl Walk<'_, '_> {
 /// The first column is the cursor's. Returns the place that each row shows.
 pub fn draw(
     sheet: &mut Sheet,
-    pen: Pen,
+    writer: Writer,
     has_focus: bool,
     area: Rect,
     cells: &mut Buffer,
 ) -> Vec<Place> {
-    let (theme, height) = (pen.theme, usize::from(area.height));
+    let (theme, height) = (writer.theme, usize::from(area.height));
     if sheet.files.is_empty() || area.is_empty() {
         return Vec::new();
     }
     let mut walk = Walk {
         sheet,
-        pen,
+        writer,
         laid: HashMap::new(),
     };
     let top = walk.top(height as isize);
     let page = walk.page(top, height);
-    let name = walk.pen.name(&sheet.files[top.0.file]);
+    let name = walk.writer.name(&sheet.files[top.0.file]);
     let rows = page
         .iter()
         .flat_map(|(place, rows, skip)| rows[*skip..].iter().map(|row| (*place, row)));

@@ -10,7 +10,7 @@ use crate::model::{
     Step, StepStatus, Subagent, SubagentId, SubagentKind, SubagentStatus, Task, Transcript,
 };
 use crate::tui::app::{App, Choice, Target};
-use crate::tui::render::{Palette, Row, Styled, duration, plural, ruled, tokens, width_of};
+use crate::tui::render::{Context, Row, Styled, duration, plural, ruled, tokens, width_of};
 use crate::tui::theme::Theme;
 
 /// Fewer rows than this say too little to be worth a live transcript.
@@ -282,7 +282,7 @@ fn transcript(app: &mut App, id: &SubagentId, is_zoomed: bool, area: Rect, cells
         .cloned()
         .map(Transcript::from)
         .unwrap_or_default();
-    let mut palette = Palette::new(&app.theme, &app.keymap, &mut app.highlights, &mut app.links)
+    let mut context = Context::new(&app.theme, &app.keymap, &mut app.highlights, &mut app.links)
         .within(&entry.task.identity.dir)
         .beside_request(app.drawn.has_request)
         .folding(
@@ -297,7 +297,7 @@ fn transcript(app: &mut App, id: &SubagentId, is_zoomed: bool, area: Rect, cells
     if viewport.draw(
         own.unwrap_or(&stand_in),
         has_older,
-        &mut palette,
+        &mut context,
         area,
         cells,
     ) {

@@ -12,7 +12,7 @@ use crate::model::{
     Body, Change, Delivery, FileEdit, Message, State, Tool, ToolCall, ToolKind, ToolStatus,
 };
 use crate::tui::app::App;
-use crate::tui::render::{Breaks, Palette, Row, Styled, indent, item_rows, markdown_rows};
+use crate::tui::render::{Breaks, Context, Row, Styled, indent, item_rows, markdown_rows};
 
 const LIST_WIDTH: u16 = 34;
 
@@ -75,19 +75,19 @@ fn sample(app: &mut App, width: usize) -> Vec<Row> {
         };
         states.push(&format!("{glyph} {word}  "), style);
     }
-    let palette = &mut Palette::new(&app.theme, &app.keymap, &mut app.highlights, &mut app.links)
+    let context = &mut Context::new(&app.theme, &app.keymap, &mut app.highlights, &mut app.links)
         .folding(&[], false);
     let prompt = Body::User {
         message: Message::new("Fix the login redirect".to_owned(), app.now),
         steer: false,
         delivery: Some(Delivery::Accepted),
     };
-    let reply = markdown_rows(REPLY, Style::new(), width.saturating_sub(2), palette);
+    let reply = markdown_rows(REPLY, Style::new(), width.saturating_sub(2), context);
     [
         vec![states.cut(width)],
-        item_rows(&prompt, width, palette),
+        item_rows(&prompt, width, context),
         indent(reply, "  ".into()).collect(),
-        item_rows(&edit(app.now), width, palette),
+        item_rows(&edit(app.now), width, context),
     ]
     .join(&Row::default())
 }

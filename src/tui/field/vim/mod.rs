@@ -299,7 +299,7 @@ impl Vim {
         is_lines: bool,
     ) {
         if is_lines || !range.is_empty() {
-            (field.killed, self.has_lines) = (field.unit(&range).to_owned(), is_lines);
+            (field.last_cut, self.has_lines) = (field.unit(&range).to_owned(), is_lines);
         }
         self.mode = if operator == Operator::Change {
             Mode::Insert
@@ -328,7 +328,7 @@ impl Vim {
     }
 
     fn put(&self, field: &mut Field, is_after: bool) {
-        let (at, yanked) = (field.cursor(), field.killed.clone());
+        let (at, yanked) = (field.cursor(), field.last_cut.clone());
         let (place, text) = match (self.has_lines, is_after) {
             (true, true) => (field.line_end(at), format!("\n{yanked}")),
             (true, false) => (field.line_start(at), format!("{yanked}\n")),

@@ -17,7 +17,7 @@ use super::paging::Pieces;
 use super::paint;
 use crate::model::{Body, Item, Transcript, Voice};
 use crate::tui::render::{
-    Outline, Palette, Part, PartId, Row, Styled, foldable, gutter, indent, is_compact, item_rows,
+    Context, Outline, Part, PartId, Row, Styled, foldable, gutter, indent, is_compact, item_rows,
     part_rows, run_row,
 };
 use cursor::Marks;
@@ -109,7 +109,7 @@ impl Viewport {
         &mut self,
         transcript: &Transcript,
         has_older: bool,
-        palette: &mut Palette,
+        context: &mut Context,
         area: Rect,
         cells: &mut Buffer,
     ) -> bool {
@@ -129,7 +129,7 @@ impl Viewport {
             items,
             marks: &self.marks,
             is_writing: transcript.is_writing(),
-            palette,
+            context,
             width: area.width.into(),
             last_seen: self.last_seen,
             old: std::mem::take(&mut self.cache),
@@ -166,7 +166,7 @@ impl Viewport {
             self.marks.wish = None;
             self.marks.keep_cursor_in_view();
         }
-        self.marks.draw_cursor(palette.theme, area, cells);
+        self.marks.draw_cursor(context.theme, area, cells);
         paint::rows(
             page.iter().flat_map(|(_, rows, skip)| &rows[*skip..]),
             area,
@@ -186,7 +186,7 @@ struct Walk<'a, 'p> {
     items: &'a VecDeque<Item>,
     marks: &'a Marks,
     is_writing: bool,
-    palette: &'a mut Palette<'p>,
+    context: &'a mut Context<'p>,
     width: usize,
     last_seen: Option<u64>,
     old: Cache,
@@ -218,7 +218,7 @@ impl Walk<'_, '_> {
 
     /// The items that are drawn as one with this: a run of calls that fold, or else itself alone.
     fn run_at(&self, index: usize) -> Range<usize> {
-        let folds = |item: &&Item| foldable(&item.body, self.palette).is_some();
+        let folds = |item: &&Item| foldable(&item.body, self.context).is_some();
         let after = self.items.range(index..).take_while(folds).count();
         if after == 0 {
             return index..index + 1;
@@ -293,7 +293,7 @@ impl Pieces for Walk<'_, '_> {
         let run = self.items.range(self.run_at(index));
         let is_arriving =
             self.is_writing && index + 1 == self.items.len() && place == self.end_of(index);
-        let unfolded = self.palette.unfolded || self.marks.opened.contains(&item.key);
+        let unfolded = self.context.unfolded || self.marks.opened.contains(&item.key);
         let stamp = Stamp {
             is_first_new,
             revision: match part {
@@ -306,9 +306,9 @@ impl Pieces for Walk<'_, '_> {
             width: self.width,
             has_gap,
             unfolded,
-            has_request: self.palette.has_request && part.is_none(),
+            has_request: self.context.has_request && part.is_none(),
         };
-        let (key, generation) = ((item.key, id), self.palette.highlights.generation());
+        let (key, generation) = ((item.key, id), self.context.highlights.generation());
         let cached = self
             .new
             .laid
@@ -318,12 +318,12 @@ impl Pieces for Walk<'_, '_> {
             laid.stamp == stamp && laid.lacked.is_none_or(|lacked| lacked == generation)
         };
         let laid = cached.filter(is_fresh).unwrap_or_else(|| {
-            let misses = self.palette.highlights.misses();
+            let misses = self.context.highlights.misses();
             let mut rows = match (&item.body, &part) {
                 (Body::Text { voice, text, .. }, Some(part)) => {
                     let style = match voice {
                         Voice::Reply => Style::new(),
-                        Voice::Reasoning => self.palette.theme.reasoning,
+                        Voice::Reasoning => self.context.theme.reasoning,
                     };
                     let rows = part_rows(
                         text,
@@ -331,36 +331,36 @@ impl Pieces for Walk<'_, '_> {
                         is_arriving,
                         style,
                         self.width.saturating_sub(2),
-                        self.palette,
+                        self.context,
                     );
                     indent(rows, gutter("  ", Style::new())).collect()
                 }
                 _ if run.len() > 1 => {
-                    let calls = run.filter_map(|item| foldable(&item.body, self.palette));
+                    let calls = run.filter_map(|item| foldable(&item.body, self.context));
                     vec![run_row(
                         &calls.collect::<Vec<_>>(),
                         self.width,
-                        self.palette,
+                        self.context,
                     )]
                 }
                 (body, _) => {
-                    let for_all = std::mem::replace(&mut self.palette.unfolded, unfolded);
-                    let rows = item_rows(body, self.width, self.palette);
-                    self.palette.unfolded = for_all;
+                    let for_all = std::mem::replace(&mut self.context.unfolded, unfolded);
+                    let rows = item_rows(body, self.width, self.context);
+                    self.context.unfolded = for_all;
                     rows
                 }
             };
             if is_first_new && !rows.is_empty() {
                 rows.insert(
                     0,
-                    Styled::of("── new since you last looked ──", self.palette.theme.accent)
+                    Styled::of("── new since you last looked ──", self.context.theme.accent)
                         .cut(self.width),
                 );
             }
             if has_gap && !rows.is_empty() {
                 rows.insert(0, Row::default());
             }
-            let lacked = (self.palette.highlights.misses() > misses).then_some(generation);
+            let lacked = (self.context.highlights.misses() > misses).then_some(generation);
             Laid {
                 stamp,
                 lacked,
