@@ -208,10 +208,7 @@ impl App {
                     task.standing()
                 )
             }),
-            Choice::Service(name) => Some(name.clone()),
-            Choice::Subagent(id) => {
-                task.and_then(|task| Some(task.subagent(id)?.spawn.description.clone()))
-            }
+
             Choice::Queued(id) => task.and_then(|task| {
                 Some(
                     task.queue
@@ -235,7 +232,7 @@ impl App {
                 status.project.name,
                 status.project.path.display()
             )),
-            Choice::File(path) => Some(path.clone()),
+
             Choice::Turn(turn) => {
                 task.and_then(|task| Some(task.find_turn(Some(*turn)).ok()?.prompt.clone()))
             }
@@ -249,7 +246,14 @@ impl App {
                 let slash = &COMMANDS[*index];
                 Some(format!("{} {}", slash.name, slash.help))
             }
-            Choice::Settled(_) | Choice::Sent(_) | Choice::Hit(_) | Choice::Block(_) => None,
+            // Their lists have no filter, or one of their own.
+            Choice::Settled(_)
+            | Choice::Subagent(_)
+            | Choice::Service(_)
+            | Choice::File(_)
+            | Choice::Sent(_)
+            | Choice::Hit(_)
+            | Choice::Block(_) => None,
         };
         crate::model::text::headline(&text.unwrap_or_default())
     }

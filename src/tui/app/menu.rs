@@ -154,6 +154,11 @@ impl App {
             (Some(Action::Filter), Topic::Queue | Topic::Rules | Topic::Turns(_), _) => {
                 menu.query = Some(Box::default())
             }
+            // Their actions are letters, which a filter would take.
+            (Some(Action::Open), Topic::Queue | Topic::Rules, choice) => {
+                menu.query = None;
+                self.select(&mut menu, choice.as_ref());
+            }
             (Some(Action::Everywhere), ..) => self.switch_search_scope(),
             (Some(Action::Refresh), ..) => self.effects.push(Effect::LoadModels {
                 agent: self.agent().to_owned(),

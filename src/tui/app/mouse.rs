@@ -3,7 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 use ratatui::layout::{Margin, Position, Rect};
 
-use super::{App, Choice, Overlay, Topic};
+use super::{App, Choice, Overlay, Role, Topic};
 use crate::tui::keymap::Action;
 use crate::tui::terminal::Gesture;
 use crate::tui::view::Selection;
@@ -153,7 +153,11 @@ impl App {
         }
         if let Some(Overlay::Menu(mut menu)) = self.overlay.take() {
             self.select(&mut menu, Some(&choice));
-            self.overlay = self.on_choice(Action::Open, choice, menu);
+            let action = match menu.topic {
+                Topic::Agents(Role::Racer) => Action::Pick,
+                _ => Action::Open,
+            };
+            self.overlay = self.on_choice(action, choice, menu);
         }
     }
 

@@ -157,7 +157,7 @@ fn in_menu(app: &App, menu: &Menu) -> Vec<Hint> {
     let is_settled = selected_task.is_some_and(|task| task.stage == Stage::Settled);
     let meanings: &[(Action, &'static str)] = match &menu.topic {
         Topic::Models => &[(Open, "choose"), (Refresh, "refresh")],
-        Topic::Queue | Topic::Rules if menu.query.is_some() => &[],
+        Topic::Queue | Topic::Rules if menu.query.is_some() => &[(Open, "go to it")],
         Topic::AllTasks => &[(Open, "open")],
         Topic::Agents(Role::Racer) => &[(Pick, "tick"), (Open, "go on to the prompt")],
         Topic::Agents(_) => &[(Open, "choose")],

@@ -129,3 +129,12 @@ fn a_crowded_list_still_says_each_state_in_a_word() {
         .unwrap();
     assert!(row.trim_end().ends_with("done"), "{screen}");
 }
+
+#[test]
+fn what_a_filter_found_can_be_acted_on() {
+    let mut window = Window::working();
+    window.press("one\ttwo\tthree\t").press("\x18u/two");
+    window.shows("enter go to it").press(ENTER).press("x");
+    let queue = window.task().queue.iter().map(|message| &message.text);
+    assert!(queue.eq(["one", "three"]));
+}
