@@ -46,16 +46,18 @@ fn a_failed_check_is_marked_until_the_files_change() {
 }
 
 #[test]
-fn a_race_is_ticked_and_compared() {
+fn racers_are_ticked_with_space_and_a_race_takes_two() {
     let mut window = Window::new();
-    window
-        .press(CTRL_X)
-        .press("R")
-        .press(ENTER)
-        .shows("[x] claude")
-        .picture("racers")
-        .press(ESC);
-    window.press(CTRL_X).press("R").press(ENTER).press(ESC);
+    window.press(CTRL_X).press("R ").shows("[x] claude");
+    window.press(ENTER).shows("A race takes two or more.");
+    window.press("cod ").shows("[x] codex").picture("racers");
+    window.press(ENTER).snapshot("new_race");
+    assert!(!window.press(TAB).app.is_racing());
+}
+
+#[test]
+fn a_race_is_compared() {
+    let mut window = Window::new();
     let (race, mut diffs) = (Race::new("login".to_owned()), Vec::new());
     for (prompt, verdict) in [("login claude", Verdict::Passed), ("login codex", failed())] {
         window
