@@ -21,6 +21,10 @@ const PLACEHOLDERS: &[&str] = &[
     "postgres", "root", "test", "true", "unused",
 ];
 
+/// What follows a text whose rest was left out, by us or by an agent, and what precedes such a rest.
+const BEFORE_A_CUT: [&str; 5] = ["\n[", "[line cut]", "…", " …", "\n\n..."];
+const AFTER_A_CUT: [&str; 3] = ["]\n", "…", "...\n\n"];
+
 static KNOWN: RwLock<Secrets> = RwLock::new(Secrets(BTreeSet::new()));
 
 fn known() -> RwLockReadGuard<'static, Secrets> {
@@ -39,6 +43,16 @@ pub(super) fn has_secrets() -> bool {
 
 pub fn mask(text: &str) -> Cow<'_, str> {
     known().mask(text)
+}
+
+/// For a text that may start or end in the middle of one.
+pub fn mask_excerpt(text: &str) -> String {
+    let marked = format!("…{text}…");
+    mask(&marked)
+        .replacen('…', "", 1)
+        .strip_suffix('…')
+        .unwrap_or(MASK)
+        .to_owned()
 }
 
 pub(super) fn mask_json(value: &mut Value) {
@@ -84,6 +98,7 @@ impl Secrets {
             .flat_map(|secret| text.match_indices(secret))
             .map(|(start, secret)| start..start + secret.len())
             .filter(|span| span.len() >= DISTINCTIVE || stands_alone(span))
+            .chain(self.0.iter().flat_map(|secret| stumps(secret, text)))
             .collect();
         spans.sort_by_key(|span| span.start);
         spans.dedup_by(|next, span| {
@@ -126,6 +141,22 @@ impl Secrets {
             .find(|span| span.contains(&end))
             .map_or(end, |span| span.start)
     }
+}
+
+/// What the cuts in a text have left of a secret.
+fn stumps<'a>(secret: &'a str, text: &'a str) -> impl Iterator<Item = Range<usize>> {
+    let marks = |marks: &'a [&str]| marks.iter().flat_map(|mark| text.match_indices(mark));
+    let lengths = || (SHORTEST..secret.len()).rev();
+    let starts = marks(&BEFORE_A_CUT).filter_map(move |(end, _)| {
+        let mut starts = lengths().filter_map(|length| secret.get(..length));
+        Some(end - starts.find(|start| text[..end].ends_with(start))?.len()..end)
+    });
+    let ends = marks(&AFTER_A_CUT).filter_map(move |(at, mark)| {
+        let start = at + mark.len();
+        let mut ends = lengths().filter_map(|length| secret.get(secret.len() - length..));
+        Some(start..start + ends.find(|end| text[start..].starts_with(end))?.len())
+    });
+    starts.chain(ends)
 }
 
 /// Masks one agent's reports. A secret can come in pieces, so the end of a stream that may be the
@@ -262,6 +293,23 @@ mod tests {
     fn a_development_databases_password_does_not_garble_the_code_that_names_it() {
         let code = "import postgres from 'postgresql://root@localhost'; check(password)";
         assert_eq!(secrets(&["postgres", "root", "password"]).mask(code), code);
+    }
+
+    #[test]
+    fn what_a_cut_leaves_of_a_secret_is_masked() {
+        let secrets = secrets(&["open-sésame-seed"]);
+        assert_eq!(
+            secrets.mask("a open-sé\n[3 bytes cut]\ne-seed b, open-sésa …, open-source"),
+            "a [secret]\n[3 bytes cut]\n[secret] b, [secret] …, open-source"
+        );
+        let (mut veil, mut shown) = (Veil::default(), String::new());
+        for text in ["a open-s", "ésam", "\n[cut: the whole output was 99 bytes]"] {
+            let (id, text) = (ItemId::from("a"), text.to_owned());
+            let delta = Report::Event(None, EventKind::TextDelta { id, text });
+            let mut covered = veil.cover_with(&secrets, vec![delta]);
+            shown.extend(covered.iter_mut().flat_map(texts_of).map(|it| it.as_str()));
+        }
+        assert_eq!(shown, "a [secret]\n[cut: the whole output was 99 bytes]");
     }
 
     #[test]

@@ -63,15 +63,12 @@ impl Actor<'_> {
             Progress::Output(text) => {
                 job.written += text.len();
                 if job.written <= SHOWN_BYTES {
-                    let (id, text) = (job.call.clone(), masking::mask(&text).into_owned());
+                    let (id, text) = (job.call.clone(), masking::mask_excerpt(&text));
                     self.show(EventKind::TextDelta { id, text });
                 }
             }
             Progress::Ended(result) => {
-                let (id, tail) = (
-                    job.call.clone(),
-                    masking::mask(job.script.tail()).into_owned(),
-                );
+                let (id, tail) = (job.call.clone(), masking::mask_excerpt(job.script.tail()));
                 if job.written > SHOWN_BYTES {
                     let text = format!(
                         "\n[cut: the whole output was {} bytes]\n{tail}",

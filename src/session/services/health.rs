@@ -91,7 +91,7 @@ impl Plan {
 async fn succeeds(mut check: Script) -> Result<(), String> {
     loop {
         if let Progress::Ended(ended) = check.next().await {
-            let said = text::headline(&masking::mask(check.tail()));
+            let said = text::headline(&masking::mask_excerpt(check.tail()));
             return ended.map_err(|how| format!("its check {how} {said}").trim_end().to_owned());
         }
     }

@@ -147,7 +147,7 @@ impl Plan {
         let record = async {
             loop {
                 match script.next().await {
-                    Progress::Output(text) => drop(log.append(&masking::mask(&text))),
+                    Progress::Output(text) => drop(log.append(&masking::mask_excerpt(&text))),
                     Progress::Ended(Ok(())) => {
                         break "exited, though it has to stay in the foreground".to_owned();
                     }

@@ -95,6 +95,7 @@ impl Grep {
         let mut found = Vec::new();
         for file in search.files(false) {
             let note = Lossy(|number, line: &str| {
+                let line = crate::agent::masking::mask(line);
                 let line = &line[..line.floor_char_boundary(LINE_BYTES)];
                 found.push(format!(
                     "{}:{number}:{}",
