@@ -12,8 +12,7 @@ use super::terrain::Target;
 use super::word::{Form, has};
 use crate::model::{Pattern, Rule, RuleKind};
 
-/// How deep to look for secrets that a recursive search would read, and where not to bother.
-const SECRET_DEPTH: usize = 3;
+/// Where not to look for secrets that a recursive search would read.
 const GENERATED: &str = ".git node_modules target .venv venv";
 
 /// A whole is covered by rules as soon as one of its parts is.
@@ -111,7 +110,6 @@ impl<'a> Allower<'a> {
         let holds_secrets = || {
             let mut walk = WalkBuilder::new(&target.real);
             walk.standard_filters(false)
-                .max_depth(Some(SECRET_DEPTH))
                 .filter_entry(|entry| !has(GENERATED, &entry.file_name().to_string_lossy()));
             terrain.finds(&target.real, &walk, is_secret) != Some(false)
         };

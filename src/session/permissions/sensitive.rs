@@ -22,7 +22,7 @@ const CONFIGURATION: &str = "
     .claude .claude.json CLAUDE.md CLAUDE.local.md .codex .gemini GEMINI.md .pi
     .opencode opencode.json opencode.jsonc .config/opencode .cursor .cursorrules
     .codebuddy CODEBUDDY.md .copilot .github/{hooks,agents,copilot,copilot-instructions.md}
-    .vscode/mcp.json";
+    mcp.json AGENTS.local.md .husky .githooks .pre-commit-config.yaml lefthook.yml";
 
 /// Whether a path within the workspace usually holds secrets.
 pub(super) fn is_secret(path: &Path) -> bool {

@@ -239,7 +239,7 @@ impl<'a> Reader<'a> {
         };
         let operator = operator(node);
         let is_harmless = path.known().is_some_and(|text| {
-            let is_descriptor = text == "-" || text.parse::<u8>().is_ok();
+            let is_descriptor = text == "-" || text.bytes().all(|byte| byte.is_ascii_digit());
             has(HARMLESS_FILES, text) || operator.ends_with('&') && is_descriptor
         });
         if is_harmless {

@@ -53,6 +53,7 @@ fn the_read_only_list_vouches_for_arguments_not_names() {
             "find -L .",
             "cat a > b",
             "ls >& b",
+            "ls >&+1",
             "cat a >> b",
             "sort -o a b",
             "sort --out=a b",
@@ -125,6 +126,15 @@ fn the_read_only_list_vouches_for_arguments_not_names() {
             "cat /proc/self/cwd/a",
         ],
     );
+}
+
+#[test]
+fn a_search_asks_however_deep_a_secret_lies() {
+    let scene = Scene::new(&[], &[]);
+    let deep = scene.workspace.join("src/apps/web/config/local");
+    fs::create_dir_all(&deep).unwrap();
+    fs::write(deep.join(".env"), "").unwrap();
+    scene.expect(&Unmatched, &["grep -r KEY src"]);
 }
 
 #[test]
