@@ -223,8 +223,11 @@ impl Task {
 
     /// The files that both have changed and neither has landed, if both are live in one project.
     pub fn overlap<'a>(&'a self, other: &Task) -> Vec<&'a FilePath> {
-        // Racers are meant to change the same files.
+        let is_kin = |one: &Task, two: &Task| one.identity.parent.as_ref() == Some(&two.id);
+        // Racers are meant to change the same files, and a fork in its parent's directory has them.
         if self.id == other.id
+            || (is_kin(self, other) || is_kin(other, self))
+                && self.identity.shares_dir_with(&other.identity)
             || self.has_rival(other)
             || self.identity.project != other.identity.project
             || [self.stage, other.stage] != [Stage::Active; 2]

@@ -276,7 +276,7 @@ impl<'a> Shadow<'a> {
             && let Err(error) = site.copy(users, &index.path)
             && site.node(users).is_some()
         {
-            return Err(io_fault(users)(error));
+            return Err(io_fault(&self.workspace.store)(error));
         }
         Ok(index)
     }
