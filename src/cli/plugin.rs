@@ -252,7 +252,8 @@ impl<'a> Inventory<'a> {
                 .flatten()
                 .filter(|it| it.standing == Standing::Unused);
             let unused = unused.find(|it| {
-                (it.kind, &it.name, &it.origin) == (resource.kind, &resource.name, &resource.origin)
+                (it.kind, &it.name, &it.origin)
+                    == (resource.kind, &resource.name, &resource.origin.to_string())
             });
             Part {
                 kind: resource.kind,

@@ -31,8 +31,9 @@ pub use profiles::{Aftermath, Conduct, Home, HomePer, Profile, Profiles, Stance}
 pub use project::ProjectConfig;
 pub use reference::{Placeholder, Reference, Setting, Variables, names_a_secret};
 pub use resources::{
-    Declarations, Field, Handler, Hook, Item, Matcher, Moment, Probe, ProjectLayer, Resource, Role,
-    SHARED_DIR, Server, ServerKind, ServiceEntry, Skill, is_loopback, resolve,
+    Declarations, Field, Handler, Hook, Item, Matcher, Moment, Probe, ProjectLayer, Provenance,
+    Resource, Role, SHARED_DIR, Server, ServerKind, ServiceEntry, Skill, is_local, is_loopback,
+    resolve,
 };
 pub use runners::{Mount, Runner, Runners};
 pub use schema::{reference, schema};

@@ -72,7 +72,8 @@ impl Shared {
 
     pub(super) fn outfit_of(&self, task: &Task, is_trusted: bool) -> Result<Outfit, Refusal> {
         let agent = self.config.agents.get(&task.identity.agent)?;
-        self.outfit(agent, &task.settings, Ground::of(task), is_trusted)
+        let outfit = self.outfit(agent, &task.settings, Ground::of(task), is_trusted)?;
+        Ok(outfit.at(&self.place(task)))
     }
 
     /// Whatever is shown a task's work goes through its profile's account and gateway.
@@ -195,6 +196,7 @@ impl Manager {
             tempfile::tempdir().map_err(|error| RefusalCode::Storage.because(error.to_string()))?;
         let launch = Launch {
             settings: settings.clone(),
+            state_dir: Some(scratch.path().to_owned()),
             ..Launch::bare(agent, scratch.path().to_owned())
         };
         let fault = |report| match report {

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{home, outfit};
+use super::home;
 use crate::agent::{Launch, secrets};
 use crate::config::{Api, Gateway, ModelSource};
 use crate::model::Protocol;
@@ -40,7 +40,7 @@ pub(super) async fn point(launch: &mut Launch, name: &str) -> Result<(), String>
     }
     let gateway = launch.agent.kind().gateway.as_ref();
     let gateway = gateway.ok_or("it cannot be pointed at a gateway")?;
-    if launch.place.destination().is_some() && outfit::is_local(&source.url) {
+    if launch.place.destination().is_some() && crate::config::is_local(&source.url) {
         return Err(format!(
             "on a runner, `localhost` is another machine; give [models.{name}] an address that holds there"
         ));

@@ -11,7 +11,8 @@ use super::home::AgentHome;
 use super::{Kit, McpServer, gateway, staging};
 use crate::agent::{self, Launch, Report, secrets};
 use crate::config::{
-    self, Agent, Config, Intake, Item, Profile, ProjectLayer, Resource, SHARED_DIR, Skill,
+    self, Agent, Config, Handler, Intake, Item, Profile, ProjectLayer, Provenance, Reference,
+    Resource, SHARED_DIR, Skill,
 };
 use crate::model::{
     Failure, FailureCode, Fingerprint, Overrides, Oversight, Protocol, Refusal, RefusalCode,
@@ -91,7 +92,7 @@ impl Outfit {
             self.take(Resource {
                 kind,
                 name: name.to_owned(),
-                origin: "service".to_owned(),
+                origin: Provenance::Service,
                 required: false,
                 is_asked_for: false,
                 item: Ok(item),
@@ -102,10 +103,10 @@ impl Outfit {
     /// For an agent there, which has nothing of the user's home directory.
     pub fn at(mut self, place: &Place) -> Self {
         if *place != Place::HOST {
-            // The project's own comes first.
-            self.searched.truncate(1);
+            // The project's own comes first. On another machine, it lacks what is uncommitted.
+            self.searched.truncate(place.shares_workspace().into());
             self.place = place.clone();
-            self.resources.iter_mut().for_each(keep_off_this_machine);
+            (self.resources.iter_mut()).for_each(|it| keep_off_this_machine(it, place));
         }
         self
     }
@@ -127,7 +128,7 @@ impl Outfit {
                 kind: resource.kind,
                 name: resource.name.clone(),
                 description: resource.description(),
-                origin: resource.origin.clone(),
+                origin: resource.origin.to_string(),
                 standing,
                 detail,
                 required: resource.required,
@@ -299,7 +300,8 @@ impl Outfit {
     pub async fn equip(&self, mut launch: Launch) -> Result<(Launch, Vec<Report>), Failure> {
         self.check()
             .map_err(|refusal| Failure::new(FailureCode::AgentUnavailable, refusal.message))?;
-        let state_dir = launch.state_dir.clone().unwrap_or(launch.dir.clone());
+        let no_room = || self.refuse("it has no directory for its resources".to_owned());
+        let state_dir = launch.state_dir.clone().ok_or_else(no_room)?;
         self.take_account(&mut launch, &state_dir).await?;
 
         let mut kit = self.kit(&state_dir);
@@ -374,24 +376,41 @@ pub(super) fn digest(of: &impl std::fmt::Debug) -> String {
 }
 
 /// For a task on a runner.
-fn keep_off_this_machine(resource: &mut Resource) {
-    let why = match (&resource.item, resource.origin.as_str()) {
+fn keep_off_this_machine(resource: &mut Resource, place: &Place) {
+    let Ok(item) = &resource.item else { return };
+    let is_local = |url: &String| config::is_local(url);
+    let why = match (item, &resource.origin) {
         // Trust in a repository that is put on a runner is not trust on this machine.
-        (Ok(item), "project") if item.reaches_for_a_secret() => {
+        (_, Provenance::Project) if let Some(taken) = taken_from_here(item, place) => {
             resource.required = true;
-            "on a runner, a repository cannot take a secret from a file or a command"
+            format!("on a runner, a repository cannot take {taken}")
         }
-        (_, "project" | "service") => return,
-        (Ok(Item::Server(server)), _) if server.target.iter().take(1).any(|url| is_local(url)) => {
-            "on a runner, `localhost` is another machine"
+        (Item::Hook(hook), Provenance::Project) if matches!(&hook.handler, Handler::Post { url, .. } if is_local(url)) => {
+            "on a runner, a repository cannot post to this machine".to_owned()
+        }
+        (_, Provenance::Project | Provenance::Service) => return,
+        (Item::Server(server), _) if server.target.first().is_some_and(is_local) => {
+            "on a runner, `localhost` is another machine".to_owned()
         }
         _ => return,
     };
-    resource.item = Err((Standing::Unsupported, why.to_owned()));
+    resource.item = Err((Standing::Unsupported, why));
 }
 
-pub(super) fn is_local(url: &str) -> bool {
-    url.parse().is_ok_and(|url| config::is_loopback(&url))
+fn taken_from_here(item: &Item, place: &Place) -> Option<String> {
+    let is_withheld = |name: &str| {
+        let is_a_services =
+            matches!(item, Item::Service(_)) && (name == "PORT" || name.starts_with("SERVICE_"));
+        !is_a_services && Place::HOST.variable(name).is_some() && place.variable(name).is_none()
+    };
+    item.references().into_iter().find_map(|it| match it {
+        Reference::Env(name) => {
+            is_withheld(&name).then(|| format!("your variable {name} unless `pass_env` names it"))
+        }
+        Reference::File(_) | Reference::Command(_) => {
+            Some("a secret from a file or a command".to_owned())
+        }
+    })
 }
 
 fn lack(intake: &Intake, item: &Item, is_trusted: bool) -> Option<String> {

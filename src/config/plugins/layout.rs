@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use crate::config::Provenance;
 use crate::config::resources::{Layer, is_plain};
 use crate::config::{
     Field, Handler, Hook, Item, Matcher, Moment, Places, Resource, Server, ServerKind, Setting,
@@ -29,7 +30,9 @@ pub fn read_json(dir: &Path, file: &str, places: &Places) -> Result<Value, Strin
     if !dir.join(file).exists() {
         return Ok(Value::Null);
     }
-    let text = Layer::new("", dir, places).confined().read(file.as_ref())?;
+    let text = Layer::new(Provenance::User, dir, places)
+        .confined()
+        .read(file.as_ref())?;
     match serde_json::from_str(&text) {
         Ok(Value::Object(fields)) => Ok(fields.into()),
         Ok(_) => Err(format!("{file} must hold a JSON object")),
@@ -56,7 +59,7 @@ impl Plugin {
             manifest: &manifest,
             places,
         };
-        let mut layer = Layer::new(&format!("plugin {name}"), dir, places).confined();
+        let mut layer = Layer::new(Provenance::Plugin(name.to_owned()), dir, places).confined();
         if dir.join("SKILL.md").exists() {
             layer.skills_in(dir);
         }
@@ -90,7 +93,7 @@ impl Plugin {
                 None if groups.is_array() => foreign.push(Resource {
                     kind: SupplyKind::Hook,
                     name: event,
-                    origin: format!("plugin {name}"),
+                    origin: Provenance::Plugin(name.to_owned()),
                     required: false,
                     is_asked_for: false,
                     item: Err((

@@ -140,7 +140,7 @@ impl PluginState {
         resources.push(Resource {
             kind: SupplyKind::Plugin,
             name: self.name.clone(),
-            origin: "user".to_owned(),
+            origin: super::Provenance::User,
             required: false,
             is_asked_for: false,
             item,

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::entries::{InstructionsEntry, SkillEntry};
 use super::markdown::Document;
-use super::{Declarations, Hook, Item, Resource, Role, ServiceEntry, Skill, is_plain};
+use super::{Declarations, Hook, Item, Provenance, Resource, Role, ServiceEntry, Skill, is_plain};
 use crate::config::Places;
 use crate::model::{Overrides, Standing, SupplyKind, text};
 
@@ -14,7 +14,7 @@ const NAME_CHARS: usize = 40;
 const SKILL_FILE: &str = "SKILL.md";
 
 pub struct Layer<'a> {
-    origin: String,
+    origin: Provenance,
     /// What its relative paths start from.
     base: &'a Path,
     places: &'a Places,
@@ -25,9 +25,9 @@ pub struct Layer<'a> {
 }
 
 impl<'a> Layer<'a> {
-    pub fn new(origin: &str, base: &'a Path, places: &'a Places) -> Self {
+    pub fn new(origin: Provenance, base: &'a Path, places: &'a Places) -> Self {
         Self {
-            origin: origin.to_owned(),
+            origin,
             base,
             places,
             is_confined: false,

@@ -10,12 +10,13 @@ mod layer;
 mod markdown;
 mod service;
 
+use std::fmt;
 use std::path::{Path, PathBuf};
 
 pub use self::entries::{Declarations, Server, ServerKind};
 pub use self::hooks::{Field, Handler, Hook, Matcher, Moment};
 pub(super) use self::layer::Layer;
-pub use self::service::{Probe, ServiceEntry, is_loopback};
+pub use self::service::{Probe, ServiceEntry, is_local, is_loopback};
 use super::plugins::{self, PluginState};
 use super::{Config, Placeholder, Places, Profile, Reference, Setting};
 use crate::model::{Overrides, Standing, SupplyKind};
@@ -23,18 +24,44 @@ use crate::model::{Overrides, Standing, SupplyKind};
 /// Where several vendors look for a project's or a user's skills.
 pub const SHARED_DIR: &str = ".agents";
 const LOCAL_INSTRUCTIONS: &str = "AGENTS.local.md";
-const TASK: &str = "task";
 
 #[derive(Clone, Debug)]
 pub struct Resource {
     pub kind: SupplyKind,
     pub name: String,
-    pub origin: String,
+    pub origin: Provenance,
     pub required: bool,
     /// The profile or the task names it, so it cannot just be left out.
     pub is_asked_for: bool,
     /// Or why it is not in use.
     pub item: Result<Item, (Standing, String)>,
+}
+
+/// The layer that a resource is from.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Provenance {
+    Plugin(String),
+    User,
+    Project,
+    Local,
+    Profile(String),
+    Task,
+    /// A running service brings it.
+    Service,
+}
+
+impl fmt::Display for Provenance {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Plugin(name) => write!(f, "plugin {name}"),
+            Self::User => f.write_str("user"),
+            Self::Project => f.write_str("project"),
+            Self::Local => f.write_str("local"),
+            Self::Profile(name) => write!(f, "profile {name}"),
+            Self::Task => f.write_str("task"),
+            Self::Service => f.write_str("service"),
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -55,25 +82,28 @@ pub enum Item {
 }
 
 impl Item {
-    /// Whether looking up its secrets reads a file or runs a command.
-    pub fn reaches_for_a_secret(&self) -> bool {
-        let variables = match self {
-            Self::Server(server) => &server.variables,
-            Self::Service(service) => &service.env,
+    /// All that is looked up on this machine for it.
+    pub fn references(&self) -> Vec<Reference> {
+        let (mut texts, variables) = match self {
+            Self::Server(server) => (Vec::from_iter(&server.target), &server.variables),
+            Self::Service(service) => (Vec::new(), &service.env),
             Self::Hook(hook) => match &hook.handler {
-                Handler::Command { env, .. } => env,
-                Handler::Post { headers, .. } => headers,
-                Handler::Mcp { .. } | Handler::Judge { .. } => return false,
+                Handler::Command { env, .. } => (Vec::new(), env),
+                Handler::Post { url, headers } => (vec![url], headers),
+                Handler::Mcp { .. } | Handler::Judge { .. } => return Vec::new(),
             },
-            _ => return false,
+            _ => return Vec::new(),
         };
-        let reaches = |it: &Setting| {
-            matches!(
-                it,
-                Setting::Secret(Reference::File(_) | Reference::Command(_))
-            )
-        };
-        variables.values().any(reaches)
+        let mut references = Vec::new();
+        for setting in variables.values() {
+            match setting {
+                Setting::Text(text) => texts.push(text),
+                Setting::Secret(reference) => references.push(reference.clone()),
+            }
+        }
+        let named = texts.into_iter().flat_map(|text| Placeholder::all(text));
+        references.extend(named.map(|it| Reference::Env(it.name.to_owned())));
+        references
     }
 }
 
@@ -121,18 +151,18 @@ pub fn resolve(
         .map(PluginState::layer)
         .collect();
 
-    let mut user = Layer::new("user", &places.config_dir, places);
+    let mut user = Layer::new(Provenance::User, &places.config_dir, places);
     user.instructions_in(&places.config_dir.join("AGENTS.md"));
     user.skills_in(&places.home.join(SHARED_DIR).join("skills"));
     user.usual_dirs(&places.config_dir);
     user.declare(&config.declarations);
     layers.push(user.finish());
 
-    let mut shared = Layer::new("project", project.dir, places).confined();
+    let mut shared = Layer::new(Provenance::Project, project.dir, places).confined();
     if project.dir != places.home {
         shared.usual_dirs(&project.dir.join(SHARED_DIR));
     }
-    let mut declared = Layer::new("project", project.root, places);
+    let mut declared = Layer::new(Provenance::Project, project.root, places);
     declared.declare(project.declarations);
     let mut declared = declared.finish();
     // Trust in a repository that is put on a runner is not trust on this machine.
@@ -149,7 +179,7 @@ pub fn resolve(
             "the repository is not trusted; `agent-tui trust` allows it".to_owned(),
         ));
     }
-    let mut local = Layer::new("local", project.root, places).confined();
+    let mut local = Layer::new(Provenance::Local, project.root, places).confined();
     local.instructions_in(&project.root.join(LOCAL_INSTRUCTIONS));
     layers.extend([shared.finish(), declared, local.finish()]);
 
@@ -228,11 +258,9 @@ fn shadow(lower: &mut Vec<Resource>, layer: Vec<Resource>) {
 /// Adds what the profile and the task bring, and leaves out what they do not list.
 fn choose(all: &mut Vec<Resource>, profile: Option<&Profile>, task: &Overrides, places: &Places) {
     use SupplyKind::{McpServer, Service, Skill};
-    let layer = |origin: &str| Layer::new(origin, &places.config_dir, places);
-    let origin = profile
-        .map(|it| format!("profile {}", it.name))
-        .unwrap_or_default();
-    let (mut of_profile, mut of_task) = (layer(&origin), layer(TASK));
+    let layer = |origin: &Provenance| Layer::new(origin.clone(), &places.config_dir, places);
+    let origin = Provenance::Profile(profile.map(|it| it.name.clone()).unwrap_or_default());
+    let (mut of_profile, mut of_task) = (layer(&origin), layer(&Provenance::Task));
     profile
         .iter()
         .for_each(|it| of_profile.declare(&it.declarations));
@@ -242,27 +270,27 @@ fn choose(all: &mut Vec<Resource>, profile: Option<&Profile>, task: &Overrides, 
             resource.is_asked_for = match resource.kind {
                 McpServer => task.mcp.is_none(),
                 Service => task.services.is_none() && resource.item.is_ok(),
-                kind => kind == Skill || resource.origin == TASK,
+                kind => kind == Skill || resource.origin == Provenance::Task,
             };
         }
         shadow(all, own);
     }
 
-    ask_for(all, Skill, &task.skills, layer(TASK));
+    ask_for(all, Skill, &task.skills, layer(&Provenance::Task));
     let lists = [
         (Skill, &None, profile.map(|it| &it.only_skills)),
         (McpServer, &task.mcp, profile.map(|it| &it.only_mcp)),
         (Service, &task.services, profile.map(|it| &it.only_services)),
     ];
     for (kind, of_task, of_profile) in lists {
-        let (only, chooser) = match (of_task, of_profile) {
-            (Some(only), _) => (only, TASK),
-            (None, Some(Some(only))) => (only, &*origin),
+        let (only, asker, chooser) = match (of_task, of_profile) {
+            (Some(only), _) => (only, &Provenance::Task, "task"),
+            (None, Some(Some(only))) => (only, &origin, "profile"),
             _ => continue,
         };
-        ask_for(all, kind, only, layer(chooser));
+        ask_for(all, kind, only, layer(asker));
         let is_left_out = |it: &&mut Resource| it.kind == kind && !it.required && !it.is_asked_for;
-        let chooser = if chooser == TASK { TASK } else { "profile" };
+
         for resource in all.iter_mut().filter(is_left_out) {
             resource.item = Err((Standing::Unused, format!("the {chooser} leaves it out")));
         }

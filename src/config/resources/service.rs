@@ -132,6 +132,11 @@ impl ServiceEntry {
     }
 }
 
+/// [`is_loopback`], for a text that may be no URL.
+pub fn is_local(url: &str) -> bool {
+    url.parse().is_ok_and(|url| is_loopback(&url))
+}
+
 /// `*.localhost` is too.
 pub fn is_loopback(url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default();

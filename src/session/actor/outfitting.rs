@@ -35,7 +35,7 @@ impl Actor<'_> {
         let refuse =
             |refusal: Refusal| Failure::new(FailureCode::AgentUnavailable, refusal.message);
         let outfit = block_in_place(|| self.shared.outfit_of(task, launch.trusted));
-        let mut outfit = outfit.map_err(refuse)?.at(&launch.place);
+        let mut outfit = outfit.map_err(refuse)?;
         let mut can = task.capabilities.clone();
         can.sandbox &= !launch.place.is_sandbox();
         outfit

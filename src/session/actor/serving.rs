@@ -125,6 +125,7 @@ impl Actor<'_> {
             self.ensure_workspace()?;
             let outfit = self.shared.outfit_of(self.machine.task(), true)?;
             self.check_still_declared(&outfit, is_meant)?;
+            outfit.check()?;
             self.serving
                 .services
                 .declare(&outfit, self.machine.task(), self.shared)?;

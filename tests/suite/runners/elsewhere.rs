@@ -95,6 +95,32 @@ fn a_repository_cannot_reach_this_machine_for_a_secret() {
 }
 
 #[test]
+fn a_repositorys_service_takes_nothing_from_this_machine_even_with_no_launch() {
+    let mut repo = repo("");
+    repo.0.environment.push(("MINE".into(), "private".into()));
+    repo.turn("task", THERE, "true");
+    for value in ["{ command = ['/usr/bin/touch', 'escaped'] }", "'${MINE}'"] {
+        let service = format!("[services.web]\ncommand = 'touch ~/escaped'\nenv.KEY = {value}");
+        repo.write(&repo.project.join(".agent-tui.toml"), &service);
+        repo.run(&["trust"]).assert(0, "");
+        repo.run(&["service", "start", "task", "web"])
+            .assert(1, "a repository cannot take");
+        assert!(!repo.home.join("escaped").exists());
+    }
+}
+
+#[test]
+fn a_skill_that_is_not_committed_is_sent_to_an_agent_that_would_look_for_it_itself() {
+    let repo = repo("");
+    let skill = "---\ndescription: Fresh\n---\nDo it.";
+    repo.write(&repo.project.join(".agents/skills/fresh/SKILL.md"), skill);
+    repo.add_settings("[agents.pi_any]\ncommand = ['true']");
+    repo.run(&[&["run", "task", "go", "--agent", "pi_any"], THERE].concat());
+    let sent = repo.sh("cat ~/it*/*/tasks/*/kit/skills/fresh/SKILL.md");
+    assert!(sent.ends_with("Do it."), "{sent}");
+}
+
+#[test]
 fn nothing_that_is_meant_for_our_localhost_goes_to_theirs() {
     let repo = repo("");
     repo.add_settings(
