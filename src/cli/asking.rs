@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::model::text::reveal;
+use crate::model::text::{headline, reveal};
 use crate::model::{Answer, Ask, Mode, Question, Request, Task};
 
 /// Between the answers to several questions.
@@ -84,9 +84,19 @@ pub fn describe_request(task: &Task, request: &Request) -> String {
     describe(&request.ask, &task.identity.dir) + &reveal(&links.chain(place).collect::<String>())
 }
 
+/// What was asked, to follow a word such as "denied".
+pub fn subject(task: &Task, request: &Request) -> String {
+    match &request.ask {
+        Ask::Question { questions, .. } if let Some(first) = questions.first() => {
+            headline(&first.text)
+        }
+        ask => ask.headline(&task.identity.dir),
+    }
+}
+
 /// What to say of a request that is turned down because there is nobody to ask.
 pub fn unanswered(task: &Task, request: &Request) -> String {
-    let what = request.ask.headline(&task.identity.dir);
+    let what = subject(task, request);
     match &request.ask {
         Ask::Permission { .. } => {
             format!("Denied, with no terminal to ask on (a rule or --yolo would allow it): {what}")

@@ -184,10 +184,7 @@ fn dispatch(context: &Context, args: Args) -> anyhow::Result<Exit> {
         Some(Subcommand::Settle { name }) => life::set_stage(context, &name, Stage::Settled),
         Some(Subcommand::Reopen { name }) => life::set_stage(context, &name, Stage::Active),
         Some(Subcommand::Archive { name }) => life::set_stage(context, &name, Stage::Archived),
-        Some(Subcommand::Rm { name, force: true }) => life::send(context, &name, Command::Discard),
-        Some(Subcommand::Rm { name, force }) => {
-            life::send(context, &name, Command::Delete { force })
-        }
+        Some(Subcommand::Rm { name, force }) => life::remove(context, &name, force),
         Some(
             Subcommand::Demo
             | Subcommand::Completions { .. }
@@ -244,15 +241,19 @@ impl Context {
 
     fn find(&self, reference: &str) -> Result<Task, Refusal> {
         let here = self.project_root().ok().map(|root| Project::id_of(&root));
-        let among = |tasks: Vec<Task>| {
-            self.manager
-                .task(&name::find(&tasks, reference, here.as_ref())?.id)
-        };
-        match among(self.manager.tasks_with(reference.trim())?.tasks) {
+        let listing = self.manager.tasks_with(reference.trim())?;
+        let task = match name::find(&listing.tasks, reference, here.as_ref()) {
             // The advice comes from all the names.
-            Err(refusal) if refusal.code == RefusalCode::NotFound => among(self.tasks()?),
-            found => found,
+            Err(refusal) if refusal.code == RefusalCode::NotFound => {
+                name::find(&self.tasks()?, reference, here.as_ref())?.clone()
+            }
+            found => found?.clone(),
+        };
+        if let Some(problem) = listing.problems.first() {
+            let why = format!("one task's name cannot be read. {problem}");
+            name::ensure_whole(&task, reference, &why)?;
         }
+        self.manager.task(&task.id)
     }
 
     fn send(&self, task: &crate::model::TaskId, command: Command) -> Result<(), Refusal> {

@@ -108,7 +108,7 @@ fn settle(
     };
     let command = command(request).map_err(|fault| RefusalCode::InvalidInput.because(fault))?;
     context.send(&task.id, command)?;
-    let what = request.ask.headline(&task.identity.dir);
+    let what = asking::subject(&task, request);
     console::line(&mut io::stdout(), &format!("{done}: {what}"))?;
     Ok(request.clone())
 }

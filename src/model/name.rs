@@ -2,6 +2,8 @@
 
 use super::{ProjectId, Refusal, RefusalCode, Stage, Task};
 
+/// So much of an id is shown, and stands for all of it.
+const SHORT_ID: usize = 8;
 const MAX_CHARS: usize = 80;
 const MAX_WORDS: usize = 3;
 const MAX_WORD_CHARS: usize = 12;
@@ -101,6 +103,18 @@ pub fn find<'a>(
     Err(RefusalCode::NotFound.because(format!("No task is named `{reference}`. {advice}")))
 }
 
+/// For where the start of a name could be all of another that is not there to be found.
+pub fn ensure_whole(task: &Task, reference: &str, why: &str) -> Result<(), Refusal> {
+    let (reference, name) = (reference.trim(), task.name());
+    let is_id = reference.len() >= SHORT_ID && task.id.as_str().starts_with(reference);
+    if is_id || name == reference {
+        return Ok(());
+    }
+    let message =
+        format!("No task is named `{reference}`. If you mean `{name}`, say so in full: {why}");
+    Err(RefusalCode::NotFound.because(message))
+}
+
 fn only<'a>(
     reference: &str,
     matches: impl Iterator<Item = &'a Task>,
@@ -112,7 +126,7 @@ fn only<'a>(
     let mut message = format!("`{reference}` could mean several tasks. Give a full name or an id:");
     for task in matches {
         let (id, name, dir) = (&task.id, task.name(), task.identity.dir.display());
-        message += &format!("\n  {:.8}  {name}  in {dir}", id.as_str());
+        message += &format!("\n  {:.SHORT_ID$}  {name}  in {dir}", id.as_str());
     }
     Err(RefusalCode::Ambiguous.because(message))
 }

@@ -176,6 +176,8 @@ pub enum State {
     AwaitingPermission,
     /// A question or a plan review.
     AwaitingAnswer,
+    /// Shown as `done`.
+    #[serde(alias = "done")]
     Completed,
     Cancelled,
     Failed,
