@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{ObjectId, Work, fenced};
+use super::text::{clean, fenced};
+use super::{ObjectId, Work};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Check {
@@ -71,11 +72,11 @@ impl Check {
         let Verdict::Failed { how, output } = &self.verdict else {
             return None;
         };
-        let (command, output) = (fenced(&self.command), super::text::clean(output));
+        let (command, output) = (fenced("", &self.command), clean(output));
         Some(format!(
             "The project's check {how}. Fix the cause, and leave the check as it is.\n\n\
              {command}\n\nThe end of its output:\n\n{}",
-            fenced(output.trim_end())
+            fenced("", output.trim_end())
         ))
     }
 

@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use serde::{Deserialize, Serialize};
 
+use super::text::fenced;
 use super::{CommentId, FilePath};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -78,19 +79,12 @@ impl Comment {
                 0 | 1 => (start + 1).to_string(),
                 count => format!("{}-{}", start + 1, start + count),
             };
-            let (quote, text) = (fenced(&comment.quote.join("\n")), comment.text.trim());
+            let (quote, text) = (fenced("", &comment.quote.join("\n")), comment.text.trim());
             let path = &comment.path;
             write!(message, "\n{path}:{lines}{remark}\n{quote}\n{text}\n").ok();
         }
         message
     }
-}
-
-/// In a Markdown code block that nothing inside can end.
-pub fn fenced(text: &str) -> String {
-    let longest = text.split(|c| c != '`').map(str::len).max();
-    let fence = "`".repeat(longest.unwrap_or(0).max(2) + 1);
-    format!("{fence}\n{text}\n{fence}")
 }
 
 #[cfg(test)]

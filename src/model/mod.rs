@@ -46,7 +46,7 @@ pub use changes::{
 };
 pub use check::{Check, Retries, Verdict};
 pub use command::{Command, NewTask, Refusal, RefusalCode, Submit};
-pub use comment::{Comment, Opinion, Side, fenced};
+pub use comment::{Comment, Opinion, Side};
 pub use event::{Event, EventKind, Level, Link, Outcome, Voice};
 pub use failure::{Failure, FailureCode};
 pub use fingerprint::Fingerprint;

@@ -11,10 +11,10 @@ use super::manager::Shared;
 use super::permissions::{Finding, Judge};
 use super::{Manager, rulebook};
 use crate::agent::{self, Instruction, Launch, Report, Verdict};
+use crate::model::text::fenced;
 use crate::model::{
     Answer, Ask, Changes, Command, Comment, CommentId, Entrant, FileContent, FilePath, History,
     Message, Mode, Opinion, Outcome, Refusal, RefusalCode, ReviewCommand, Scope, Side, Task, Tool,
-    fenced,
 };
 
 const PATCH_BYTES: usize = 300 * 1024;
@@ -92,7 +92,10 @@ impl Manager {
         }
         let patch =
             (self.shared.workspace(task).shadow()?).readable_patch(&changes.from, &changes.to)?;
-        let patch = fenced(&shortened(&String::from_utf8_lossy(&patch), PATCH_BYTES));
+        let patch = fenced(
+            "",
+            &shortened(&String::from_utf8_lossy(&patch), PATCH_BYTES),
+        );
         let asked: Vec<_> = task
             .work
             .turns
