@@ -8,6 +8,8 @@ use crate::session::ProjectStatus;
 use crate::workspace;
 
 pub fn run(context: &Context, command: args::Project) -> anyhow::Result<Exit> {
+    // Listing the tasks finds any project that is not on record.
+    context.tasks()?;
     match command {
         args::Project::Ls { json } => list(context, json)?,
         args::Project::Rename { project, name } => context

@@ -9,7 +9,8 @@ use tokio::task::block_in_place;
 
 use super::manager::Shared;
 use super::placing::{BUILD_LIMIT, unusable};
-use super::registry::{self, Names};
+use super::projects;
+use super::registry::Names;
 use super::scribe::Scribe;
 use super::{Manager, trust};
 use crate::agent::{self, Launch};
@@ -180,7 +181,7 @@ impl Shared {
             Settings::default(),
             format!("Imported from {}.", launch.agent.title()),
         );
-        registry::remember(&self.store, &names, &identity, &settings)?;
+        projects::remember(&self.store, &names.lock, &identity, &settings)?;
         let capabilities = agent::capabilities(&launch.agent);
         let mut scribe = Scribe::begin(&self.store, id, identity, settings, capabilities)?;
         scribe.note(EventKind::Titled { title: past.title })?;

@@ -11,13 +11,13 @@ use tokio::sync::{broadcast, mpsc, oneshot, watch};
 use super::Machine;
 use super::actor::{self, Actor, Inbox, Letter};
 use super::following::Following;
-use super::{ProjectStatus, SourcedRule, images, models, registry, rulebook};
+use super::{SourcedRule, images, models, projects, rulebook};
 use crate::agent;
 use crate::config::Config;
 use crate::model::Outcome;
 use crate::model::{
-    Capabilities, Command, Event, History, ModelInfo, Project, ProjectId, Refusal, RefusalCode,
-    Settings, Task, TaskId,
+    Capabilities, Command, Event, History, ModelInfo, ProjectId, Refusal, RefusalCode, Settings,
+    Task, TaskId,
 };
 use crate::runner::locked;
 use crate::store::{DraftOf, Listing, Reach, Store, StoreError};
@@ -174,6 +174,8 @@ impl Manager {
                 Err(problem) => listing.problems.push(problem.message),
             }
         }
+        // Listing needs no right to write.
+        projects::adopt(&self.shared.store, &listing.tasks).ok();
         listing
             .tasks
             .sort_by_key(|task| std::cmp::Reverse((task.pinned, task.updated)));
@@ -214,7 +216,7 @@ impl Manager {
     /// The agent and settings that a new task in this project starts from.
     pub fn defaults(&self, project_root: &Path) -> (String, Settings) {
         // With several profiles to choose from, the one last used here.
-        let last = |_| registry::defaults(&self.shared.store, self.config(), project_root);
+        let last = |_| projects::defaults(&self.shared.store, self.config(), project_root);
         self.start_from(project_root, None, None)
             .unwrap_or_else(last)
     }
@@ -228,30 +230,6 @@ impl Manager {
                 .map(|failure| failure.to_string()),
         };
         self.config().agents.usable().map(check).collect()
-    }
-
-    /// Oldest first.
-    pub fn projects(&self) -> Result<Vec<ProjectStatus>, Refusal> {
-        registry::projects(&self.shared.store)
-    }
-
-    /// A blank name restores the directory's.
-    pub fn rename_project(&self, id: &ProjectId, name: &str) -> Result<(), Refusal> {
-        let name = (!name.trim().is_empty())
-            .then(|| crate::model::name::checked(name))
-            .transpose()?;
-        registry::change_projects(&self.shared.store, |projects| {
-            if let Some(project) = projects.iter_mut().find(|project| project.id == *id) {
-                project.name = name.unwrap_or_else(|| Project::default_name(&project.path));
-            }
-        })
-    }
-
-    /// Its directory is left alone.
-    pub fn forget_project(&self, id: &ProjectId) -> Result<(), Refusal> {
-        registry::change_projects(&self.shared.store, |projects| {
-            projects.retain(|project| project.id != *id)
-        })
     }
 
     /// Those in the user's configuration and the repository's. A task's grants are in the task.

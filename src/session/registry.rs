@@ -1,36 +1,21 @@
-//! What spans tasks: projects, unique names, and the choices that a new task starts from.
-
-use std::path::Path;
-
-use jiff::Timestamp;
+//! Makes a task, under a name that is unique in its project.
 
 use super::manager::Shared;
+pub(super) use super::projects::defaults;
 use super::scribe::Scribe;
-use super::{models, rulebook};
-use crate::config::{Config, Runners};
+use super::{models, projects, rulebook};
+use crate::config::Runners;
 use crate::model::{
     Capabilities, EventKind, Identity, Level, ModelInfo, NewTask, Project, ProjectId, Refusal,
-    RefusalCode, Settings, Stage, Task, TaskId, WorkspaceChoice, name,
+    RefusalCode, Stage, Task, TaskId, WorkspaceChoice, name,
 };
 use crate::store::{Lock, Store};
 use crate::{agent, workspace};
 
-/// A project as it is now.
-#[derive(Clone, Debug, PartialEq, serde::Serialize)]
-pub struct ProjectStatus {
-    #[serde(flatten)]
-    pub project: Project,
-    pub branch: Option<String>,
-    /// A worktree needs one.
-    #[serde(skip)]
-    pub has_commit: bool,
-    pub is_missing: bool,
-}
-
 /// The names in a project, held still so that of two racers for one, one wins.
 pub(super) struct Names {
     taken: Vec<String>,
-    lock: Lock,
+    pub lock: Lock,
 }
 
 impl Names {
@@ -152,7 +137,7 @@ fn establish(
         shared.give_worktree(id, identity, base.as_deref())?;
     }
     let mut settings = new.settings;
-    remember(store, &names, identity, &settings)?;
+    projects::remember(store, &names.lock, identity, &settings)?;
     settings.model = settings
         .model
         .or(config.agents.get(&new.agent)?.model.clone());
@@ -164,70 +149,4 @@ fn establish(
         })?;
     }
     scribe.finish()
-}
-
-pub(super) fn remember(
-    store: &Store,
-    names: &Names,
-    task: &Identity,
-    settings: &Settings,
-) -> Result<(), Refusal> {
-    let (lock, now) = (&names.lock, Timestamp::now());
-    let mut projects = store.projects()?;
-    let project = match projects.iter().position(|known| known.id == task.project) {
-        Some(index) => &mut projects[index],
-        None => projects.push_mut(Project::new(task.root().to_owned(), now)),
-    };
-    project.last_used = now;
-    project.last_agent = Some(task.agent.clone());
-    project.last_settings = Settings {
-        mode: settings.mode.inherited(),
-        overrides: Box::default(),
-        ..settings.clone()
-    };
-    Ok(store.save_projects(projects, lock)?)
-}
-
-/// The configured agent, else the one last used (here, or anywhere), else the first installed;
-/// and the settings that it last had here.
-pub(super) fn defaults(store: &Store, config: &Config, root: &Path) -> (String, Settings) {
-    // An unreadable list of projects is reported when a task is created.
-    let mut projects = store.projects().unwrap_or_default();
-    projects.sort_by_key(|project| std::cmp::Reverse((project.path == root, project.last_used)));
-    let agent = config.default_agent.clone().unwrap_or_else(|| {
-        let used = projects
-            .iter()
-            .filter_map(|project| config.agents.get(project.last_agent.as_ref()?).ok());
-        let mut candidates = used.chain(config.agents.usable());
-        let installed = candidates.find(|agent| agent::check(agent, root.to_owned()).is_ok());
-        let chosen = installed.or_else(|| config.agents.last_resort());
-        chosen.map(|agent| agent.name.clone()).unwrap_or_default()
-    });
-    let is_ours =
-        |project: &Project| project.path == root && project.last_agent.as_ref() == Some(&agent);
-    let settings = projects
-        .into_iter()
-        .find(is_ours)
-        .map(|project| project.last_settings);
-    (agent, settings.unwrap_or_default())
-}
-
-pub(super) fn projects(store: &Store) -> Result<Vec<ProjectStatus>, Refusal> {
-    let status = |project: Project| ProjectStatus {
-        branch: workspace::branch(&project.path),
-        has_commit: workspace::has_commit(&project.path),
-        is_missing: !project.path.is_dir(),
-        project,
-    };
-    Ok(store.projects()?.into_iter().map(status).collect())
-}
-
-pub(super) fn change_projects(
-    store: &Store,
-    change: impl FnOnce(&mut Vec<Project>),
-) -> Result<(), Refusal> {
-    let lock = store.lock_registry()?;
-    let mut projects = store.projects()?;
-    change(&mut projects);
-    Ok(store.save_projects(projects, &lock)?)
 }

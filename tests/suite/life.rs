@@ -1,7 +1,9 @@
 //! A task's life and a project's, by command line and by key.
 
+use serde_json::json;
+
 use crate::support::keys::*;
-use crate::support::{Sandbox, is_running};
+use crate::support::{Finished, Sandbox, is_running};
 use crate::tui::working;
 
 fn names(sandbox: &Sandbox, flags: &[&str]) -> Vec<String> {
@@ -160,4 +162,60 @@ fn run_makes_a_new_task_of_an_archived_ones_name_unless_told_to_continue() {
         .converse(&["run", "nightly", "go"], "ok")
         .assert(0, "");
     assert_eq!(names(&sandbox, &["--all"]), ["nightly", "nightly"]);
+}
+
+#[test]
+fn the_start_of_a_name_never_stands_in_for_a_task_that_is_gone_or_unreadable() {
+    let sandbox = Sandbox::new();
+    for name in ["fix", "fix-2"] {
+        sandbox.converse(&["run", name, "go"], "ok");
+    }
+    let record = sandbox.task_dir("fix").join("task.toml");
+    let intact = std::fs::read_to_string(&record).unwrap();
+    sandbox.write(&record, "x = [");
+    sandbox.run(&["settle", "fix"]).assert(2, "cannot be read");
+    sandbox.run(&["show", "fix-2"]).assert(0, "");
+    sandbox.write(&record, &intact);
+
+    sandbox.run(&["rm", "fix", "--force"]).assert(0, "");
+    sandbox
+        .run(&["rm", "fix", "--force"])
+        .assert(2, "If you mean `fix-2`");
+    assert_eq!(names(&sandbox, &["--state", "done"]), ["fix-2"]);
+    let id = sandbox.tasks()[0]["id"].as_str().unwrap()[..8].to_owned();
+    sandbox.run(&["rm", &id, "--force"]).assert(0, "");
+    assert!(sandbox.tasks().is_empty());
+}
+
+#[test]
+fn a_task_keeps_its_project_if_the_list_of_projects_is_lost() {
+    let sandbox = Sandbox::new();
+    sandbox.converse(&["run", "t", "go"], "ok");
+    std::fs::remove_file(sandbox.data_dir().join("projects.toml")).unwrap();
+    assert_eq!(names(&sandbox, &["--project", "shop"]), ["t"]);
+    sandbox
+        .run(&["project", "rename", "shop", "store"])
+        .assert(0, "");
+    assert_eq!(names(&sandbox, &["--project", "store"]), ["t"]);
+}
+
+#[test]
+fn a_model_that_the_agent_refuses_is_not_the_next_tasks() {
+    let sandbox = Sandbox::new();
+    let model_of = |name: &str| {
+        let tasks = sandbox.tasks();
+        tasks.iter().find(|it| it["name"] == name).unwrap()["model"].clone()
+    };
+    sandbox.converse(&["run", "a", "go", "--model", "good"], "ok");
+    sandbox.converse(&["run", "b", "go"], "ok");
+    assert_eq!(model_of("b"), "good");
+
+    let run = sandbox.spawn(&["run", "c", "go", "--model", "typo"], b"");
+    let agent = sandbox.puppet();
+    agent.handshake();
+    let id = &agent.expect("session/prompt")["id"];
+    agent.send(json!({"id": id, "error": {"code": -32602, "message": "No such model"}}));
+    Finished::from(run).assert(1, "No such model");
+    sandbox.converse(&["run", "d", "go"], "ok");
+    assert!(model_of("d").is_null());
 }

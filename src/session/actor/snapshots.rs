@@ -7,7 +7,7 @@ use crate::agent::Instruction;
 use crate::model::{
     FilePath, Level, Message, ObjectId, Phase, Refusal, RefusalCode, ReviewEvent, Tally, Tree,
 };
-use crate::session::Effect;
+use crate::session::{Effect, projects};
 use crate::store::Reach;
 
 impl Actor<'_> {
@@ -20,6 +20,10 @@ impl Actor<'_> {
             let earlier = std::mem::replace(&mut self.concluded, task.turns);
             self.capture_between_turns();
             block_in_place(|| self.check_after_turns(earlier));
+            if self.concluded == 1 {
+                let (store, task) = (&self.shared.store, self.machine.task());
+                block_in_place(|| projects::forget_refused_model(store, task)).ok();
+            }
         }
         self.end_overtaken_check();
         self.tend_services();
