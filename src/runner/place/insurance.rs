@@ -3,8 +3,8 @@
 use std::io;
 use std::time::Duration;
 
+use super::script;
 use super::shell::Shell;
-use super::{script, way};
 use crate::runner::{Invocation, brief};
 
 /// A shell that runs one last command if its stdin closes while this lives. As it also runs the
@@ -14,9 +14,8 @@ pub struct Insurance(Shell);
 impl Insurance {
     /// Blocks while `make` runs. It may leave something running on purpose.
     pub fn make(make: &[String], undo: &[String], limit: Duration) -> io::Result<Self> {
-        let mut insurance = Self(Shell::open(&way::installed(
-            &script::SHELL.map(String::from),
-        )?)?);
+        let shell = Invocation::new("/bin/sh", &script::SHELL[1..], "/".as_ref());
+        let mut insurance = Self(Shell::open(&shell)?);
         let undo: Vec<_> = undo.iter().map(|word| script::quote(word)).collect();
         let undo = script::quote(&format!("{} </dev/null >/dev/null", undo.join(" ")));
         insurance

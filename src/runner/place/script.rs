@@ -101,13 +101,13 @@ pub(super) fn served(
     [start, middle, end]: &[String; 3],
 ) -> String {
     let program = format!("(exec 2>&1 >&3 3>&-; {command})");
-    let run = match input_bytes {
-        0 => format!("{program} </dev/null"),
-        bytes => {
-            format!("head -c {bytes} | {{ {program}; status=$?; cat >/dev/null; exit $status; }}")
-        }
+    let (check, run) = match input_bytes {
+        0 => (":", format!("{program} </dev/null")),
+        bytes => (
+            "command -v head >/dev/null || { echo 'it has no program `head`' >&2; exit 127; }",
+            format!("head -c {bytes} | {{ {program}; status=$?; cat >/dev/null; exit $status; }}"),
+        ),
     };
-    let check = "command -v head >/dev/null || { echo 'it has no program `head`' >&2; exit 127; }";
     format!("{check}; printf {start}; said=$( {run} ); printf '{middle}%s %s{end}' $? \"$said\"\n")
 }
 
