@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::Manager;
 use super::manager::Shared;
+use crate::config::ProjectConfig;
 use crate::model::{
     ChangedFile, Changes, EventKind, FileContent, FileDiff, FileList, FilePath, Identity,
     LandPreview, Refusal, RefusalCode, RewindPreview, Scope, Task, TaskId,
@@ -61,11 +62,8 @@ impl Manager {
     }
 
     pub fn land_preview(&self, task: &Task) -> Result<LandPreview, Refusal> {
-        let has_check = self
-            .shared
-            .project_config(task.identity.root())?
-            .check
-            .is_some();
+        // One that has lost its trust has not run either.
+        let has_check = ProjectConfig::load(task.identity.root())?.check.is_some();
         self.shared
             .tracked_workspace(task)?
             .land_preview(task, has_check)

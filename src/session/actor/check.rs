@@ -179,16 +179,17 @@ impl Actor<'_> {
     }
 
     fn check_command(&self) -> Result<(String, Duration), Refusal> {
-        let config = (self.shared).project_config(self.machine.task().identity.root())?;
+        let (root, file) = (self.machine.task().identity.root(), ProjectConfig::FILE);
+        let config = self.shared.project_config(root)?;
         let limit = config
             .check_seconds
             .map(|seconds| Duration::from_secs(seconds.into()));
-        let command = config.check.ok_or_else(|| {
-            RefusalCode::NotFound.because(format!(
-                "This project has no check. Put `check = \"COMMAND\"` in {}, and run `agent-tui trust`.",
-                ProjectConfig::FILE
-            ))
-        })?;
+        let Some(command) = config.check else {
+            return Err(RefusalCode::NotFound.because(match ProjectConfig::load(root)?.check {
+            Some(_) => format!("{file} is new or has changed, so its check waits for `agent-tui trust`."),
+            None => format!("This project has no check. Put `check = \"COMMAND\"` in {file}, and run `agent-tui trust`."),
+        }));
+        };
         Ok((command, limit.unwrap_or(TIME_LIMIT)))
     }
 

@@ -47,6 +47,9 @@ fn a_check_speaks_only_once_trusted_and_only_for_the_files_that_it_saw() {
     );
     repo.turn("t", &[], "touch bad");
     assert_eq!(verdict(&repo), None);
+    repo.run(&["check", "t"])
+        .assert(2, "waits for `agent-tui trust`");
+    repo.run(&["land", "t", "--dry-run"]).assert(0, "check");
     repo.run(&["trust"]).assert(0, "");
     repo.turn("t", &[], "touch worse");
     assert_eq!(verdict(&repo), Some("failed"));
