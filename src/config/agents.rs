@@ -240,17 +240,20 @@ pub struct Agents(Vec<(String, Result<Agent, String>)>);
 impl Agents {
     /// Each entry comes with its place in the file, for error messages.
     pub(super) fn resolve(
-        mut entries: BTreeMap<String, (String, Entry)>,
+        mut entries: BTreeMap<String, (String, Result<Entry, String>)>,
         models: &BTreeMap<String, Result<ModelSource, String>>,
         places: &Places,
     ) -> Self {
         let mut ordered = Vec::new();
         for preset in Preset::ALL {
-            let entry = entries.remove(preset.name).unwrap_or_default();
+            let entry = entries
+                .remove(preset.name)
+                .unwrap_or((String::new(), Ok(Entry::default())));
             ordered.push((preset.name.to_owned(), entry));
         }
-        let resolve = |(name, (place, entry)): (String, (String, Entry))| {
-            let agent = Agent::resolve(&name, entry, places)
+        let resolve = |(name, (place, entry)): (String, (String, Result<Entry, String>))| {
+            let agent = entry
+                .and_then(|entry| Agent::resolve(&name, entry, places))
                 .map(|agent| Agent {
                     models: models.clone(),
                     ..agent

@@ -7,7 +7,6 @@ use std::{fs, io};
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use toml::Spanned;
 
 use super::agents::Entry;
 use super::checked::{Checked, line_of};
@@ -87,8 +86,7 @@ pub(super) struct File {
     /// What Enter does with a message while a turn runs.
     enter_while_working: WhileWorking,
     /// Agents of your own, and changes to the presets.
-    #[schemars(with = "BTreeMap<String, Entry>")]
-    agents: BTreeMap<String, Spanned<Entry>>,
+    agents: BTreeMap<String, Checked<Entry>>,
     /// Models and gateways for the built-in agent.
     models: BTreeMap<String, Checked<ModelEntry>>,
     /// The profile of a task that names none. By default the only one; `default` is none.
@@ -171,8 +169,8 @@ impl Config {
         }
 
         let placed = file.agents.into_iter().map(|(name, entry)| {
-            let line = text[..entry.span().start].matches('\n').count() + 1;
-            (name, (format!("{path}:{line}"), entry.into_inner()))
+            let line = line_of(text, &named("agents", &name));
+            (name, (format!("{path}:{line}"), entry.0))
         });
         let models = file.models.into_iter().map(|(name, entry)| {
             let source = entry.0.and_then(|entry| entry.resolve(&name));

@@ -18,9 +18,11 @@ use tokio::time::timeout;
 use super::tools::Output;
 use crate::agent::http;
 use crate::agent::json::Lenient;
+use crate::agent::kit::server_fault;
 use crate::agent::{Launch, McpServer, Report, Reporter};
 use crate::config::ServerKind;
 
+use crate::model::text;
 use crate::runner::locked;
 use crate::runner::{Invocation, Place, Process};
 
@@ -147,7 +149,10 @@ impl Link {
             .custom_headers(http::headers(headers)?);
         let transport =
             StreamableHttpClientTransport::with_client(http::client(&http::parse(url)?)?, config);
-        let service = ().serve(transport).await.map_err(|error| http::root_cause(&error))?;
+        let service = ()
+            .serve(transport)
+            .await
+            .map_err(|error| server_fault(&http::root_cause(&error)))?;
         Ok(Self {
             service,
             process: None,
@@ -210,14 +215,8 @@ fn tool_name(server: &str, tool: &str) -> String {
     if plain == name && name.len() <= NAME_BYTES {
         return name;
     }
-    let mark = Sha256::digest(&name);
-    format!(
-        "{:.*}_{:02x}{:02x}",
-        NAME_BYTES - 5,
-        plain,
-        mark[0],
-        mark[1]
-    )
+    let mark = text::hex(&Sha256::digest(&name)[..2]);
+    format!("{:.*}_{mark}", NAME_BYTES - 5, plain)
 }
 
 #[cfg(test)]

@@ -13,12 +13,10 @@ use tokio_util::sync::CancellationToken;
 use super::history::History;
 use super::model::{self, Fault, Kind, Model, Speech};
 use super::tools::Bench;
-use super::{Team, compaction, is_compact, prompt, text_calls};
+use super::{Team, is_compact, prompt, text_calls};
 use crate::agent::{Receipt, Report, Reporter};
 use crate::config::Role;
-use crate::model::{
-    EventKind, Failure, FailureCode, Level, Message, MessageId, Mode, Outcome, Usage,
-};
+use crate::model::{Failure, FailureCode, Level, Message, MessageId, Mode, Outcome, Usage};
 
 const MOST_ROUNDS: u32 = 100;
 /// Of the same calls with the same results.
@@ -26,9 +24,9 @@ const MOST_REPEATS: u32 = 3;
 const COMPACT_AT_PERCENT: usize = 80;
 
 pub(super) struct Worker {
-    bench: Bench,
+    pub bench: Bench,
     system: String,
-    history: History,
+    pub history: History,
     /// Whether the model knows that it is in plan mode. A resumed one might think either.
     knows_planning: Option<bool>,
 }
@@ -317,68 +315,11 @@ impl Worker {
         }
     }
 
-    /// Leaves about `keep` tokens as they are. False if there is nothing to summarise.
-    async fn compact(&mut self, keep: usize, cancel: &CancellationToken) -> Result<bool, Halt> {
-        let older = compaction::older(self.history.messages(), keep);
-        if older == 0 {
-            return Ok(false);
-        }
-        let (model, reporter) = (Arc::clone(&self.bench.model), self.bench.reporter.clone());
-        reporter.say(|out| out.event(EventKind::CompactionStarted));
-        // Two bytes to a token leaves room for the notes in any language.
-        let mut bytes = 2 * model
-            .context_window()
-            .map_or(self.history.tokens().max(8000), |tokens| tokens as usize);
-        let mut notes = Speech::new(&reporter, false);
-        let end = loop {
-            let record = compaction::record(&self.history.messages()[..older], bytes);
-            let request = model.request(compaction::SYSTEM, &[], &[record]);
-            match cancel
-                .run_until_cancelled(model.reply(&request, &mut notes))
-                .await
-            {
-                None => return Err(Halt::Cancelled),
-                Some(Ok(end)) if !notes.text.trim().is_empty() => break end,
-                Some(Ok(_)) => {
-                    return Err(model
-                        .failure(&Fault::broken("its summary was empty".to_owned()))
-                        .into());
-                }
-                Some(Err(fault)) if fault.kind == Kind::Overflow && bytes > 2000 => bytes /= 2,
-                Some(Err(fault)) => return Err(model.failure(&fault).into()),
-            }
-        };
-        let summary = format!(
-            "Your notes on the conversation so far. Carry on from them.\n\n{}",
-            notes.text
-        );
-        self.history.summarise(prompt::note(&summary), older)?;
-        self.account(&end.captured_usage.unwrap_or_default(), false)?;
-        reporter.say(|out| out.event(EventKind::CompactionFinished));
-        self.tell(
-            Level::Info,
-            "Summarised the older conversation to make room. The transcript keeps all of it.",
-        );
-        if self.bench.team.state().mode == Mode::Plan {
-            self.note(prompt::PLANNING)?;
-        }
-        Ok(true)
-    }
-
-    /// What did not fit even after a summary must not stand in the way of the next prompt.
-    fn shorten_all(&mut self) -> Result<(), Failure> {
-        let messages = self.history.messages();
-        let record = compaction::record(messages, 4000)
-            .content
-            .joined_texts()
-            .unwrap_or_default();
-        let note = prompt::note(&format!(
-            "This was too long for you, and is cut:\n\n{record}"
-        ));
-        self.history.summarise(note, messages.len())
-    }
-
-    fn account(&mut self, usage: &genai::chat::Usage, is_of_history: bool) -> Result<(), Failure> {
+    pub fn account(
+        &mut self,
+        usage: &genai::chat::Usage,
+        is_of_history: bool,
+    ) -> Result<(), Failure> {
         let Bench {
             team,
             model,
@@ -418,11 +359,11 @@ impl Worker {
         ))
     }
 
-    fn note(&mut self, text: &str) -> Result<(), Failure> {
+    pub fn note(&mut self, text: &str) -> Result<(), Failure> {
         self.show(prompt::note(text), Vec::new())
     }
 
-    fn tell(&self, level: Level, text: &str) {
+    pub fn tell(&self, level: Level, text: &str) {
         self.bench.reporter.say(|out| out.notice(level, text));
     }
 }

@@ -304,6 +304,9 @@ impl Claude {
         if let Some(model) = line["model"].some_text().map(str::to_owned) {
             out.event(EventKind::ModelUsed { model });
         }
+        // The window in a `result` is the model's, not the smaller one that it really keeps to.
+        let request = json!({"subtype": "get_context_usage", "detail": "summary"});
+        self.controls.request(Control::ContextUsage, request, out);
     }
 
     fn on_result(&mut self, result: &Value, out: &mut Outbox) {
@@ -357,9 +360,6 @@ impl Claude {
             out.finish_text(&ItemId::random(), Voice::Reply, &value.to_string());
         }
         usage::on_result(result, out);
-        // The window in `result` is the model's, not the smaller one that it really keeps to.
-        let request = json!({"subtype": "get_context_usage", "detail": "summary"});
-        self.controls.request(Control::ContextUsage, request, out);
     }
 }
 

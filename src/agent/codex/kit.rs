@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::agent::json::Lenient;
+use crate::agent::kit::server_fault;
 use crate::agent::{Kit, Outbox, Report};
 use crate::config::ServerKind;
 
@@ -39,7 +40,7 @@ pub(super) fn deliver(kit: &Kit, thread: &mut Value) {
 pub(super) fn report_server(update: &Value, out: &mut Outbox) {
     let state = match update["status"].text() {
         "ready" => Ok(None),
-        "failed" => Err(update["error"].text().to_owned()),
+        "failed" => Err(server_fault(update["error"].text())),
         _ => return,
     };
     out.report(Report::Server(update["name"].text().to_owned(), state));

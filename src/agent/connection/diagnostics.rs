@@ -1,7 +1,6 @@
 //! The end of an agent's stderr, and of what it said that was not understood. Neither crowds out
 //! the other.
 
-use std::collections::VecDeque;
 use std::time::Duration;
 
 use tokio::process::ChildStderr;
@@ -27,10 +26,7 @@ pub(super) struct Diagnostics {
 }
 
 #[derive(Default)]
-struct Tail {
-    lines: VecDeque<String>,
-    bytes: usize,
-}
+struct Tail(String);
 
 impl Diagnostics {
     pub fn new(pipe: LineReader<ChildStderr>, capture: Capture) -> Self {
@@ -80,11 +76,8 @@ impl Diagnostics {
 
     /// Of stderr.
     pub fn last_lines(&self) -> String {
-        let lines = &self.stderr.lines;
-        let last = lines.range(lines.len().saturating_sub(LINES_IN_A_FAILURE)..);
-        last.map(|line| text::headline(line))
-            .collect::<Vec<_>>()
-            .join("\n")
+        let lines: Vec<_> = self.stderr.text().lines().map(text::headline).collect();
+        lines[lines.len().saturating_sub(LINES_IN_A_FAILURE)..].join("\n")
     }
 
     pub fn due(&self) -> Option<Instant> {
@@ -94,10 +87,10 @@ impl Diagnostics {
     pub fn report(&mut self, out: &mut Outbox) {
         self.take_strays(out);
         if self.unreported_since.take().is_some() {
-            let mut text = String::from_iter(self.stderr.lines.iter().cloned());
-            if !self.strays.lines.is_empty() {
+            let mut text = self.stderr.text().to_owned();
+            if !self.strays.0.is_empty() {
                 text.push_str("--- not understood, on stdout ---\n");
-                text.extend(self.strays.lines.iter().cloned());
+                text.push_str(self.strays.text());
             }
             out.report(Report::Diagnostics(text));
         }
@@ -110,14 +103,16 @@ impl Tail {
             return;
         }
         // Before any cut, which could leave half a secret.
-        let line = masking::mask(line);
-        let start = line.ceil_char_boundary(line.len().saturating_sub(KEPT_BYTES - 1));
-        self.bytes += line.len() - start + 1;
-        self.lines.push_back(format!("{}\n", &line[start..]));
-        while self.bytes > KEPT_BYTES
-            && let Some(oldest) = self.lines.pop_front()
-        {
-            self.bytes -= oldest.len();
+        self.0.push_str(&masking::mask(line));
+        self.0.push('\n');
+        if self.0.len() > 2 * KEPT_BYTES {
+            self.0 = self.text().to_owned();
         }
+    }
+
+    fn text(&self) -> &str {
+        &self.0[self
+            .0
+            .ceil_char_boundary(self.0.len().saturating_sub(KEPT_BYTES))..]
     }
 }

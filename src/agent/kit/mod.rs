@@ -51,6 +51,14 @@ pub fn home_variables(agent: &crate::config::Agent) -> &'static [&'static str] {
     agent.kind().home.map_or(&[], |layout| layout.variables)
 }
 
+/// The MCP library, which Codex uses too, puts the names of its types before the cause of a failure
+/// and the server's whole page after it.
+pub(super) fn server_fault(error: &str) -> String {
+    let line = error.lines().next().unwrap_or_default();
+    let cause = line.rsplit("] error: ").next().unwrap_or(line);
+    cause.split(": <").next().unwrap_or(cause).to_owned()
+}
+
 impl Kit {
     /// Where a skill's files go, for a kit that has yet to be delivered.
     fn files_of(&self, skill: &Skill, place: &Place) -> PathBuf {
