@@ -65,6 +65,38 @@ impl Launch {
             .remedied_by(agent.how_to_install()))
     }
 
+    /// The same without what makes it speak its protocol, and with these arguments.
+    pub(super) fn plain_command(
+        &self,
+        args: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Result<Invocation, Failure> {
+        let mut invocation = self.command()?;
+        invocation
+            .args
+            .retain(|arg| !["app-server", "acp", "--acp"].contains(&arg.as_str()));
+        invocation.args.extend(args.into_iter().map(Into::into));
+        Ok(invocation)
+    }
+
+    /// What prints its version.
+    pub fn version_check(&self) -> Option<Invocation> {
+        self.check(&["--version"])
+    }
+
+    /// What fails if it is not logged in.
+    pub fn login_check(&self) -> Option<Invocation> {
+        self.check(self.agent.kind().login_check)
+    }
+
+    /// Only a preset's program is known to take such arguments.
+    fn check(&self, args: &[&str]) -> Option<Invocation> {
+        let is_known =
+            self.agent.preset.is_some() && super::has_process(&self.agent) && !args.is_empty();
+        self.plain_command(args.iter().copied())
+            .ok()
+            .filter(|_| is_known)
+    }
+
     /// As the agent will find it, as far as we know.
     pub(super) fn variable(&self, name: &str) -> Option<String> {
         self.agent

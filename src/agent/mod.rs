@@ -45,7 +45,7 @@ pub use side_channel::{SideCall, SideServer};
 use crate::config::Agent;
 use crate::model::{
     Answer, Ask, Capabilities, EventKind, Failure, ItemId, Message, MessageId, Mode, ModelInfo,
-    Outcome, Protocol, RequestId, SubagentId, Tool,
+    Outcome, Protocol, Refusal, RefusalCode, RequestId, SubagentId, Tool,
 };
 use crate::runner::Invocation;
 
@@ -139,9 +139,16 @@ pub enum Verdict {
     },
 }
 
+const NO_SCHEMAS: &str = "has no structured output of its own";
+
 pub trait Driver: Send + Sync {
     /// As far as they are known by now, which at first is from the kind of agent alone.
     fn capabilities(&self) -> Capabilities;
+    /// Why the agent would not itself hold a reply to this schema, if it would not.
+    fn objection_to_schema(&self, _schema: &Value, _is_open: bool) -> Option<&'static str> {
+        Some(NO_SCHEMAS)
+    }
+
     /// Adds what the protocol needs to the agent's command line.
     fn prepare(&self, invocation: &mut Invocation);
     /// Writes any files that the agent needs for as long as it runs.
@@ -211,6 +218,18 @@ pub fn capabilities(agent: &Agent) -> Capabilities {
         Body::Process(driver) => driver.capabilities(),
         Body::Resident(resident) => resident.capabilities(),
     }
+}
+
+/// `is_open` if its process is running already.
+pub fn check_native_schema(agent: &Agent, schema: &str, is_open: bool) -> Result<(), Refusal> {
+    let schema = json::parse(schema.as_bytes()).unwrap_or_default();
+    let objection = match driver(&Launch::bare(agent, PathBuf::new())) {
+        Some(driver) => driver.objection_to_schema(&schema, is_open),
+        None => Some(NO_SCHEMAS),
+    };
+    objection.map_or(Ok(()), |objection| {
+        Err(RefusalCode::Unsupported.because(format!("{} {objection}.", agent.title())))
+    })
 }
 
 /// Whether it has what it needs in order to start in `dir`.

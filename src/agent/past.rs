@@ -80,10 +80,7 @@ pub async fn recount(
 /// The agent's own TUI, on `launch.conversation`.
 pub fn own_tui(launch: &Launch) -> Result<Invocation, Refusal> {
     let id = launch.conversation.as_deref().unwrap_or_default();
-    let mut invocation = launch.command().map_err(unavailable)?;
-    invocation
-        .args
-        .retain(|arg| !["app-server", "acp", "--acp"].contains(&arg.as_str()));
+
     let args = launch.agent.kind().own_tui;
     if args.is_empty() {
         let message = format!(
@@ -92,10 +89,9 @@ pub fn own_tui(launch: &Launch) -> Result<Invocation, Refusal> {
         );
         return Err(RefusalCode::Unsupported.because(message));
     }
-    invocation
-        .args
-        .extend(args.iter().map(|arg| arg.replace("{id}", id)));
-    Ok(invocation)
+    launch
+        .plain_command(args.iter().map(|arg| arg.replace("{id}", id)))
+        .map_err(unavailable)
 }
 
 /// The driver reports `Ready` when it has told all.

@@ -1,7 +1,7 @@
 use clap::Parser;
 
 use super::{Context, control, requests};
-use crate::model::{Mode, NewTask, Refusal, Settings, Stage, State, WorkspaceChoice};
+use crate::model::{Mode, NewTask, Refusal, Settings, Stage, State, Tuning, WorkspaceChoice};
 
 const EXIT_STATUS: &str = "Exit status: 0 done, 1 failed, 2 wrong usage or config, 3 needs you, 4 cancelled or interrupted, 124 timed out.";
 
@@ -63,7 +63,7 @@ pub enum Subcommand {
         #[command(subcommand)]
         change: control::Queue,
     },
-    /// Change a task's mode, model or effort
+    /// Change a task's mode, model, effort, context size or fast mode
     Set {
         name: String,
         #[command(flatten)]
@@ -132,6 +132,12 @@ pub enum Subcommand {
     Completions { shell: clap_complete::Shell },
     /// Write the manual pages to a directory, such as ~/.local/share/man/man1
     Man { dir: std::path::PathBuf },
+    /// List the agents, with their versions and what each lacks
+    Agents {
+        /// Print a JSON array
+        #[arg(long)]
+        json: bool,
+    },
     /// Check the config, the terminal, and each agent and profile
     Doctor(super::doctor::Args),
     /// Log in on a runner, or print the Dockerfile of a container
@@ -170,6 +176,7 @@ impl Args {
                     | Subcommand::Diff(_)
                     | Subcommand::Export { .. }
                     | Subcommand::Ls(_)
+                    | Subcommand::Agents { .. }
                     | Subcommand::Doctor(_)
                     | Subcommand::Resources(_)
                     | Subcommand::Sync(_)
@@ -248,6 +255,9 @@ pub struct Log {
     /// Only the events that follow the one with this `seq`
     #[arg(long, value_name = "SEQ", requires = "json")]
     pub after: Option<u64>,
+    /// Print the end of the agent's stderr instead, and what it said that was not understood
+    #[arg(long, conflicts_with_all = ["follow", "json"])]
+    pub diagnostics: bool,
 }
 
 #[derive(clap::Args)]
@@ -261,9 +271,8 @@ pub struct Choices {
     /// As the agent names it
     #[arg(long)]
     pub model: Option<String>,
-    /// How hard the model thinks, as the agent names it
-    #[arg(long)]
-    pub effort: Option<String>,
+    #[command(flatten)]
+    pub tuning: TuningFlags,
     #[command(flatten)]
     pub mode: ModeFlags,
     /// Where it runs: `container`, a [runners.NAME] of config.toml, or `host`
@@ -280,6 +289,32 @@ pub struct Choices {
     pub dir: Option<std::path::PathBuf>,
     #[command(flatten)]
     pub own: super::overrides::OverrideFlags,
+}
+
+#[derive(Clone, clap::Args)]
+pub struct TuningFlags {
+    /// How hard the model thinks, as the agent names it, or `default`
+    #[arg(long)]
+    effort: Option<String>,
+    /// The most context to use before compacting, such as 200k or 1m, or `default`
+    #[arg(long, value_name = "TOKENS", value_parser = Tuning::context_size)]
+    context: Option<u32>,
+    /// Use the agent's fast mode, which costs more
+    #[arg(long)]
+    fast: bool,
+    /// Stop asking for fast mode
+    #[arg(long, conflicts_with = "fast")]
+    no_fast: bool,
+}
+
+impl TuningFlags {
+    pub fn chosen(&self) -> Tuning {
+        Tuning {
+            effort: self.effort.clone(),
+            context: self.context,
+            fast: (self.fast || self.no_fast).then_some(self.fast),
+        }
+    }
 }
 
 #[derive(clap::Args)]
@@ -332,7 +367,6 @@ impl Choices {
                 None => WorkspaceChoice::Shared,
             },
             settings: Settings {
-                profile: last.profile,
                 runner: self.runner.clone(),
                 overrides: self.own.overrides().into(),
                 mode: self.mode.chosen().unwrap_or(last.mode),
@@ -341,12 +375,9 @@ impl Choices {
                     .clone()
                     .or(last.model)
                     .filter(|model| model != Settings::DEFAULT),
-                effort: self
-                    .effort
-                    .clone()
-                    .or(last.effort)
-                    .filter(|effort| effort != Settings::DEFAULT),
-            },
+                ..last
+            }
+            .tuned(&self.tuning.chosen()),
         })
     }
 }

@@ -2,8 +2,9 @@
 
 use jiff::Timestamp;
 
+use super::args::TuningFlags;
 use super::{Context, Exit, life, send};
-use crate::model::{Command, Message, Mode, RefusalCode, Settings, Task};
+use crate::model::{Command, Message, Mode, RefusalCode, Settings, Task, Tuning};
 
 #[derive(clap::Args)]
 pub struct Cancel {
@@ -36,7 +37,7 @@ pub enum Queue {
 }
 
 #[derive(clap::Args)]
-#[group(required = true)]
+
 pub struct Changes {
     /// safe, edits, auto, plan or yolo
     #[arg(long)]
@@ -44,9 +45,8 @@ pub struct Changes {
     /// As the agent names it, or `default`
     #[arg(long)]
     pub model: Option<String>,
-    /// As the agent names it, or `default`
-    #[arg(long)]
-    pub effort: Option<String>,
+    #[command(flatten)]
+    pub tuning: TuningFlags,
     /// Go on without the agent's memory of this task
     #[arg(long)]
     pub fresh: bool,
@@ -55,14 +55,16 @@ pub struct Changes {
 impl Changes {
     pub fn commands(&self, task: &Task) -> Vec<Command> {
         let model = self.model.as_ref().or(task.settings.model.as_ref());
+        let tuning = self.tuning.chosen();
+        let is_changed = self.model.is_some() || tuning != Tuning::default();
         let set_model = Command::SetModel {
             model: model.filter(|model| *model != Settings::DEFAULT).cloned(),
-            effort: self.effort.clone(),
+            tuning,
         };
         let commands = [
             self.mode.map(|mode| Command::SetMode { mode }),
             self.fresh.then_some(Command::StartFresh),
-            (self.model.is_some() || self.effort.is_some()).then_some(set_model),
+            is_changed.then_some(set_model),
         ];
         commands.into_iter().flatten().collect()
     }
@@ -102,7 +104,13 @@ pub fn queue(context: &Context, name: &str, change: Queue) -> anyhow::Result<Exi
 
 pub fn set(context: &Context, name: &str, changes: &Changes) -> anyhow::Result<Exit> {
     let task = context.find(name)?;
-    for command in changes.commands(&task) {
+    let commands = changes.commands(&task);
+    if commands.is_empty() {
+        return Err(RefusalCode::InvalidInput
+            .because("Say what to change, such as --mode or --model.")
+            .into());
+    }
+    for command in commands {
         context.send(&task.id, command)?;
     }
     Ok(Exit::Done)

@@ -22,6 +22,19 @@ pub fn export(context: &Context, name: &str) -> anyhow::Result<Exit> {
 }
 
 pub fn log(context: &Context, args: &args::Log) -> anyhow::Result<Exit> {
+    if args.diagnostics {
+        match context
+            .manager
+            .diagnostics(&context.find(&args.name)?.id)?
+            .trim_end()
+        {
+            "" => console::note(
+                "Its agent has written nothing to stderr, and nothing that was not understood.",
+            ),
+            text => console::line(&mut io::stdout(), text)?,
+        }
+        return Ok(Exit::Done);
+    }
     let mut follower = Follower::from_now(&context.manager, &context.find(&args.name)?.id)?;
     let task = &follower.task;
     let mut printer = Printer {

@@ -1,6 +1,7 @@
 //! The command line: one file for each group of commands.
 
 mod across;
+mod agents;
 mod args;
 mod asking;
 mod attend;
@@ -168,6 +169,7 @@ fn dispatch(context: &Context, args: Args) -> anyhow::Result<Exit> {
         ),
 
         Some(Subcommand::Doctor(args)) => doctor::doctor(Ok(context), &args),
+        Some(Subcommand::Agents { json }) => agents::list(context, json),
         Some(Subcommand::Resources(args)) => resources::resources(context, &args),
         Some(Subcommand::Sync(args)) => sync::sync(context, &args),
         Some(Subcommand::Runner(args)) => runner::run(context, args),

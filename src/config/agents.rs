@@ -268,6 +268,11 @@ impl Agents {
         self.0.retain(|(name, _)| name == wanted);
     }
 
+    /// Of the disabled ones too.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(|(name, _)| name.as_str())
+    }
+
     pub fn usable(&self) -> impl Iterator<Item = &Agent> {
         self.0.iter().filter_map(|(_, agent)| agent.as_ref().ok())
     }
@@ -283,13 +288,12 @@ impl Agents {
     }
 
     pub fn get(&self, wanted: &str) -> Result<&Agent, Refusal> {
-        let names = || self.0.iter().map(|(name, _)| name.as_str());
         let Some((_, agent)) = self.0.iter().find(|(name, _)| name == wanted) else {
-            let advice = match name::likely_meant(wanted, names()) {
+            let advice = match name::likely_meant(wanted, self.names()) {
                 Some(meant) => format!("Did you mean `{meant}`?"),
                 None => format!(
                     "Use one of {}, or add [agents.{wanted}] to config.toml.",
-                    names().collect::<Vec<_>>().join(", ")
+                    self.names().collect::<Vec<_>>().join(", ")
                 ),
             };
             let message = format!("There is no agent named `{wanted}`. {advice}");

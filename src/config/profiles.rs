@@ -27,6 +27,10 @@ pub struct Profile {
     pub model: Option<String>,
     /// Their effort, if they keep that agent.
     pub effort: Option<String>,
+    /// Their context size in tokens, if they keep that agent.
+    pub context: Option<u32>,
+    /// Whether they run in fast mode, if they keep that agent.
+    pub fast: bool,
     /// The mode that they start in.
     pub mode: Option<Mode>,
     /// Whether each gets a worktree.
@@ -151,6 +155,8 @@ impl Profile {
             mode: self.mode.or(first_allowed.copied()).unwrap_or_default(),
             model: self.model.clone().filter(|_| is_its_agent),
             effort: self.effort.clone().filter(|_| is_its_agent),
+            context: self.context.filter(|&size| is_its_agent && size > 0),
+            fast: self.fast && is_its_agent,
             profile: Some(self.name.clone()),
             ..Settings::default()
         }

@@ -21,6 +21,11 @@ pub struct Capabilities {
     pub auto_mode: bool,
     /// In auto mode it writes only inside the workspace, and asks only in order to leave that.
     pub sandbox: bool,
+    /// For at least some of its models.
+    pub fast_mode: bool,
+    /// The smallest context size that it can be given, if it can be given one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub least_context: Option<u32>,
     pub oversight: Oversight,
     pub subagent_transcripts: bool,
     /// One subagent or background command can be stopped without the rest.
@@ -83,27 +88,13 @@ pub struct ModelInfo {
     /// Empty if it has no such setting.
     pub efforts: Vec<String>,
     pub takes_images: bool,
+    /// `None` if the agent does not say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fast_mode: Option<bool>,
 }
 
 impl ModelInfo {
     pub fn find<'a>(catalogue: &'a [Self], id: &str) -> Option<&'a Self> {
         catalogue.iter().find(|model| model.id == id)
-    }
-
-    /// Of a model that the catalogue does not list, nothing can be said.
-    pub fn check_effort(
-        catalogue: &[Self],
-        model: Option<&str>,
-        effort: &str,
-    ) -> Result<(), Refusal> {
-        let offered = match model.and_then(|id| Self::find(catalogue, id)) {
-            Some(model) if model.efforts.is_empty() => "It has no such setting".to_owned(),
-            Some(model) if !model.efforts.iter().any(|offered| offered == effort) => {
-                format!("It has {}", model.efforts.join(", "))
-            }
-            _ => return Ok(()),
-        };
-        Err(RefusalCode::Unsupported
-            .because(format!("That model has no effort `{effort}`. {offered}.")))
     }
 }

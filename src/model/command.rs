@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Answer, Decider, Departure, Fork, GrantScope, HandOff, Import, Message, MessageId, Mode,
-    RequestId, ReviewCommand, Rule, Settings, Stage, SubagentId, WorkspaceChoice,
+    RequestId, ReviewCommand, Rule, Settings, Stage, SubagentId, Tuning, WorkspaceChoice,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -62,8 +62,8 @@ pub enum Command {
     SetModel {
         /// `None` is the agent's default.
         model: Option<String>,
-        /// `None` keeps the present one if the model has it.
-        effort: Option<String>,
+        #[serde(flatten)]
+        tuning: Tuning,
     },
     /// Or a background command.
     StopSubagent {

@@ -36,6 +36,7 @@ mod task;
 pub mod text;
 mod tool;
 mod transcript;
+mod tuning;
 mod usage;
 mod work;
 
@@ -76,5 +77,6 @@ pub use survey::{SupplyState, Surveyed};
 pub use task::{Checkpoint, Identity, Phase, Process, Progress, Protocol, Stage, State, Task};
 pub use tool::{Change, FileEdit, Tool, ToolKind, ToolStatus};
 pub use transcript::{Body, History, Item, ToolCall, Transcript};
+pub use tuning::{Range, Tuning};
 pub use usage::{Quota, QuotaWindow, Tokens, Usage};
 pub use work::{Edit, Mark, Span, Tree, Turn, Work};

@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Command, Message, NewTask, RaceId, ReviewCommand, Settings, Stage, Submit, Task, TaskId,
-    WorkspaceChoice, name,
+    Command, Message, NewTask, RaceId, ReviewCommand, Stage, Submit, Task, TaskId, WorkspaceChoice,
+    name,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -69,11 +69,7 @@ impl Race {
             let new = NewTask {
                 agent: agent.clone(),
                 name: Some(names.push_mut(name).clone()),
-                settings: Settings {
-                    model: model.clone(),
-                    effort: None,
-                    ..template.settings.clone()
-                },
+                settings: template.settings.with_only_model(model.clone()),
                 workspace: match &template.workspace {
                     WorkspaceChoice::Shared | WorkspaceChoice::Existing { .. } => {
                         WorkspaceChoice::Worktree { base: None }

@@ -14,6 +14,12 @@ pub struct Settings {
     pub model: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub effort: Option<String>,
+    /// The most tokens that the conversation may take before it is compacted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub context: Option<u32>,
+    /// The same model, sooner and for more.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub fast: bool,
     /// It stays the same for the life of a task.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub profile: Option<String>,

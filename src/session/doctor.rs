@@ -182,8 +182,7 @@ impl Manager {
                 .map_err(unavailable)?;
         }
 
-        let [version, login] = outfit.checks(&launch);
-        if let Some(version) = version {
+        if let Some(version) = launch.version_check() {
             let file = place.locate(&version).ok_or_else(|| {
                 let detail = format!("{place} has no program `{}`.", version.program.display());
                 Check::amiss(Grade::Fail, "program", detail, agent.how_to_install())
@@ -200,7 +199,7 @@ impl Manager {
                 ),
             ));
         }
-        if let Some(login) = login {
+        if let Some(login) = launch.login_check() {
             let home = outfit
                 .home()
                 .map(|home| format!(" Its home is {}.", home.name))

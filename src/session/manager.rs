@@ -191,6 +191,11 @@ impl Manager {
         self.shared.snapshot(id, reach)
     }
 
+    /// The end of its agent's stderr, and of what was not understood, from the last launch that had any.
+    pub fn diagnostics(&self, id: &TaskId) -> Result<String, Refusal> {
+        Ok(self.shared.store.task(id).diagnostics()?)
+    }
+
     /// Visits a task's whole log. Returns the number of damaged lines.
     pub fn read_events<E: From<StoreError>>(
         &self,
@@ -243,11 +248,22 @@ impl Manager {
         Ok(())
     }
 
+    /// Whether the task's agent would itself hold a reply to this schema, if prompted now.
+    pub fn check_native_schema(
+        &self,
+        agent: &str,
+        schema: &str,
+        is_open: bool,
+    ) -> Result<(), Refusal> {
+        agent::check_native_schema(self.config().agents.get(agent)?, schema, is_open)
+    }
+
     /// The agent's models as last heard, and whether it is time to ask again.
     pub fn models(&self, agent: &str) -> (Vec<ModelInfo>, bool) {
         (
             models::cached(&self.shared.store, agent),
-            models::is_stale(&self.shared.store, agent),
+            (self.config().agents.get(agent))
+                .is_ok_and(|it| models::is_stale(&self.shared.store, it)),
         )
     }
 

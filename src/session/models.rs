@@ -19,13 +19,22 @@ pub(super) fn cached(store: &Store, agent: &str) -> Vec<ModelInfo> {
         .unwrap_or_default()
 }
 
-pub(super) fn is_stale(store: &Store, agent: &str) -> bool {
+/// One with no process has the models of the config, which may have changed a moment ago.
+pub(super) fn to_judge_by(store: &Store, agent: &Agent) -> Vec<ModelInfo> {
+    match agent::has_process(agent) {
+        true => cached(store, &agent.name),
+        false => Vec::new(),
+    }
+}
+
+pub(super) fn is_stale(store: &Store, agent: &Agent) -> bool {
     let checked = store
-        .models(agent)
+        .models(&agent.name)
         .ok()
         .flatten()
         .map(|(checked, _)| checked);
-    checked.is_none_or(|checked| Timestamp::now().duration_since(checked) > FRESH_FOR)
+    !agent::has_process(agent)
+        || checked.is_none_or(|checked| Timestamp::now().duration_since(checked) > FRESH_FOR)
 }
 
 /// A failure keeps the old copy, and counts as a check so that it is not retried at once.

@@ -123,6 +123,8 @@ pub(super) fn remember(
     project.last_settings = Settings {
         mode: settings.mode.inherited(),
         overrides: Box::default(),
+        // It costs more, so it is chosen each time.
+        fast: false,
         ..settings.clone()
     };
     Ok(store.save_projects(projects, registry)?)

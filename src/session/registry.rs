@@ -6,8 +6,8 @@ use super::scribe::Scribe;
 use super::{models, projects, rulebook};
 use crate::config::Runners;
 use crate::model::{
-    Capabilities, EventKind, Identity, Level, ModelInfo, NewTask, Project, ProjectId, Refusal,
-    RefusalCode, Stage, Task, TaskId, WorkspaceChoice, name,
+    Capabilities, EventKind, Identity, Level, ModelInfo, NewTask, Project, ProjectId, Range,
+    Refusal, RefusalCode, Stage, Task, TaskId, WorkspaceChoice, name,
 };
 use crate::store::{Lock, Store};
 use crate::{agent, workspace};
@@ -77,13 +77,15 @@ pub(super) fn create(shared: &Shared, id: &TaskId, mut new: NewTask) -> Result<(
     let rules = rulebook::in_force(&rulebook::read(config, store, &dir)?);
     capabilities.check(new.settings.mode, !rules.deny.is_empty(), &new.agent)?;
 
-    if let Some(effort) = &new.settings.effort {
-        ModelInfo::check_effort(
-            &models::cached(store, &new.agent),
-            new.settings.model.as_deref(),
-            effort,
-        )?;
+    let (listed, model) = (
+        models::to_judge_by(store, agent),
+        new.settings.model.as_ref().or(agent.model.as_ref()),
+    );
+    Range {
+        agent: &capabilities,
+        model: model.and_then(|id| ModelInfo::find(&listed, id)),
     }
+    .check(&new.settings)?;
 
     let (placement, _insurance) = shared.choose_place(id, &dir, agent, runner)?.unzip();
     let mut identity = Identity {

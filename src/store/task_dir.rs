@@ -9,6 +9,7 @@ use crate::model::{Event, History, Task};
 /// A follower that is further behind gets only the end, and reads the task again.
 const NEWS_BYTES: u64 = 8 * 1024 * 1024;
 
+const DIAGNOSTICS: &str = "diagnostics.log";
 const LONG_LOG_BYTES: u64 = 4 * 1024 * 1024;
 
 #[derive(Clone, Debug)]
@@ -164,7 +165,14 @@ impl TaskDir {
     }
 
     pub fn save_diagnostics(&self, text: &str) -> Result<()> {
-        files::replace(&self.0.join("diagnostics.log"), text.as_bytes())
+        files::replace(&self.0.join(DIAGNOSTICS), text.as_bytes())
+    }
+
+    pub fn diagnostics(&self) -> Result<String> {
+        let path = self.0.join(DIAGNOSTICS);
+        Ok(files::if_present(std::fs::read_to_string(&path))
+            .at(&path)?
+            .unwrap_or_default())
     }
 
     /// Where the states of its files are kept.

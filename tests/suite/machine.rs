@@ -148,7 +148,7 @@ impl World {
             Move::StartFresh => self.command(Command::StartFresh),
             Move::SetModel => self.command(Command::SetModel {
                 model: Some(self.log.len().to_string()),
-                effort: None,
+                tuning: Tuning::default(),
             }),
             Move::ContinueAtReset => self.command(Command::ContinueAtReset),
             Move::Overrun if self.task().phase() == Some(Phase::Working) => {
@@ -441,6 +441,7 @@ fn an_effort_survives_a_change_of_model_only_where_the_model_has_it() {
         name: id.into(),
         efforts: efforts.iter().map(|&effort| effort.into()).collect(),
         takes_images: true,
+        fast_mode: None,
     };
     let mut world = World::new();
     world.machine.surround(|known| {
@@ -459,7 +460,10 @@ fn an_effort_survives_a_change_of_model_only_where_the_model_has_it() {
     let results = changes.map(|(model, effort)| {
         world.command(Command::SetModel {
             model: Some(model.into()),
-            effort: effort.map(Into::into),
+            tuning: Tuning {
+                effort: effort.map(Into::into),
+                ..Tuning::default()
+            },
         });
         let Settings { model, effort, .. } = world.task().settings.clone();
         format!("{} {}", model.unwrap(), effort.unwrap_or_default())
@@ -468,7 +472,7 @@ fn an_effort_survives_a_change_of_model_only_where_the_model_has_it() {
 
     world.command(Command::SetModel {
         model: None,
-        effort: None,
+        tuning: Tuning::default(),
     });
     world.machine.on_report(Report::Event(
         None,
@@ -478,7 +482,10 @@ fn an_effort_survives_a_change_of_model_only_where_the_model_has_it() {
     ));
     let unoffered = Command::SetModel {
         model: None,
-        effort: Some("high".into()),
+        tuning: Tuning {
+            effort: Some("high".into()),
+            ..Tuning::default()
+        },
     };
     assert_eq!(
         world.machine.on_command(unoffered).unwrap_err().code,

@@ -183,6 +183,7 @@ impl Acp {
                 name: entry["name"].some_text().unwrap_or(id).to_owned(),
                 efforts: efforts.clone().unwrap_or_default(),
                 takes_images: self.capabilities.images,
+                fast_mode: None,
             };
             self.dialect.model(entry, &mut model);
             Some(model)

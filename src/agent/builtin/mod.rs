@@ -70,6 +70,8 @@ impl Resident for Builtin {
             plan_mode: true,
             auto_mode: false,
             sandbox: false,
+            fast_mode: false,
+            least_context: Some(4_000),
             oversight: Oversight::EveryCall,
             subagent_transcripts: self.0.agent.delegates,
             stop_subagent: true,

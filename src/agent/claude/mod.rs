@@ -65,10 +65,25 @@ impl Driver for Claude {
             questions: true,
             plan_mode: true,
             auto_mode: true,
+            fast_mode: true,
+            least_context: Some(100_000),
             oversight: Oversight::EveryCall,
             subagent_transcripts: true,
             stop_subagent: true,
             ..Capabilities::default()
+        }
+    }
+
+    fn objection_to_schema(&self, schema: &Value, is_open: bool) -> Option<&'static str> {
+        match is_open {
+            // It becomes the input of a tool.
+            _ if schema["type"] != "object" => {
+                Some("enforces only a schema whose `type` is `object`")
+            }
+            true => Some(
+                "takes a schema only as it starts, and is running; `agent-tui cancel --close` ends it",
+            ),
+            false => None,
         }
     }
 
@@ -358,6 +373,19 @@ impl Claude {
         {
             out.event(EventKind::SchemaEnforced);
             out.finish_text(&ItemId::random(), Voice::Reply, &value.to_string());
+        }
+        if self.launch.settings.fast
+            && result["fast_mode_state"]
+                .some_text()
+                .is_some_and(|state| state != "on")
+        {
+            let why = result["fast_mode_disabled_reason"]
+                .some_text()
+                .unwrap_or("its model has none, or it is at its limit");
+            out.notice(
+                Level::Warning,
+                &format!("That turn was not in fast mode: {}.", why.replace('_', " ")),
+            );
         }
         usage::on_result(result, out);
     }

@@ -20,8 +20,6 @@ const ARGS: &[&str] = &[
     "--forward-subagent-text",
     "--thinking-display=summarized",
     "--permission-prompt-tool=stdio",
-    // Otherwise its own classifier would decide on commands in plan mode.
-    r#"--settings={"useAutoModeDuringPlan":false}"#,
 ];
 const SWITCHES: &[&str] = &[
     "CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS",
@@ -35,10 +33,19 @@ pub(super) fn prepare(launch: &Launch, invocation: &mut Invocation) {
     super::kit::deliver(&launch.kit, invocation);
     let settings = &launch.settings;
     let steps = launch.agent.limits.steps.map(|steps| steps.to_string());
+    let context = settings.context.map(|tokens| tokens.to_string());
+    // Otherwise its own classifier would decide on commands in plan mode.
+    let mut own = json!({"useAutoModeDuringPlan": false});
+    if settings.fast {
+        own["fastMode"] = true.into();
+    }
+    let own = own.to_string();
     let options = [
         ("permission-mode", Some(OwnMode::from(settings.mode).name())),
         ("model", settings.model.as_deref()),
         ("effort", settings.effort.as_deref()),
+        ("autocompact", context.as_deref()),
+        ("settings", Some(&own)),
         ("max-turns", steps.as_deref()),
         ("resume", launch.conversation.as_deref()),
         ("resume-session-at", launch.branch_at.as_deref()),
@@ -67,13 +74,15 @@ impl Claude {
     pub(super) fn initialize(&mut self, out: &mut Outbox) {
         let hooks = json!({HOOK_EVENT: [{"hookCallbackIds": ["screen"]}]});
         let mut request = json!({"subtype": "initialize", "hooks": hooks});
-        // It becomes the input of a tool, which must be an object, and holds for every later turn.
+        // It holds for every later turn.
         let schema = self
             .launch
             .schema
             .as_ref()
             .and_then(|it| json::parse(it.as_bytes()));
-        if let Some(schema) = schema.filter(|schema| schema["type"] == "object") {
+        if let Some(schema) =
+            schema.filter(|schema| self.objection_to_schema(schema, false).is_none())
+        {
             request["jsonSchema"] = schema;
             out.report(Report::SingleUse);
         }
@@ -150,5 +159,6 @@ fn model_info(model: &Value) -> ModelInfo {
         name: model["displayName"].text().to_owned(),
         efforts: efforts.map(|effort| effort.text().to_owned()).collect(),
         takes_images: true,
+        fast_mode: Some(model["supportsFastMode"].is_true()),
     }
 }

@@ -18,7 +18,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde_json::{Value, json};
 
-use super::json::Lenient;
+use super::json::{self, Lenient};
 use super::rpc::{self, Incoming, Rpc, RpcError};
 use super::{Driver, Instruction, Launch, Outbox, Receipt, Report};
 use crate::model::{
@@ -82,6 +82,8 @@ impl Driver for Codex {
             questions: true,
             plan_mode: true,
             auto_mode: true,
+            fast_mode: true,
+            least_context: Some(32_000),
             sandbox: !self.launch.place.is_sandbox(),
             oversight: Oversight::CommandsAndEdits,
             subagent_transcripts: true,
@@ -89,6 +91,10 @@ impl Driver for Codex {
             commands: self.setup.commands(),
             ..Capabilities::default()
         }
+    }
+
+    fn objection_to_schema(&self, schema: &Value, _: bool) -> Option<&'static str> {
+        (!schema::is_enforceable(schema)).then_some(schema::DEMANDS)
     }
 
     fn prepare(&self, invocation: &mut Invocation) {
@@ -193,7 +199,11 @@ impl Codex {
         (self.mode, self.wanted_mode) = (Some(mode), mode);
         let mut params = self.with_mode(self.input(&message), mode);
         params["summary"] = "auto".into();
-        if let Some(schema) = message.schema.as_deref().and_then(schema::if_strict) {
+        let schema = message
+            .schema
+            .as_ref()
+            .and_then(|it| json::parse(it.as_bytes()));
+        if let Some(schema) = schema.filter(schema::is_enforceable) {
             params["outputSchema"] = schema;
             out.event(crate::model::EventKind::SchemaEnforced);
         }

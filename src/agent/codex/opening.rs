@@ -12,6 +12,8 @@ use crate::model::{EventKind, FailureCode, ModelInfo, SlashCommand};
 const STILL_OPEN: &str = "Another Codex has it open. Quit that, wait a few minutes or run \
     `codex app-server daemon stop`, and send again.";
 
+const FAST: &str = "priority";
+
 /// The steps, in order.
 pub(super) enum Opening {
     Initialize,
@@ -132,6 +134,12 @@ impl Codex {
         // With a writable sandbox here, it would mark the project trusted in the user's config.
         let mut params = json!({"cwd": self.launch.dir, "sandbox": "read-only", "model": model});
         params["config"]["tools.update_plan.enabled"] = true.into();
+        if let Some(tokens) = self.launch.settings.context {
+            params["config"]["model_context_window"] = tokens.into();
+        }
+        if self.launch.settings.fast {
+            params["serviceTier"] = FAST.into();
+        }
         super::kit::deliver(&self.launch.kit, &mut params);
         let method = match &self.launch.conversation {
             Some(thread) => {
@@ -179,6 +187,8 @@ fn model_info(model: &Value) -> ModelInfo {
         efforts: efforts
             .map(|effort| effort["reasoningEffort"].text().to_owned())
             .collect(),
+        fast_mode: (model["serviceTiers"].as_array())
+            .map(|tiers| tiers.iter().any(|it| it["id"] == FAST)),
         takes_images: inputs.is_none_or(|inputs| inputs.contains(&json!("image"))),
     }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::agent::json::{self, Lenient};
+use crate::agent::json::Lenient;
 
 /// Those that every strict dialect has.
 const KEYWORDS: &[&str] = &[
@@ -16,8 +16,10 @@ const KEYWORDS: &[&str] = &[
     "additionalProperties",
 ];
 
-pub(super) fn if_strict(text: &str) -> Option<Value> {
-    json::parse(text.as_bytes()).filter(|schema| schema["type"] == "object" && is_strict(schema))
+pub(super) const DEMANDS: &str = "enforces only a schema of an object in which every property is `required`, `additionalProperties` is false, and values are limited only by `type` and `enum`";
+
+pub(super) fn is_enforceable(schema: &Value) -> bool {
+    schema["type"] == "object" && is_strict(schema)
 }
 
 fn is_strict(schema: &Value) -> bool {
@@ -58,7 +60,7 @@ mod tests {
             "{}",
         ];
         assert_eq!(
-            inners.map(|inner| if_strict(&around(inner)).is_some()),
+            inners.map(|inner| is_enforceable(&around(inner).parse().unwrap())),
             [true, false, false, false]
         );
     }

@@ -18,7 +18,7 @@ use crate::model::{
     Failure, FailureCode, Fingerprint, Overrides, Oversight, Protocol, Refusal, RefusalCode,
     Standing, Supply, SupplyKind, text,
 };
-use crate::runner::{Invocation, Place};
+use crate::runner::Place;
 
 const IN_PROMPT: &str = "ahead of the first prompt";
 
@@ -351,23 +351,6 @@ impl Outfit {
             true => own,
             false => self.kit(state_dir).files_of(skill, &self.place),
         })
-    }
-
-    /// What prints the agent's version, and what fails if it is not logged in.
-    pub fn checks(&self, launch: &Launch) -> [Option<Invocation>; 2] {
-        let program = agent::driver(launch).and_then(|_| launch.command().ok());
-        let with = |args: &[&str]| {
-            let args = args.iter().map(ToString::to_string).collect();
-            // Only a preset's program is known to take them.
-            Some(Invocation {
-                args,
-                ..program.clone().filter(|_| self.agent.preset.is_some())?
-            })
-        };
-        [
-            with(&["--version"]),
-            with(self.agent.kind().login_check).filter(|check| !check.args.is_empty()),
-        ]
     }
 }
 

@@ -16,7 +16,8 @@ pub(super) use asker::{Asker, Typed};
 use super::following::Follower;
 use super::{Context, Exit, args, console, send};
 use crate::model::{
-    Command, Fork, Message, Mode, Project, Refusal, RefusalCode, Stage, Submit, Task, TaskId, name,
+    Command, Fork, Message, Mode, Process, Project, Refusal, RefusalCode, Stage, Submit, Task,
+    TaskId, name,
 };
 use crate::session::StopSignals;
 use crate::workspace;
@@ -37,6 +38,9 @@ pub struct Args {
     /// Demand a reply that is valid against this JSON Schema
     #[arg(long, value_name = "FILE")]
     schema: Option<PathBuf>,
+    /// Refuse to run unless the agent itself enforces the schema
+    #[arg(long, requires = "schema")]
+    native: bool,
     /// Print a reply that does not fit the schema, and succeed all the same
     #[arg(long, requires = "schema")]
     allow_invalid: bool,
@@ -78,7 +82,7 @@ pub fn run(context: &Context, args: &Args) -> anyhow::Result<Exit> {
     };
     Message::check(&message.text)?;
 
-    let (task, changes) = find_or_create(context, args, &message.text)?;
+    let (task, changes) = find_or_create(context, args, &message)?;
     let exit = converse(context, args, &task, changes, message, schema.as_ref());
     if args.stateless {
         context.send(&task.id, Command::Delete { force: true })?;
@@ -90,13 +94,25 @@ pub fn run(context: &Context, args: &Args) -> anyhow::Result<Exit> {
 fn find_or_create(
     context: &Context,
     args: &Args,
-    topic: &str,
+    message: &Message,
 ) -> Result<(Task, Vec<Command>), Refusal> {
     let name = name::checked(&args.name)?;
     let create = |command| {
         let id = TaskId::random();
         context.send(&id, command)?;
         context.manager.task(&id)
+    };
+    let check_native = |agent: &str, is_open| match message.schema.as_ref().filter(|_| args.native)
+    {
+        Some(schema) => context
+            .manager
+            .check_native_schema(agent, schema, is_open)
+            .map_err(|refusal| Refusal {
+                message: refusal.message
+                    + " Without --native, it is told the schema and its reply is checked.",
+                ..refusal
+            }),
+        None => Ok(()),
     };
     // An archived task's name is free again.
     let is_meant =
@@ -112,7 +128,11 @@ fn find_or_create(
                 "`{name}` has no worktree. Leave out --worktree, or use a new name."
             )))
         }
-        (Some(task), _) => changes_to(&task, args).map(|changes| (task, changes)),
+        (Some(task), _) => {
+            let changes = changes_to(&task, args)?;
+            check_native(&task.identity.agent, task.process != Process::Absent)?;
+            Ok((task, changes))
+        }
         (None, _) if args.must_exist => {
             let message =
                 format!("There is no task named `{name}`. Leave out --continue to start it.");
@@ -121,6 +141,7 @@ fn find_or_create(
         (None, Some(parent)) => {
             let parent = context.find(parent)?;
             let changes = changes_to(&parent, args)?;
+            check_native(&parent.identity.agent, false)?;
             let fork = Fork {
                 parent: parent.id,
                 before: None,
@@ -130,7 +151,8 @@ fn find_or_create(
             Ok((create(Command::Fork(fork))?, changes))
         }
         (None, None) => {
-            let new = args.choices.new_task(context, Some(name), topic)?;
+            let new = args.choices.new_task(context, Some(name), &message.text)?;
+            check_native(&new.agent, false)?;
             Ok((create(Command::Create(new.into()))?, Vec::new()))
         }
     }
@@ -278,7 +300,7 @@ fn changes_to(task: &Task, args: &Args) -> Result<Vec<Command>, Refusal> {
     let changes = Changes {
         mode: choices.mode.chosen(),
         model: choices.model.clone(),
-        effort: choices.effort.clone(),
+        tuning: choices.tuning.clone(),
         fresh: args.fresh,
     };
     Ok(changes.commands(task))

@@ -40,8 +40,13 @@ pub fn report(
     };
     let reply = turn.history.main.reply();
     let schema = schema.filter(|_| outcome.is_completed());
-    let structured =
-        schema.map(|schema| schema.check(reply.unwrap_or_default(), turn.was_schema_enforced));
+    let structured = schema.map(|schema| {
+        schema.check(
+            reply.unwrap_or_default(),
+            turn.was_schema_enforced,
+            args.native,
+        )
+    });
     match structured.as_ref().and_then(Structured::failure) {
         Some(failure) if args.allow_invalid => console::warn(&failure.to_string()),
         Some(failure) => outcome = failure.into(),

@@ -3,6 +3,8 @@
 use std::fs::File;
 use std::path::Path;
 
+use jsonschema::ReferencingError;
+use jsonschema::error::ValidationErrorKind;
 use serde::Serialize;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
@@ -41,8 +43,15 @@ impl Schema {
     fn parse(text: &str) -> Result<Self, String> {
         let document =
             serde_json::from_str(text).map_err(|error| format!("is not JSON: {error}"))?;
-        let validator = jsonschema::validator_for(&document)
-            .map_err(|error| format!("is not a JSON Schema that is whole in itself: {error}"))?;
+        let validator =
+            jsonschema::validator_for(&document).map_err(|error| match error.kind() {
+                ValidationErrorKind::Referencing(ReferencingError::Unretrievable {
+                    uri, ..
+                }) => format!(
+                    "refers to {uri}, which is never fetched. Put that schema under `$defs`"
+                ),
+                _ => format!("is not a JSON Schema that is whole in itself: {error}"),
+            })?;
         Ok(Self {
             document,
             validator,
@@ -60,9 +69,12 @@ impl Schema {
         )
     }
 
-    pub fn check(&self, reply: &str, is_native: bool) -> Structured {
+    pub fn check(&self, reply: &str, is_native: bool, must_be_native: bool) -> Structured {
         let parsed = serde_json::from_str::<Value>(unfenced(reply));
         let errors: Vec<_> = match &parsed {
+            _ if must_be_native && !is_native => {
+                vec!["the agent gave no structured output".to_owned()]
+            }
             Err(error) => vec![format!("it is not JSON: {error}")],
             Ok(value) => {
                 let errors = self.validator.iter_errors(value).take(ERRORS_SHOWN);
@@ -110,14 +122,19 @@ mod tests {
             "",
         ];
         assert_eq!(
-            replies.map(|reply| schema.check(reply, false).valid),
+            replies.map(|reply| schema.check(reply, false, false).valid),
             [true, true, false, false, false]
         );
     }
 
     #[test]
     fn the_hash_ignores_the_order_of_keys_and_spacing() {
-        let hash = |text| Schema::parse(text).unwrap().check("", false).schema_hash;
+        let hash = |text| {
+            Schema::parse(text)
+                .unwrap()
+                .check("", false, false)
+                .schema_hash
+        };
         let tidy = hash(r#"{"type":"object","properties":{"a":{},"b":{}}}"#);
         assert_eq!(
             tidy,

@@ -5,7 +5,7 @@ use tokio::runtime::Handle;
 use super::Actor;
 use crate::agent;
 use crate::model::{
-    Departure, EventKind, HandOff, Level, Refusal, RefusalCode, ReviewEvent, Seat, Settings, Usage,
+    Departure, EventKind, HandOff, Level, Refusal, RefusalCode, ReviewEvent, Seat, Usage,
 };
 use crate::session::import::digest_of;
 
@@ -33,11 +33,8 @@ impl Actor<'_> {
         let to = Seat {
             agent: agent.name.clone(),
             protocol: Some(agent.protocol),
-            settings: Settings {
-                model: wish.to.model.clone().or(agent.model.clone()),
-                effort: None,
-                ..task.settings.clone()
-            },
+            settings: (task.settings)
+                .with_only_model(wish.to.model.clone().or(agent.model.clone())),
             capabilities: agent::capabilities(agent),
             checkpoint: None,
             fingerprint: None,

@@ -1,6 +1,7 @@
 //! The I/O that a command needs before the machine can take it.
 
 use super::Actor;
+use crate::agent;
 use crate::config;
 use crate::model::{
     Command, EventKind, GrantScope, Level, Message, Refusal, RefusalCode, RequestId,
@@ -132,9 +133,13 @@ impl Actor<'_> {
             }
             Command::SetModel { .. } => {
                 self.read_rules()?;
-                let models = models::cached(store, &task.agent);
+                let agent = config.agents.get(&task.agent)?;
+                let (models, declared) = (
+                    models::to_judge_by(store, agent),
+                    agent::capabilities(agent),
+                );
                 self.machine()
-                    .surround(|surroundings| surroundings.models = models);
+                    .surround(|it| (it.models, it.declared) = (models, declared));
             }
             Command::SetMode { .. }
             | Command::Answer { .. }

@@ -29,9 +29,9 @@ use super::Consent;
 use crate::agent::{Instruction, Report, masking};
 use crate::config::{Conduct, Permissions};
 use crate::model::{
-    Ask, Checkpoint, Command, Decider, Delivery, Event, EventKind, ItemId, Level, MessageId,
-    ModelInfo, Outcome, Process, Protocol, Refusal, RefusalCode, Request, RequestId, Resolution,
-    Review, Settings, SubagentId, Task,
+    Ask, Capabilities, Checkpoint, Command, Decider, Delivery, Event, EventKind, ItemId, Level,
+    MessageId, ModelInfo, Outcome, Process, Protocol, Refusal, RefusalCode, Request, RequestId,
+    Resolution, Review, Settings, SubagentId, Task,
 };
 
 /// What must be done once the events emitted with it are on disk.
@@ -52,6 +52,8 @@ pub struct Surroundings {
     pub rules: Permissions,
     pub conduct: Conduct,
     pub models: Vec<ModelInfo>,
+    /// As the agent's driver declares them now. The task's own may be from an older version.
+    pub declared: Capabilities,
     /// For an agent that cannot keep to one by itself.
     pub step_limit: Option<u32>,
     pub home: PathBuf,
@@ -197,7 +199,7 @@ impl Machine {
             Command::ResumeQueue => {}
             Command::ContinueAtReset => self.continue_at_reset()?,
             Command::SetMode { mode } => self.set_mode(mode)?,
-            Command::SetModel { model, effort } => self.set_model(model, effort)?,
+            Command::SetModel { model, tuning } => self.set_model(model, &tuning)?,
             Command::StopSubagent { subagent } => self.stop_subagent(subagent)?,
             Command::Cancel => self.cancel(),
             Command::Close => {

@@ -2,7 +2,7 @@
 
 use super::Machine;
 use crate::agent::Instruction;
-use crate::model::{EventKind, Level, Mode, ModelInfo, Process, Refusal, Settings};
+use crate::model::{EventKind, Level, Mode, ModelInfo, Process, Range, Refusal, Settings, Tuning};
 
 impl Machine {
     pub(super) fn set_mode(&mut self, mode: Mode) -> Result<(), Refusal> {
@@ -40,7 +40,7 @@ impl Machine {
     pub(super) fn set_model(
         &mut self,
         model: Option<String>,
-        effort: Option<String>,
+        tuning: &Tuning,
     ) -> Result<(), Refusal> {
         self.ensure_at_rest("change the model")?;
         // With no model chosen before or now, it is the one that the agent last used.
@@ -49,30 +49,21 @@ impl Machine {
             .model_used
             .as_deref()
             .filter(|_| self.task.settings.model.is_none());
-        let check = |effort: &str| {
-            ModelInfo::check_effort(
-                &self.surroundings.models,
-                model.as_deref().or(usual),
-                effort,
-            )
+        let range = Range {
+            agent: &self.surroundings.declared,
+            model: (model.as_deref().or(usual))
+                .and_then(|id| ModelInfo::find(&self.surroundings.models, id)),
         };
-        let effort = match (effort, self.task.settings.effort.clone()) {
-            (Some(effort), _) if effort == Settings::DEFAULT => None,
-            (Some(effort), _) => Some(check(&effort).map(|()| effort)?),
-            (None, Some(before)) if let Err(lack) = check(&before) => {
-                self.notice(
-                    Level::Info,
-                    format!("The effort is back to its default. {lack}"),
-                );
-                None
-            }
-            (None, before) => before,
-        };
-        let settings = Settings {
+        let mut settings = Settings {
             model,
-            effort,
-            ..self.task.settings.clone()
-        };
+            ..self.launch_settings()
+        }
+        .tuned(tuning);
+        let notices = range.fit(&mut settings, tuning);
+        range.check(&settings)?;
+        for notice in notices {
+            self.notice(Level::Info, notice);
+        }
         if settings == self.launch_settings() {
             return Ok(());
         }

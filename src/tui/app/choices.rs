@@ -74,6 +74,7 @@ impl App {
                 name: "not listed".to_owned(),
                 efforts: Vec::new(),
                 takes_images: true,
+                fast_mode: None,
             };
             found.push(Choice::Model(Some(unlisted)));
         }

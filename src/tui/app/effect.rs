@@ -8,7 +8,7 @@ use super::{Errand, Fetch, Fetched, Finding, Offer, Paths, Query, RunId, RunStat
 use crate::config::ThemeFiles;
 use crate::model::{Command, ModelInfo, Refusal, Supply, Task, TaskId};
 use crate::session::{
-    Batch, DraftOf, Hit, Listing, ProjectStatus, Reach, Sent, Snapshot, SourcedRule,
+    Batch, DraftOf, Hit, Installation, Listing, ProjectStatus, Reach, Sent, Snapshot, SourcedRule,
 };
 use crate::tui::render::highlight::Highlighted;
 
@@ -26,6 +26,8 @@ pub enum Effect {
     LoadRules(PathBuf),
     LoadSupplies(SuppliesFor),
     RemoveRule(PathBuf, SourcedRule),
+    LoadRoster(PathBuf),
+    LoadDiagnostics(TaskId),
     LoadThemes,
     SaveTheme(String),
     LoadModels {
@@ -89,6 +91,8 @@ pub enum Update {
     Projects(Vec<ProjectStatus>),
     Rules(Vec<SourcedRule>),
     Supplies(SuppliesFor, Result<Vec<Supply>, String>),
+    Roster(Vec<Installation>),
+    Diagnostics(String),
     Themes(ThemeFiles),
     Models(String, Catalogue),
     PastedImage(DraftOf, PathBuf),

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use super::App;
 use crate::model::{
-    Command, Mode, NewTask, Project, RunnerKind, Settings, TaskId, WorkspaceChoice,
+    Command, Mode, ModelInfo, NewTask, Project, Range, RunnerKind, Settings, TaskId, Tuning,
+    WorkspaceChoice,
 };
 use crate::session::AgentChoice;
 
@@ -168,10 +169,45 @@ impl App {
     }
 
     pub(super) fn choose_model(&mut self, model: Option<String>, effort: Option<String>) {
-        if self.current.is_some() {
-            return self.command(Command::SetModel { model, effort });
+        if self.current.is_none() {
+            self.form.settings.effort = None;
         }
-        self.form.settings.model = model;
-        self.form.settings.effort = effort.filter(|effort| effort != Settings::DEFAULT);
+        let chosen = self.tune(
+            model,
+            Tuning {
+                effort,
+                ..Tuning::default()
+            },
+        );
+        self.notices.extend(chosen.err());
+    }
+
+    pub(super) fn tune(&mut self, model: Option<String>, tuning: Tuning) -> Result<(), String> {
+        if self.current.is_some() {
+            self.command(Command::SetModel { model, tuning });
+            return Ok(());
+        }
+        let mut settings = Settings {
+            model,
+            ..self.form.settings.clone()
+        }
+        .tuned(&tuning);
+        if let Some(agent) = self
+            .form
+            .agents
+            .iter()
+            .find(|it| it.name == self.form.agent)
+        {
+            let listed = self.models.get(&agent.name).zip(settings.model.as_ref());
+            let range = Range {
+                agent: &agent.capabilities,
+                model: listed.and_then(|(listed, id)| ModelInfo::find(&listed.models, id)),
+            };
+            let notices = range.fit(&mut settings, &tuning);
+            range.check(&settings).map_err(|refusal| refusal.message)?;
+            self.notices.extend(notices);
+        }
+        self.form.settings = settings;
+        Ok(())
     }
 }

@@ -16,6 +16,7 @@ mod drafts;
 mod effect;
 mod form;
 mod history;
+mod inquiries;
 mod keys;
 mod looks;
 mod menu;
@@ -119,6 +120,7 @@ pub struct App {
         supplies::SuppliesFor,
         Result<Vec<crate::model::Supply>, String>,
     )>,
+    pub(super) inquiries: inquiries::Inquiries,
     pub(super) shows_settled: bool,
     /// Whether the terminal's window is in front, as far as it says.
     has_focus: bool,
@@ -180,6 +182,7 @@ impl App {
             rules: Vec::new(),
             supplies: None,
             models: HashMap::new(),
+            inquiries: Default::default(),
             shows_settled: false,
             has_focus: true,
             composers: HashMap::new(),

@@ -41,6 +41,8 @@ pub enum Page {
     Help,
     Status,
     Resources,
+    Agents,
+    Diagnostics,
     /// A side question and its answer.
     Aside,
 }

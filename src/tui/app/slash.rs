@@ -1,7 +1,9 @@
 //! Commands typed in the composer.
 
 use super::{App, Borrower, Effect, Page, Role, Subject, Topic, TurnFor};
-use crate::model::{Command, Retries, ReviewCommand, Scope, Settings, SlashCommand, Stage, name};
+use crate::model::{
+    Command, Retries, ReviewCommand, Scope, Settings, SlashCommand, Stage, Tuning, name,
+};
 use crate::tui::keymap::Action;
 
 pub(super) const NOT_STARTED: &str = "This task has not started yet.";
@@ -30,6 +32,33 @@ pub const COMMANDS: &[Slash] = &[
     slash("mode", "MODE", "Set the permission mode", set_mode),
     slash("model", "NAME", "Model and effort", set_model),
     slash("effort", "NAME", "Set the effort", set_effort),
+    slash(
+        "context-size",
+        "TOKENS",
+        "Set how much context is used before compacting",
+        set_context,
+    ),
+    slash(
+        "fast",
+        "",
+        "Fast mode on or off; it costs more",
+        toggle_fast,
+    ),
+    slash(
+        "agents",
+        "",
+        "Which agents are installed, and their versions",
+        |app, _| {
+            app.show_roster();
+            Ok(())
+        },
+    ),
+    slash(
+        "diagnostics",
+        "",
+        "What the agent has written to stderr",
+        |app, _| app.show_diagnostics(),
+    ),
     slash(
         "status",
         "",
@@ -297,6 +326,28 @@ fn set_effort(app: &mut App, name: &str) -> Result<(), String> {
     }
     app.choose_model(app.settings().model.clone(), Some(name.to_owned()));
     Ok(())
+}
+
+fn set_context(app: &mut App, size: &str) -> Result<(), String> {
+    let context = Some(Tuning::context_size(size)?);
+    app.tune(
+        app.settings().model.clone(),
+        Tuning {
+            context,
+            ..Tuning::default()
+        },
+    )
+}
+
+fn toggle_fast(app: &mut App, _: &str) -> Result<(), String> {
+    let fast = Some(!app.settings().fast);
+    app.tune(
+        app.settings().model.clone(),
+        Tuning {
+            fast,
+            ..Tuning::default()
+        },
+    )
 }
 
 fn show_status(app: &mut App, _: &str) -> Result<(), String> {

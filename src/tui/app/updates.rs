@@ -26,6 +26,8 @@ impl App {
             Update::Across(finding) => self.on_finding(finding),
             Update::Projects(projects) => self.projects = projects,
             Update::Supplies(of, supplies) => self.on_supplies(of, supplies),
+            Update::Roster(roster) => self.inquiries.roster = Some(roster),
+            Update::Diagnostics(text) => self.inquiries.diagnostics = Some(text),
             Update::Rules(rules) => self.rules = rules,
             Update::Themes(own) => self.on_themes(own),
             Update::Returned(Ok(Some(edited))) if edited == self.composer().field.text() => {}

@@ -73,6 +73,13 @@ impl Window {
                     let supplies = manager.supplies(&of.agent, &settings, &of.dir, &of.root);
                     Update::Supplies(of, supplies.map_err(|refusal| refusal.message))
                 }),
+                Effect::LoadRoster(root) => {
+                    let roster = self.manager.roster(root);
+                    self.spawn(async move { or_failed(roster.await.map(Update::Roster)) });
+                }
+                Effect::LoadDiagnostics(task) => self.read(move |manager| {
+                    or_failed(manager.diagnostics(&task).map(Update::Diagnostics))
+                }),
                 Effect::LoadRules(dir) => self.read_in_order(move |manager| {
                     or_failed(manager.rules(&dir).map(Update::Rules))
                 }),

@@ -46,7 +46,7 @@ fn choices(app: &App) -> Vec<(String, Style, Scope, Action)> {
         let race = format!("race: {}", racers.join(", "));
         choices.push((race, plain, Scope::Leader, Action::Race));
     } else {
-        let model = header::with_effort(settings.model.clone(), settings);
+        let model = header::with_tuning(settings.model.clone(), settings);
         let model = model.unwrap_or_else(|| "default model".to_owned());
         choices.push((
             app.form.agent.clone(),

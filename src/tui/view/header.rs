@@ -33,7 +33,7 @@ pub fn draw(app: &App, area: Rect, cells: &mut Buffer) {
     let (glyph, style) = paint::glyph(task.state(), theme);
     let name = Styled::of(task.name(), theme.strong);
     let (chosen, used) = (task.settings.model.as_deref(), task.model_used.as_deref());
-    let with_effort = |model| with_effort(model, &task.settings);
+    let with_tuning = |model| with_tuning(model, &task.settings);
     let both = chosen
         .zip(used)
         .filter(|(chosen, used)| chosen != used)
@@ -58,9 +58,9 @@ pub fn draw(app: &App, area: Rect, cells: &mut Buffer) {
     let (agent, long) = (Some(agent.as_str()), 2 * NAME_CELLS);
     let level = leaving(
         long,
-        level(agent, with_effort(both.or(either.clone())), figures(true)),
+        level(agent, with_tuning(both.or(either.clone())), figures(true)),
     )
-    .or_else(|| leaving(long, level(agent, with_effort(either), figures(false))))
+    .or_else(|| leaving(long, level(agent, with_tuning(either), figures(false))))
     .or_else(|| leaving(NAME_CELLS, level(agent, None, figures(false))))
     .or_else(|| leaving(NAME_CELLS, level(agent, None, Styled::default())))
     .unwrap_or_else(|| level(None, None, Styled::default()));
@@ -134,9 +134,9 @@ pub fn cost(task: &Task, config: &Config) -> Option<String> {
         })
 }
 
-pub fn with_effort(model: Option<String>, settings: &Settings) -> Option<String> {
-    let words = model.into_iter().chain(settings.effort.clone());
-    words.reduce(|model, effort| format!("{model} {effort}"))
+pub fn with_tuning(model: Option<String>, settings: &Settings) -> Option<String> {
+    let words = model.into_iter().chain(settings.tuning_words());
+    words.reduce(|all, word| format!("{all} {word}"))
 }
 
 /// Such as `claude · sonnet · safe`.

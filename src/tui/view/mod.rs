@@ -7,6 +7,7 @@ mod form;
 mod header;
 mod help;
 mod hints;
+mod inquiries;
 mod menu;
 mod paging;
 mod paint;
@@ -187,6 +188,8 @@ fn draw_body(app: &mut App, is_wide: bool, mut area: Rect, cells: &mut Buffer) -
         (Some(Overlay::Page { page, .. }), _) => {
             let width = inset(area).width.into();
             let rows = match page {
+                Page::Agents => inquiries::agents(app, width),
+                Page::Diagnostics => inquiries::diagnostics(app, width),
                 Page::Help => help::rows(app, width),
                 Page::Resources => resources::rows(app, width),
                 Page::Status => status::rows(app, width),

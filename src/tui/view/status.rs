@@ -55,6 +55,12 @@ pub fn rows(app: &App, width: usize) -> Vec<Row> {
         ("All turns", counts(&task.tokens)),
         ("Cost", or_unknown(header::cost(task, &app.config))),
     ];
+    facts.extend(
+        task.settings
+            .context
+            .map(|size| ("Context size", tokens(size.into()))),
+    );
+    facts.extend(task.settings.fast.then(|| ("Fast mode", "on".to_owned())));
     facts.extend(task.identity.placement.as_ref().map(|placement| {
         let runner = app.config.runners.get(&placement.runner).ok().flatten();
         let sandbox = match runner.is_some_and(|it| !it.keeps_agent_sandbox()) {

@@ -245,6 +245,7 @@ fn models() {
         name: id.to_uppercase(),
         efforts: efforts.iter().map(|&effort| effort.to_owned()).collect(),
         takes_images: true,
+        fast_mode: None,
     };
     let models = vec![model("opus", &["low", "high"]), model("haiku", &[])];
     window

@@ -153,6 +153,7 @@ impl Catalogue {
                 name: format!("{} → {}{mark}", choice.model, url.authority()),
                 efforts: efforts.map(|&effort| effort.to_owned()).collect(),
                 takes_images: true,
+                fast_mode: None,
             })
         };
         self.choices()

@@ -38,6 +38,8 @@ pub(super) struct Model {
     server: Server,
     options: ChatOptions,
     context_window: OnceLock<u32>,
+    /// The task's choice, which can only make the window smaller.
+    context_size: Option<u32>,
 }
 
 /// Shows a reply as it arrives.
@@ -87,6 +89,7 @@ impl Model {
                 .context_window
                 .map(OnceLock::from)
                 .unwrap_or_default(),
+            context_size: launch.settings.context,
             choice,
             options,
         })
@@ -97,7 +100,12 @@ impl Model {
     }
 
     pub fn context_window(&self) -> Option<u32> {
-        self.context_window.get().copied()
+        self.context_window
+            .get()
+            .copied()
+            .into_iter()
+            .chain(self.context_size)
+            .min()
     }
 
     pub fn writes_calls_as_text(&self) -> bool {
@@ -175,7 +183,7 @@ impl Model {
     /// Ollama drops what does not fit without a word, and tells how much fits once a model is loaded.
     async fn learn_context_window(&self, reporter: &Reporter) {
         if self.choice.source.api == Api::Ollama
-            && self.context_window().is_none()
+            && self.context_window.get().is_none()
             && let Some(window) = self.server.loaded_context(&self.choice.model).await
             && self.context_window.set(window).is_ok()
             && window < USEFUL_CONTEXT

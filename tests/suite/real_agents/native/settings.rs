@@ -1,6 +1,6 @@
 //! Models, usage, the to-do list and slash commands.
 
-use agent_tui::model::{Command, Mode, Settings, StepStatus};
+use agent_tui::model::{Command, Mode, Settings, StepStatus, Tuning};
 use serde_json::{Value, json};
 
 use super::{Run, Stage, scenes};
@@ -20,7 +20,13 @@ scenes!(codex: a_skill_is_a_slash_command);
 fn asked_for(run: &Run, model: Option<&str>, effort: Option<&str>) -> [Value; 2] {
     let effort = effort.or(Some(Settings::DEFAULT));
     let [model, effort] = [model, effort].map(|choice| choice.map(str::to_owned));
-    run.send(Command::SetModel { model, effort });
+    run.send(Command::SetModel {
+        model,
+        tuning: Tuning {
+            effort,
+            ..Tuning::default()
+        },
+    });
     run.say("hello").idle();
     let request = run.stage.model.requests().pop().unwrap();
     let efforts = [
