@@ -31,7 +31,10 @@ fn a_list_offers_only_what_its_selection_can_do() {
     }
     assert!(hints(window.press("\x18l")).contains("x stop"));
     assert!(!hints(window.press("kk")).contains("x stop"));
-    window.press("sjjj").shows("╰ enter unfold · / filter");
+    window
+        .press("s")
+        .press("jjj")
+        .shows("╰ enter unfold · / filter");
 }
 
 #[test]
