@@ -18,6 +18,8 @@ pub struct Launch {
     pub conversation: Option<String>,
     /// Go on in a copy of the conversation that ends at this [`Report::Position`].
     pub branch_at: Option<String>,
+    /// What the conversation has cost so far, in dollars, for an agent that cannot tell all of it.
+    pub spent: f64,
     /// The agent need not keep the conversation.
     pub is_passing: bool,
     /// That of its first prompt, for an agent that takes one only as it starts.
@@ -39,6 +41,7 @@ impl Launch {
             settings: Settings::default(),
             conversation: None,
             branch_at: None,
+            spent: 0.0,
             is_passing: false,
             schema: None,
             trusted: false,

@@ -28,6 +28,7 @@ impl Fake {
             dir: "/project".into(),
             settings,
             branch_at: None,
+            spent: 0.0,
             is_passing: false,
             schema: None,
             conversation: None,

@@ -1,6 +1,7 @@
 //! Every test that needs more than one module, in one binary so that it links once.
 
 mod acp;
+mod agents;
 mod builtin;
 mod cli;
 mod demo;

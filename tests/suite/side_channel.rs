@@ -19,6 +19,7 @@ impl Bench {
             dir: "/project".into(),
             settings: Settings::default(),
             branch_at: None,
+            spent: 0.0,
             is_passing: false,
             schema: None,
             conversation: None,
@@ -103,5 +104,22 @@ fn a_request_from_an_unseen_session_about_an_unseen_call_is_raised_and_answered(
     assert_eq!(
         bench.event("session.status", idle),
         [Report::Event(None, ended)]
+    );
+}
+
+#[test]
+fn the_cost_includes_the_subagents() {
+    let mut bench = Bench::new();
+    let mut step = |session: &str| {
+        bench
+            .event(
+                "message.part.updated",
+                json!({"sessionID": session, "part": {"type": "step-finish", "cost": 0.25}}),
+            )
+            .pop()
+    };
+    step("");
+    assert!(
+        matches!(step("child"), Some(Report::Event(None, EventKind::Usage { usage })) if usage.cost_usd == Some(0.5))
     );
 }

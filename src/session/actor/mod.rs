@@ -445,6 +445,11 @@ impl<'a> Actor<'a> {
             kit: agent::Kit::default(),
             state_dir: Some(self.files.agent_state()),
             trusted,
+            spent: task
+                .checkpoint
+                .as_ref()
+                .and(task.usage.cost_usd)
+                .unwrap_or_default(),
             is_passing: false,
             schema: self.machine.awaited_schema(),
             branch_at: task

@@ -72,6 +72,10 @@ pub struct Machine {
     prompt: Option<MessageId>,
     /// Steers in flight that the agent has handed back or cannot take.
     unsent: Vec<MessageId>,
+    /// The latest turn's prompt.
+    opener: Option<MessageId>,
+    /// The same, if the agent began a turn by itself before it had read that.
+    crossed: Option<MessageId>,
     leaving: Option<Leaving>,
     /// Settings that are stored once the agent has been relaunched with them.
     trial: Option<Settings>,
@@ -115,6 +119,8 @@ impl Machine {
             effects: Vec::new(),
             prompt: None,
             unsent: Vec::new(),
+            opener: None,
+            crossed: None,
             leaving: None,
             trial: None,
             resolved: VecDeque::new(),
@@ -231,7 +237,7 @@ impl Machine {
             Report::Position(position) => self.save_position(position),
             Report::Receipt(message, receipt) => self.on_receipt(message, receipt),
             Report::TurnStarted if self.task.phase().is_none() => self.emit(EventKind::TurnStarted),
-            Report::TurnStarted => {}
+            Report::TurnStarted => self.crossed = self.unread_prompt(),
             Report::TurnEnded(outcome) => self.on_turn_ended(outcome),
             Report::Asked {
                 id,

@@ -3,7 +3,8 @@
 use super::{Effect, Leaving, Machine};
 use crate::agent::Instruction;
 use crate::model::{
-    Delivery, EventKind, Failure, FailureCode, Message, Outcome, Phase, Process, Progress,
+    Delivery, EventKind, Failure, FailureCode, Message, MessageId, Outcome, Phase, Process,
+    Progress,
 };
 
 impl Machine {
@@ -37,6 +38,7 @@ impl Machine {
     pub(super) fn start_turn(&mut self, message: Message) {
         self.unsent.retain(|unsent| *unsent != message.id);
         self.prompt = Some(message.id.clone());
+        self.opener.clone_from(&self.prompt);
         self.emit(EventKind::TurnStarted);
         self.emit(EventKind::MessageSending {
             message,
@@ -120,7 +122,22 @@ impl Machine {
         self.pause_queue();
     }
 
+    pub(super) fn unread_prompt(&self) -> Option<MessageId> {
+        let is_in_flight = |id: &MessageId| self.task.in_flight.iter().any(|it| it.id == *id);
+        self.opener
+            .clone()
+            .filter(|id| is_in_flight(id) && !self.unsent.contains(id))
+    }
+
     pub(super) fn on_turn_ended(&mut self, outcome: Outcome) {
+        // That was the agent's own turn, and ours is still to come.
+        if self
+            .crossed
+            .take()
+            .is_some_and(|prompt| Some(prompt) == self.unread_prompt())
+        {
+            return;
+        }
         let needs_login =
             matches!(&outcome, Outcome::Failed { failure } if failure.code == FailureCode::Auth);
         self.finish_turn(self.with_reset_time(outcome.clone()));

@@ -4,11 +4,11 @@ use super::slash::NOT_STARTED;
 use super::{App, Effect, Overlay, Page};
 use crate::session::Installation;
 
-/// Each is `None` until it has come.
 #[derive(Default)]
 pub struct Inquiries {
+    /// `None` until it has come.
     pub roster: Option<Vec<Installation>>,
-    pub diagnostics: Option<String>,
+    pub diagnostics: String,
 }
 
 impl App {
@@ -23,12 +23,16 @@ impl App {
 
     pub(super) fn show_diagnostics(&mut self) -> Result<(), String> {
         let task = self.current.clone().ok_or(NOT_STARTED)?;
-        self.inquiries.diagnostics = None;
         self.effects.push(Effect::LoadDiagnostics(task));
-        self.overlay = Some(Overlay::Page {
-            page: Page::Diagnostics,
-            scroll: 0,
-        });
         Ok(())
+    }
+
+    pub(super) fn on_diagnostics(&mut self, text: String) {
+        self.inquiries.diagnostics = text;
+        // At the end, as the latest lines say most.
+        self.overlay.get_or_insert(Overlay::Page {
+            page: Page::Diagnostics,
+            scroll: usize::MAX,
+        });
     }
 }

@@ -27,7 +27,7 @@ impl App {
             Update::Projects(projects) => self.projects = projects,
             Update::Supplies(of, supplies) => self.on_supplies(of, supplies),
             Update::Roster(roster) => self.inquiries.roster = Some(roster),
-            Update::Diagnostics(text) => self.inquiries.diagnostics = Some(text),
+            Update::Diagnostics(text) => self.on_diagnostics(text),
             Update::Rules(rules) => self.rules = rules,
             Update::Themes(own) => self.on_themes(own),
             Update::Returned(Ok(Some(edited))) if edited == self.composer().field.text() => {}

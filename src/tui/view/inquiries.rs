@@ -43,10 +43,9 @@ pub fn diagnostics(app: &App, width: usize) -> Vec<Row> {
     let theme = &app.theme;
     let title = Styled::of("Diagnostics", theme.heading)
         .and("  the end of the agent's stderr", theme.muted);
-    let text = match app.inquiries.diagnostics.as_deref() {
-        None => Styled::default(),
-        Some("") => Styled::of("It has written nothing there.", theme.muted),
-        Some(text) => Styled::of(text.trim_end(), Style::new()),
+    let text = match app.inquiries.diagnostics.as_str() {
+        "" => Styled::of("It has written nothing there.", theme.muted),
+        text => Styled::of(text.trim_end(), Style::new()),
     };
     [title.cut(width)]
         .into_iter()

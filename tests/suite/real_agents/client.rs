@@ -29,6 +29,7 @@ impl<'a> Client<'a> {
             dir: stage.sandbox.project.clone(),
             settings,
             branch_at: None,
+            spent: 0.0,
             is_passing: false,
             schema: None,
             conversation,

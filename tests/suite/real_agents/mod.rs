@@ -8,6 +8,7 @@ mod native;
 mod opencode;
 mod resources;
 mod trust;
+mod tuning;
 mod window;
 
 use std::fs;

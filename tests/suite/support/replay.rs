@@ -89,6 +89,7 @@ impl Replay {
             dir: "/project".into(),
             settings: Settings::default(),
             branch_at: None,
+            spent: 0.0,
             is_passing: false,
             schema: None,
             conversation,

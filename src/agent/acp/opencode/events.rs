@@ -65,6 +65,8 @@ impl OpenCode {
                 if let Some(id) = &speaker {
                     self.subagents.on_step(id, part, out);
                 }
+                self.cost.tallied += part["cost"].as_f64().unwrap_or_default();
+                self.report_cost(out);
             }
             _ => {}
         }

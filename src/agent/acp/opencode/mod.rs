@@ -19,7 +19,7 @@ use super::Acp;
 use super::dialect::{Counting, Dialect, Habits};
 use crate::agent::json::{self, Lenient};
 use crate::agent::{Driver, Instruction, Launch, Outbox, Report, SideCall, SideServer};
-use crate::model::{Capabilities, Failure, FailureCode, Level, Oversight};
+use crate::model::{Capabilities, Failure, FailureCode, Level, Oversight, Usage};
 use crate::runner::Invocation;
 use parts::Parts;
 use requests::Requests;
@@ -70,6 +70,15 @@ pub(super) struct OpenCode {
     parts: Parts,
     requests: Requests,
     subagents: Subagents,
+    cost: Cost,
+}
+
+/// In dollars. Each figure may miss something, so the larger counts.
+struct Cost {
+    /// Of every step that we have seen, in any session.
+    tallied: f64,
+    /// ACP's, which has the turns from before we knew the conversation, and no subagents.
+    own: f64,
 }
 
 #[derive(PartialEq)]
@@ -174,6 +183,10 @@ impl Driver for OpenCode {
 impl OpenCode {
     pub fn new(launch: Launch) -> Self {
         Self {
+            cost: Cost {
+                tallied: launch.spent,
+                own: 0.0,
+            },
             acp: Acp::new(launch),
             tailored: None,
             stage: Stage::Launched,
@@ -185,7 +198,11 @@ impl OpenCode {
         }
     }
 
-    fn on_acp(&mut self, message: Value, out: &mut Outbox) {
+    fn on_acp(&mut self, mut message: Value, out: &mut Outbox) {
+        if let Some(cost) = message.pointer_mut("/params/update/cost").map(Value::take) {
+            self.cost.own = cost["amount"].as_f64().unwrap_or_default();
+            self.report_cost(out);
+        }
         let update = message["params"]["update"]["sessionUpdate"].text();
         // Any answer to this copy of a request would cross ours, and it holds nothing else up.
         let is_copy = message["method"] == "session/request_permission"
@@ -204,6 +221,16 @@ impl OpenCode {
         } else {
             self.acp.receive(message, out);
         }
+    }
+
+    /// It gives zero for a model whose price it does not know.
+    fn report_cost(&self, out: &mut Outbox) {
+        let cost_usd = Some(self.cost.tallied.max(self.cost.own)).filter(|&cost| cost > 0.0);
+        out.speaker = None;
+        out.usage(Usage {
+            cost_usd,
+            ..Usage::default()
+        });
     }
 
     fn release_held(&mut self, out: &mut Outbox) {

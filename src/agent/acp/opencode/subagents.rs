@@ -84,7 +84,7 @@ impl Subagents {
 
     pub fn on_step(&mut self, id: &SubagentId, step: &Value, out: &mut Outbox) {
         let session = self.0.entry(id.clone()).or_default();
-        let cost = step["cost"].as_f64();
+        let cost = step["cost"].as_f64().filter(|&cost| cost > 0.0);
         session.cost_usd += cost.unwrap_or_default();
         out.usage(Usage {
             context_tokens: step["tokens"]["total"].count(),

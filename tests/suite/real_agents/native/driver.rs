@@ -27,6 +27,7 @@ fn drive(stage: &Stage, mut react: impl FnMut(Report, &Connection) -> bool) {
         dir: stage.sandbox.project.clone(),
         settings: Settings::default(),
         branch_at: None,
+        spent: 0.0,
         is_passing: false,
         schema: None,
         conversation: None,
