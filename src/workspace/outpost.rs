@@ -68,7 +68,7 @@ impl Outpost {
             "clone",
             "-q",
             "--bare",
-            "--shared",
+            "--shared", "--single-branch",
             "--template=",
             "--origin=home",
             "--",
