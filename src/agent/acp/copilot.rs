@@ -139,11 +139,17 @@ fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
 /// Its title is `server-tool`. With more hyphens than one, there is no telling which is which.
 fn mcp_tool(raw: &Value) -> Option<String> {
     let title = raw["title"].text();
-    let is_name = |part: &str| part.chars().all(|c| c.is_alphanumeric() || c == '_');
+    let is_name = |part: &str| {
+        part.chars()
+            .all(|c| c.is_alphanumeric() || c == '_' || c == '-')
+    };
     let (server, tool) = title.split_once('-')?;
     // For its own tools, the title is the model's description.
     let is_mcp = raw["kind"] == "other" && raw["rawInput"]["description"] != title;
-    (is_mcp && is_name(server) && is_name(tool)).then(|| format!("{server}/{tool}"))
+    (is_mcp && is_name(title)).then(|| match tool.contains('-') {
+        true => title.to_owned(),
+        false => format!("{server}/{tool}"),
+    })
 }
 
 /// A request has the edit as a diff in git's format.

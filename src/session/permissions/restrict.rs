@@ -53,7 +53,16 @@ pub(super) fn hit(rule: &Rule, call: &Call) -> Hit {
         }
         (Pattern::Glob(glob), Subject::Name(kind, name)) if *kind == rule.kind => {
             let matches = matches_name(*kind, glob, name, Reading::Generous);
-            matches.map_or(Hit::Maybe, |matches| Hit::Yes.when(matches))
+            // Some agents join a server and its tool with a hyphen, which either may also have.
+            let joined = glob.replace('/', "-");
+            let may_match = *kind == RuleKind::Mcp
+                && !name.contains('/')
+                && [format!("{joined}-*"), joined]
+                    .iter()
+                    .any(|glob| matches_name(*kind, glob, name, Reading::Generous) != Some(false));
+            matches.map_or(Hit::Maybe, |matches| {
+                Hit::Yes.when(matches).max(Hit::Maybe.when(may_match))
+            })
         }
         _ => Hit::No,
     };

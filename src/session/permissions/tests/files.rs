@@ -181,3 +181,14 @@ fn on_a_runner_a_restriction_under_home_holds_in_the_users_too() {
     scene.expect_of(ToolKind::Edit, &Denied(rule(denied)), &private);
     scene.expect_of(ToolKind::Edit, &Unmatched, &["../outside/deep/notes"]);
 }
+
+#[test]
+fn an_mcp_name_that_cannot_be_split_is_asked_about_if_a_rule_may_mean_it() {
+    let scene = Scene::empty(&[], &["mcp(my-db)", "mcp(docs/drop-all)"]);
+    scene.expect_of(ToolKind::Mcp, &Opaque, &["my-db-drop", "docs-drop-all"]);
+    scene.expect_of(
+        ToolKind::Mcp,
+        &Unmatched,
+        &["my-docs-find", "my-db-two/drop"],
+    );
+}
