@@ -135,8 +135,8 @@ impl Config {
         let place = |key: &[String]| format!("{path}:{}", line_of(text, key));
         let refuse = |error| invalid(&places.config_file(), &error);
         let file: File = toml::from_str(text).map_err(refuse)?;
-        let mut warnings = Vec::new();
-        for (key, advice) in schema::strays(&toml::from_str(text).map_err(refuse)?) {
+        let (mut warnings, raw) = (Vec::new(), toml::from_str(text).map_err(refuse)?);
+        for (key, advice) in schema::strays(&raw) {
             let mistake = format!(
                 "{}: `{}` is not a setting. {advice}",
                 place(&key),
@@ -164,7 +164,13 @@ impl Config {
             .map(|it| (named("profiles", &it.name), &it.declarations));
         for (table, declarations) in layers.chain([(Vec::new(), &file.declarations)]) {
             for (key, fault) in declarations.faults() {
-                disable(&[table.clone(), key].concat(), fault);
+                let key = [table.clone(), key].concat();
+                if is_fail_closed(&raw, &key) {
+                    let mistake =
+                        format!("{}: a `fail_closed` hook is faulty: {fault}.", place(&key));
+                    return Err(RefusalCode::InvalidConfiguration.because(mistake));
+                }
+                disable(&key, fault);
             }
         }
 
@@ -237,6 +243,11 @@ pub(super) fn invalid(path: &Path, error: &toml::de::Error) -> Refusal {
         path.display(),
         error.to_string().trim_end()
     ))
+}
+
+/// To disable such a hook would let through all that it is there to block.
+fn is_fail_closed(file: &serde_json::Value, key: &[String]) -> bool {
+    file.pointer(&format!("/{}/fail_closed", key.join("/"))) == Some(&true.into())
 }
 
 /// Ignoring a misspelt or misplaced rule or limit would leave the user unprotected.
@@ -316,6 +327,7 @@ mod tests {
             "deny = ['shell']",
             "[agents.codex]\ndeny = ['shell']",
             "[permissions]\ndenny = []",
+            "[[hooks]]\non = 'before_shell'\nmatch.regex = '('\ncommand = ['a']\nfail_closed = true",
             "[profiles.p]\nweb_serch = 'deny'",
             "[permissions]\ndeny = ['shel(x)']",
         ] {

@@ -368,7 +368,9 @@ fn keep_off_this_machine(resource: &mut Resource, place: &Place) {
             resource.required = true;
             format!("on a runner, a repository cannot take {taken}")
         }
-        (Item::Hook(hook), Provenance::Project) if matches!(&hook.handler, Handler::Post { url, .. } if is_local(url)) => {
+        (Item::Hook(hook), Provenance::Project) if matches!(&hook.handler, Handler::Post { url, .. } if is_local(url)) =>
+        {
+            resource.required = hook.fail_closed;
             "on a runner, a repository cannot post to this machine".to_owned()
         }
         (_, Provenance::Project | Provenance::Service) => return,
