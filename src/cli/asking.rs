@@ -99,7 +99,13 @@ pub fn unanswered(task: &Task, request: &Request) -> String {
     let what = subject(task, request);
     match &request.ask {
         Ask::Permission { .. } => {
-            format!("Denied, with no terminal to ask on (a rule or --yolo would allow it): {what}")
+            let review = &request.review;
+            let remedy = match (&review.insistence, review.proposal.is_empty()) {
+                (Some(_), _) => "--detach would wait for your answer",
+                (None, true) => "--yolo would allow it",
+                (None, false) => "a rule or --yolo would allow it",
+            };
+            format!("Denied, with no terminal to ask on ({remedy}): {what}")
         }
         Ask::Question { .. } | Ask::Plan { .. } => {
             format!("Declined, with no terminal to ask on: {what}")
