@@ -46,7 +46,8 @@ impl Workspace {
         let name = new.dir.file_name().unwrap_or_default().to_string_lossy();
         let (mut branch, mut dir) = (new.branch.to_owned(), parent.join(&*name));
         for number in 2.. {
-            let is_mirrored = self.own_outpost().is_some() && self.home_git().tip_of(&branch)?.is_some();
+            let is_mirrored =
+                self.own_outpost().is_some() && self.home_git().tip_of(&branch)?.is_some();
             if !is_mirrored && git.tip_of(&branch)?.is_none() && self.site.node(&dir).is_none() {
                 break;
             }

@@ -16,17 +16,17 @@ const LAST_LINES: usize = 10;
 #[derive(Default)]
 pub(super) struct Serving {
     pub services: Services,
-    clearance: Clearance,
+    gate: Gate,
 }
 
 /// How far the agent's launch has got with the services that come before it.
 #[derive(Default)]
-enum Clearance {
+enum Gate {
     #[default]
     None,
     Waiting(Option<Consent>),
     /// It is being taken up again.
-    Given,
+    Open,
     Done,
 }
 
@@ -42,8 +42,8 @@ impl Actor<'_> {
         consent: Option<Consent>,
     ) -> Result<bool, Refusal> {
         if matches!(
-            std::mem::replace(&mut self.serving.clearance, Clearance::Done),
-            Clearance::Given
+            std::mem::replace(&mut self.serving.gate, Gate::Done),
+            Gate::Open
         ) {
             return Ok(false);
         }
@@ -53,7 +53,7 @@ impl Actor<'_> {
         if task.services.is_empty() && services.is_empty() {
             return Ok(false);
         }
-        self.serving.clearance = Clearance::Waiting(consent);
+        self.serving.gate = Gate::Waiting(consent);
         self.record_services();
         Ok(true)
     }
@@ -72,7 +72,7 @@ impl Actor<'_> {
 
     /// Whether the launch that waits can go on, or never will.
     pub(super) fn is_wait_over(&self) -> bool {
-        matches!(self.serving.clearance, Clearance::Waiting(_))
+        matches!(self.serving.gate, Gate::Waiting(_))
             && self.machine.task().process == Process::Starting
             && (self.is_any_due(ServiceStatus::Failed) || !self.is_any_due(ServiceStatus::Starting))
     }
@@ -84,8 +84,7 @@ impl Actor<'_> {
         if let Some(failure) = failed.map(|it| failure(it, self.machine.task().name())) {
             self.machine().on_report(Report::Lost(failure));
             self.on_reports(None);
-        } else if let Clearance::Waiting(consent) =
-            std::mem::replace(&mut self.serving.clearance, Clearance::Given)
+        } else if let Gate::Waiting(consent) = std::mem::replace(&mut self.serving.gate, Gate::Open)
         {
             self.launch(consent);
         }
@@ -105,7 +104,7 @@ impl Actor<'_> {
             services.start(|it| it.entry.preview, true, task, self.shared);
         }
         if task.process == Process::Absent
-            && !matches!(std::mem::take(&mut self.serving.clearance), Clearance::None)
+            && !matches!(std::mem::take(&mut self.serving.gate), Gate::None)
         {
             services.release(comes_first);
         }
@@ -203,7 +202,7 @@ impl Actor<'_> {
             return;
         };
         let fails_launch =
-            |it: &Service| !it.preview && matches!(self.serving.clearance, Clearance::Waiting(_));
+            |it: &Service| !it.preview && matches!(self.serving.gate, Gate::Waiting(_));
         let task = self.machine.task();
         let has_changed = |it: &&Service| {
             task.service(&it.name)

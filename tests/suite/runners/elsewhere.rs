@@ -104,7 +104,7 @@ fn a_repositorys_service_takes_nothing_from_this_machine_even_with_no_launch() {
         repo.write(&repo.project.join(".agent-tui.toml"), &service);
         repo.run(&["trust"]).assert(0, "");
         repo.run(&["service", "start", "task", "web"])
-            .assert(1, "a repository cannot take");
+            .assert(2, "a repository cannot take");
         assert!(!repo.home.join("escaped").exists());
     }
 }

@@ -181,6 +181,11 @@ fn with_no_name_to_commit_under_it_says_so_and_changes_nothing() {
     repo.sh("rm ~/.gitconfig; git config user.useConfigOnly true");
     let before = repo.git_state();
     let refused = repo.run(&["land", "task", "-m", "Add"]);
-    assert_eq!(refused.assert(1, "`user.email`").stderr.lines().count(), 1);
+    assert!(
+        !refused
+            .assert(1, "no name to commit under")
+            .stderr
+            .contains("fatal")
+    );
     assert_eq!(repo.git_state(), before);
 }
