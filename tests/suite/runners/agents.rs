@@ -159,8 +159,8 @@ fn claude_in_a_container_with_settings_that_it_cannot_write() {
             "run",
             "task",
             "first words",
-            "--runner",
-            "there",
+            "--agent=claude",
+            "--runner=there",
             "--worktree",
         ])
         .assert(0, "");
