@@ -26,7 +26,7 @@ pub use looks::{Colors, Glyphs, Looks, ThemeFiles, read_themes, save_theme};
 pub use models::{Api, ModelSource};
 pub use permissions::{Permissions, remove_rule, save_rules};
 pub use places::{Places, in_wsl};
-pub use presets::{Gateway, Intake, Layout, Preset, appetite};
+pub use presets::{Gateway, Intake, Layout, Login, Preset, appetite};
 pub use profiles::{Aftermath, Conduct, Home, HomePer, Profile, Profiles, Stance};
 pub use project::ProjectConfig;
 pub use reference::{Placeholder, Reference, Setting, Variables, names_a_secret};

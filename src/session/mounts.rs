@@ -1,11 +1,13 @@
 //! What a container sees of this machine. No task can write what another task's agent would obey.
 
+use std::fs::{self, File};
 use std::io;
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use super::destinations::Tenant;
 use super::manager::Shared;
-use crate::config::{Layout, Mount, Places, Runner};
+use crate::config::{Layout, Login, Mount, Places, Runner};
 use crate::model::{Identity, Placement, Refusal, RefusalCode, TaskId};
 use crate::runner::{Container, Place};
 use crate::{store, workspace};
@@ -17,6 +19,8 @@ pub(super) const AGENTS_HOME: &str = "/home/login";
 /// Among a task's files, its home directory, and one of [`AGENTS_HOME`] for each of its agents.
 const HOME: &str = "home";
 const AGENTS: &str = "agents";
+/// In the runner's directory for an agent, one that holds nothing but a [`Login::Replaced`].
+const RENEWABLE: &str = "renewable";
 
 pub(super) struct Mounts {
     declared: Result<Vec<Mount>, String>,
@@ -67,6 +71,15 @@ impl Mounts {
                 ));
             }
         }
+        if let Some(Login::Replaced(name)) = self.layout.map(|it| it.login)
+            && link_login(&login, &own, name)?
+        {
+            mounts.push(mount(
+                &login.join(RENEWABLE),
+                &Path::new(AGENTS_HOME).join(RENEWABLE),
+                true,
+            ));
+        }
         workspace::introduce_user(&task.dir, &home)?;
         let outpost = task
             .worktree
@@ -106,8 +119,47 @@ impl Shared {
 /// All that a task is shown of the runner's directory, each with whether it may write to it.
 fn shared_files(layout: Layout) -> impl Iterator<Item = (PathBuf, bool)> {
     let read = layout.settings.iter().chain(layout.account);
-    let all = (read.map(|name| (name, false))).chain(layout.login.iter().map(|name| (name, true)));
+    let written = match layout.login {
+        Login::Rewritten(names) => names,
+        Login::Replaced(_) => &[],
+    };
+    let all = (read.map(|name| (name, false))).chain(written.iter().map(|name| (name, true)));
     all.map(move |(name, is_written)| (Path::new(layout.inside).join(name), is_written))
+}
+
+/// A file that is mounted cannot be replaced. So it moves, unread, to a directory that can be
+/// mounted, and both homes get a link to it. False if there is no login.
+fn link_login(login: &Path, own: &Path, name: &str) -> io::Result<bool> {
+    let (file, moved) = (login.join(name), Path::new(RENEWABLE).join(name));
+    // A second mover would put the first one's link in the place of the file.
+    let lock = File::open(login)?;
+    lock.lock()?;
+    let link = || {
+        let is_new = file.is_file() && !file.is_symlink();
+        let is_linked = |place: &Path| place.read_link().is_ok_and(|to| to == moved);
+        if !is_new && !is_linked(&file) {
+            return Ok(false);
+        }
+        if made(&login.join(RENEWABLE))?.is_symlink() {
+            return Err(io::Error::other(format!(
+                "{} is a link",
+                login.join(RENEWABLE).display()
+            )));
+        }
+        if is_new {
+            fs::rename(&file, login.join(&moved))?;
+        }
+        for place in [&file, &own.join(name)] {
+            if !is_linked(place) {
+                fs::remove_file(place).ok();
+                symlink(&moved, place)?;
+            }
+        }
+        Ok(true)
+    };
+    let linked = link();
+    // Closing is not enough: a child between fork and exec shares the descriptor.
+    lock.unlock().and(linked)
 }
 
 /// A task from before each had a directory of its own could not be resumed anywhere else.

@@ -2,7 +2,7 @@
 
 use super::appetite::Holds::{FrontMatter, KeysExcept};
 use super::appetite::{ANY_KEY, Appetite, Holds, MARKDOWN, Source, Switch};
-use super::{Gateway, Intake, Layout, Preset};
+use super::{Gateway, Intake, Layout, Login, Preset};
 use crate::config::Api;
 use crate::model::Protocol;
 
@@ -34,7 +34,7 @@ pub(super) const PRESET: Preset = Preset {
             "commands",
             "agents",
         ],
-        login: &[".credentials.json"],
+        login: Login::Rewritten(&[".credentials.json"]),
         account: &[".claude.json"],
     }),
     gateway: Some(Gateway::Switches {

@@ -1,7 +1,7 @@
 //! CodeBuddy.
 
 use super::appetite::{ANY_KEY, Appetite, MARKDOWN, Source, Switch};
-use super::{Gateway, Layout, Preset, claude};
+use super::{Gateway, Layout, Login, Preset, claude};
 use crate::config::Api;
 
 pub(super) const PRESET: Preset = Preset {
@@ -24,7 +24,7 @@ pub(super) const PRESET: Preset = Preset {
             "commands",
             "agents",
         ],
-        login: &[".credentials.json"],
+        login: Login::Rewritten(&[".credentials.json"]),
         account: &[],
     }),
     gateway: Some(Gateway::Switches {

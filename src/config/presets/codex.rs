@@ -2,7 +2,7 @@
 
 use super::appetite::Holds::{Code, KeysExcept};
 use super::appetite::{ANY_KEY, Appetite, Holds, Source, Switch};
-use super::{Gateway, Intake, Layout, Preset};
+use super::{Gateway, Intake, Layout, Login, Preset};
 use crate::config::Api;
 use crate::config::ServerKind::{Http, Stdio};
 use crate::model::Protocol;
@@ -30,7 +30,7 @@ pub(super) const PRESET: Preset = Preset {
             "prompts",
             "agents",
         ],
-        login: &["auth.json"],
+        login: Login::Replaced("auth.json"),
         account: &[],
     }),
     gateway: Some(Gateway::Switches {

@@ -2,7 +2,7 @@
 
 use super::appetite::Holds::FrontMatter;
 use super::appetite::{ANY_KEY, Appetite, Holds, MARKDOWN, Source};
-use super::{Gateway, Intake, Layout, Preset};
+use super::{Gateway, Intake, Layout, Login, Preset};
 use crate::config::Api;
 
 pub(super) const PRESET: Preset = Preset {
@@ -24,7 +24,7 @@ pub(super) const PRESET: Preset = Preset {
             "skills",
             "agents",
         ],
-        login: &[],
+        login: Login::Rewritten(&[]),
         account: &["config.json"],
     }),
     gateway: Some(Gateway::Switches {

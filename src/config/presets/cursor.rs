@@ -2,7 +2,7 @@
 
 use super::appetite::Holds::KeysExcept;
 use super::appetite::{ANY_KEY, Appetite, Source};
-use super::{Layout, Preset, claude};
+use super::{Layout, Login, Preset, claude};
 
 pub(super) const PRESET: Preset = Preset {
     name: "cursor",
@@ -16,7 +16,7 @@ pub(super) const PRESET: Preset = Preset {
         native: ".cursor",
         inside: "",
         settings: &["mcp.json", "rules", "skills", "commands"],
-        login: &["auth.json"],
+        login: Login::Rewritten(&["auth.json"]),
         account: &["cli-config.json"],
     }),
     appetite: APPETITE,

@@ -2,7 +2,7 @@
 
 use super::appetite::Holds::{FrontMatter, KeysExcept, Variables};
 use super::appetite::{ANY_KEY, Appetite, Holds, MARKDOWN, Source, Switch};
-use super::{Gateway, Intake, Layout, Preset};
+use super::{Gateway, Intake, Layout, Login, Preset};
 
 pub(super) const PRESET: Preset = Preset {
     name: "gemini",
@@ -16,11 +16,11 @@ pub(super) const PRESET: Preset = Preset {
         native: ".gemini",
         inside: ".gemini",
         settings: &["settings.json", "GEMINI.md", "skills", "commands", "agents"],
-        login: &[
+        login: Login::Rewritten(&[
             "oauth_creds.json",
             "gemini-credentials.json",
             "google_accounts.json",
-        ],
+        ]),
         account: &[".env"],
     }),
     gateway: Some(Gateway::Gemini),

@@ -132,10 +132,18 @@ pub struct Layout {
     pub inside: &'static str,
     /// All that may be copied or patched there. Its login and its history are not among them.
     pub settings: Words,
-    /// Beside those, the files that its login is in, which it rewrites to renew that.
-    pub login: Words,
-    /// And those that its login needs and that could also make it run something.
+    pub login: Login,
+    /// Files that its login needs and that could also make it run something.
     pub account: Words,
+}
+
+/// The files that its login is in, by how it saves a renewed one.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Login {
+    /// In place, at least if it cannot replace them.
+    Rewritten(Words),
+    /// Only by replacing this one, or what a link there leads to.
+    Replaced(&'static str),
 }
 
 /// How an agent is told of another server.

@@ -2,7 +2,7 @@
 
 use super::appetite::Holds::{Code, FrontMatter, KeysExcept, Template};
 use super::appetite::{Appetite, Holds, MARKDOWN, MODULES, Source, Switch};
-use super::{Gateway, Intake, Layout, Preset};
+use super::{Gateway, Intake, Layout, Login, Preset};
 
 pub(super) const PRESET: Preset = Preset {
     name: "opencode",
@@ -18,7 +18,7 @@ pub(super) const PRESET: Preset = Preset {
         native: ".config/opencode",
         inside: "opencode",
         settings: &["opencode.json", "AGENTS.md", "skills", "commands", "agents"],
-        login: &["auth.json"],
+        login: Login::Rewritten(&["auth.json"]),
         account: &[],
     }),
     gateway: Some(Gateway::Provider),

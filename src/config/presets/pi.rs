@@ -2,7 +2,7 @@
 
 use super::appetite::Holds::{Code, KeysExcept};
 use super::appetite::{ANY_KEY, Appetite, Holds, MODULES, Source, Switch};
-use super::{Gateway, Intake, Layout, Preset};
+use super::{Gateway, Intake, Layout, Login, Preset};
 
 pub(super) const PRESET: Preset = Preset {
     name: "pi",
@@ -22,7 +22,7 @@ pub(super) const PRESET: Preset = Preset {
             "skills",
             "prompts",
         ],
-        login: &["auth.json"],
+        login: Login::Rewritten(&["auth.json"]),
         account: &[],
     }),
     gateway: Some(Gateway::Provider),

@@ -170,6 +170,50 @@ fn claude_in_a_container_with_settings_that_it_cannot_write() {
     assert!(stage.model_saw("first words") > before);
 }
 
+/// Each is given a command that saves a made-up key the way that it saves a renewed login.
+#[test]
+#[ignore = "needs the pinned agents and podman: run tests/agents/run"]
+fn what_an_agent_saves_of_its_login_in_a_container_is_there_for_the_next() {
+    for (agent, name, file, save) in [
+        (
+            Pinned::Codex,
+            "codex",
+            "auth.json",
+            r#"echo made-up | "$0" login --with-api-key"#,
+        ),
+        (
+            Pinned::Claude,
+            "claude",
+            ".credentials.json",
+            r#"MCP_CLIENT_SECRET=made-up "$0" mcp add --transport http --client-id a --client-secret a http://localhost"#,
+        ),
+    ] {
+        let mut stage = Stage::new(agent);
+        let _podman = give_container(&mut stage);
+        let sandbox = &stage.sandbox;
+        let own = format!("{name}_saving");
+        let login = sandbox
+            .data_dir()
+            .join("logins/there")
+            .join(&own)
+            .join(file);
+        sandbox.write(&login, "{}");
+        let agents = std::env::var("AGENT_TUI_PINNED_AGENTS").unwrap();
+        let command = [
+            "sh",
+            "-c",
+            save,
+            &format!("{agents}/node_modules/.bin/{name}"),
+        ];
+        sandbox.add_settings(&format!("[agents.{own}]\ncommand = {command:?}"));
+        let run = sandbox.run(&["run", "task", "go", "--runner=there", "--agent", &own]);
+        assert!(
+            fs::read_to_string(login).unwrap().contains("made-up"),
+            "{run:?}"
+        );
+    }
+}
+
 /// The one has a port of its own beside its pipes, and the other files of ours to load.
 #[test]
 #[ignore = "needs the pinned agents and sshd: run tests/agents/run"]

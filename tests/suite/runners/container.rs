@@ -120,7 +120,8 @@ fn tasks_share_a_login_and_no_other_file_that_their_agent_would_obey() {
     let (programs, home) = (repo.home.join("bin"), repo.home.display());
     let codex = format!(
         r#"cd "$CODEX_HOME"; {{ ls; cat auth.json config.toml; }} >{home}/seen
-        for file in auth.json config.toml hooks.json; do echo changed >$file; done"#
+        for file in config.toml hooks.json; do echo changed >$file; done
+        auth=$(readlink -f auth.json); echo changed >$auth.new; mv $auth.new $auth"#
     );
     repo.write(&programs.join("script"), &format!("#!/bin/sh\n{codex}\n"));
     repo.sh_in(&programs, "install script codex");
@@ -136,7 +137,10 @@ fn tasks_share_a_login_and_no_other_file_that_their_agent_would_obey() {
         fs::read_to_string(repo.home.join("seen")).unwrap()
     };
     seen_by("one");
-    assert_eq!(seen_by("two"), "auth.json\nconfig.toml\nchanged\nmine\n");
+    assert_eq!(
+        seen_by("two"),
+        "auth.json\nconfig.toml\nrenewable\nchanged\nmine\n"
+    );
     repo.run(&["fork", "one", "twin"]).assert(0, "");
     assert!(seen_by("twin").contains("hooks.json"));
 
