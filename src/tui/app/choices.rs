@@ -127,6 +127,7 @@ impl App {
                     .chain(self.importable())
                     .collect()
             }
+            Topic::Conversations => self.importable().collect(),
             Topic::Subagents { .. } => {
                 let tree = task.into_iter().flat_map(|task| task.subagent_tree());
                 let services = task.iter().flat_map(|task| &task.services);

@@ -19,7 +19,11 @@ pub struct Menu {
 pub enum Topic {
     TaskList,
     AllTasks,
-    Subagents { is_zoomed: bool },
+    /// Those that agents keep, to import.
+    Conversations,
+    Subagents {
+        is_zoomed: bool,
+    },
     Queue,
     Rules,
     Models,
@@ -42,6 +46,19 @@ pub enum TurnFor {
 }
 
 impl Topic {
+    /// Whether it opens with a filter. In the others, letters are keys.
+    fn is_typed_into(&self) -> bool {
+        !matches!(
+            self,
+            Self::TaskList
+                | Self::Subagents { .. }
+                | Self::Queue
+                | Self::Rules
+                | Self::Turns(_)
+                | Self::Copy(_)
+        )
+    }
+
     /// The keys that it has beyond those of every list.
     pub fn scope(&self) -> Scope {
         match self {
@@ -58,52 +75,49 @@ impl Topic {
 
 impl App {
     pub(super) fn open_menu(&mut self, topic: Topic) -> Option<Overlay> {
-        match &topic {
-            Topic::TaskList | Topic::AllTasks | Topic::Projects | Topic::Palette | Topic::Find => {
-                self.effects.push(Effect::List)
-            }
-            Topic::History => self.effects.push(Effect::LoadSent),
-            Topic::Files => self.effects.push(self.paths_to_load()),
-            Topic::Copy(_) | Topic::Agents(_) => {}
-            Topic::Themes => self.effects.push(Effect::LoadThemes),
-            Topic::Rules => self.effects.push(Effect::LoadRules(self.root().to_owned())),
-            Topic::Models => self.effects.push(Effect::LoadModels {
-                agent: self.agent().to_owned(),
-                refresh: false,
-            }),
-            Topic::Subagents { .. } | Topic::Queue | Topic::Efforts(_) | Topic::Turns(_) => {}
-        }
-        if topic == Topic::AllTasks {
-            self.look_for_conversations(false);
-        }
-        let is_searched = matches!(
-            topic,
-            Topic::Palette
-                | Topic::Files
-                | Topic::History
-                | Topic::Find
-                | Topic::AllTasks
-                | Topic::Models
-                | Topic::Efforts(_)
-                | Topic::Projects
-                | Topic::Themes
-                | Topic::Agents(_)
-        );
+        self.load_for(&topic);
+
         let mut menu = Menu {
+            query: topic.is_typed_into().then(Box::default),
             topic,
             selected: 0,
-            query: is_searched.then(Box::default),
         };
-        if menu.topic == Topic::Themes {
-            self.select(
-                &mut menu,
-                Some(&Choice::Theme(self.config.looks.theme.clone())),
-            );
-        }
-        if menu.topic == Topic::TaskList {
-            self.select(&mut menu, self.current.clone().map(Choice::Task).as_ref());
+        let first = match menu.topic {
+            Topic::Themes => Some(Choice::Theme(self.config.looks.theme.clone())),
+            Topic::TaskList => self.current.clone().map(Choice::Task),
+            _ => None,
+        };
+        if first.is_some() {
+            self.select(&mut menu, first.as_ref());
         }
         Some(Overlay::Menu(menu))
+    }
+
+    /// Asks for what the list is made from.
+    fn load_for(&mut self, topic: &Topic) {
+        let effect = match topic {
+            Topic::AllTasks => {
+                self.look_for_conversations(false);
+                Effect::List
+            }
+            Topic::Conversations => return self.look_for_conversations(true),
+            Topic::TaskList | Topic::Projects | Topic::Palette | Topic::Find => Effect::List,
+            Topic::History => Effect::LoadSent,
+            Topic::Files => self.paths_to_load(),
+            Topic::Themes => Effect::LoadThemes,
+            Topic::Rules => Effect::LoadRules(self.root().to_owned()),
+            Topic::Models => Effect::LoadModels {
+                agent: self.agent().to_owned(),
+                refresh: false,
+            },
+            Topic::Subagents { .. }
+            | Topic::Queue
+            | Topic::Efforts(_)
+            | Topic::Turns(_)
+            | Topic::Copy(_)
+            | Topic::Agents(_) => return,
+        };
+        self.effects.push(effect);
     }
 
     pub fn menu(&self) -> Option<&Menu> {
@@ -267,7 +281,11 @@ impl App {
                 }
                 return None;
             }
-            (Choice::Entrant(entrant), Action::Pick, _) => self.tick_racer(entrant),
+            (Choice::Entrant(entrant), Action::Pick, _) => {
+                self.tick_racer(entrant.clone());
+                menu.query = Some(Box::default());
+                self.select(&mut menu, Some(&Choice::Entrant(entrant)));
+            }
             (_, Action::Open, Topic::Agents(Role::Racer)) if self.is_racing() => return None,
             (_, Action::Open, Topic::Agents(Role::Racer)) => {
                 let key = self.keymap.key(Scope::Racers, Action::Pick);

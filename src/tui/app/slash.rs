@@ -195,8 +195,8 @@ pub const COMMANDS: &[Slash] = &[
         "",
         "Take over an agent's own conversation",
         |app, _| {
-            app.look_for_conversations(true);
-            act(app, Action::ResumeByName)
+            app.overlay = app.open_menu(Topic::Conversations);
+            Ok(())
         },
     ),
     slash("open", "", "Go on in the agent's own TUI", |app, _| {

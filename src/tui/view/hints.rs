@@ -159,6 +159,7 @@ fn in_menu(app: &App, menu: &Menu) -> Vec<Hint> {
         Topic::Models => &[(Open, "choose"), (Refresh, "refresh")],
         Topic::Queue | Topic::Rules if menu.query.is_some() => &[(Open, "go to it")],
         Topic::AllTasks => &[(Open, "open")],
+        Topic::Conversations => &[(Open, "import")],
         Topic::Agents(Role::Racer) => &[(Pick, "tick"), (Open, "go on to the prompt")],
         Topic::Agents(_) => &[(Open, "choose")],
         Topic::Palette => &[(Open, "choose")],

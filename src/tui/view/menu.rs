@@ -115,6 +115,11 @@ fn words(app: &App, topic: &Topic) -> (&'static str, String, &'static str) {
             format!("for {}", model.name),
             "No effort matches.",
         ),
+        Topic::Conversations => (
+            "Import",
+            "from your agents' own history of this project".to_owned(),
+            "None found so far. Each agent is asked in turn.",
+        ),
         Topic::Files => ("Files", none(), "No file matches."),
         Topic::Turns(TurnFor::Diff) => ("Turns", none(), "No turn matches."),
         Topic::Turns(TurnFor::Rewind) => (

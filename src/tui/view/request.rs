@@ -10,8 +10,11 @@ use crate::model::text::headline;
 use crate::model::{Ask, Request, RequestId, Task, ToolKind};
 use crate::tui::app::{App, OpenRequest, Overlay, Target, applies};
 use crate::tui::keymap::{Action, Keymap, Scope};
-use crate::tui::render::{self, Answering, Context, Row, Styled, short_path};
+use crate::tui::render::{self, Answering, Context, Row, Styled, short_name, short_path};
 use crate::tui::theme::Theme;
+
+/// What is left of a name that gives way to the place.
+const NAME_CELLS: usize = 18;
 
 /// The rows of the request last drawn, which can be thousands.
 #[derive(Default)]
@@ -110,18 +113,21 @@ pub fn draw(app: &mut App, area: &mut Rect, cells: &mut Buffer) {
             theme.muted,
         );
     }
-    let mut top_left = title(task, request, theme);
-    let taken = top_left.width() + " in ".len() + paint::cells_beside(&top_right);
-    if let Some(place) = place(
-        task,
-        request,
-        &app.config.places,
-        width.saturating_sub(taken),
-    ) {
-        top_left.push(&format!(" in {place}"), theme.muted);
-    }
+    let room = width.saturating_sub(paint::cells_beside(&top_right) + " in ".len());
+    let with_place = |name_cells| {
+        let title = title(task, request, name_cells, theme);
+        let place = place(
+            task,
+            request,
+            &app.config.places,
+            room.saturating_sub(title.width()),
+        )?;
+        Some(title.and(&format!(" in {place}"), theme.muted))
+    };
     let labels = Labels {
-        top_left,
+        top_left: with_place(width)
+            .or_else(|| with_place(NAME_CELLS))
+            .unwrap_or_else(|| title(task, request, width / 3, theme)),
         top_right,
         bottom_left: hints::line(keys, width, theme),
     };
@@ -183,7 +189,7 @@ fn keys(keymap: &Keymap, request: &Request, open: &OpenRequest, can_answer: bool
     offered.map(hint).collect()
 }
 
-fn title(task: &Task, request: &Request, theme: &Theme) -> Styled {
+fn title(task: &Task, request: &Request, name_cells: usize, theme: &Theme) -> Styled {
     let wish = match &request.ask {
         Ask::Permission { tool, .. } if tool.kind == ToolKind::Other => "wants to use a tool",
         Ask::Permission { tool, .. } => &format!("wants to {}", tool.verb()),
@@ -197,15 +203,18 @@ fn title(task: &Task, request: &Request, theme: &Theme) -> Styled {
     let subagent = subagent
         .map(|name| format!(" › {name}"))
         .unwrap_or_default();
-    Styled::of(&format!("◆ {}", task.name()), theme.attention.bold())
-        .and(
-            &format!(" ({}{subagent})", task.identity.agent),
-            theme.muted,
-        )
-        .and(
-            &format!(" {wish}{}", task.identity.whereabouts()),
-            theme.attention,
-        )
+    Styled::of(
+        &format!("◆ {}", short_name(task.name(), name_cells)),
+        theme.attention.bold(),
+    )
+    .and(
+        &format!(" ({}{subagent})", task.identity.agent),
+        theme.muted,
+    )
+    .and(
+        &format!(" {wish}{}", task.identity.whereabouts()),
+        theme.attention,
+    )
 }
 
 /// Where it would run, in at most `cells`. The card itself names a place that is not the task's.

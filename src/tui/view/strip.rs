@@ -11,8 +11,8 @@ use crate::model::Task;
 use crate::tui::app::{App, Choice, Target};
 use crate::tui::render::{Styled, fit, short_name};
 
-/// What each task gets of its name, for as long as there is room: none, some, all.
-const NAME_CELLS: [usize; 3] = [0, 18, usize::MAX];
+/// What each task gets of its name, for as long as there is room: from none to all.
+const NAME_CELLS: [usize; 4] = [0, 12, 18, usize::MAX];
 
 /// As room runs out, names go and then tasks, the quietest first.
 pub fn draw(app: &App, area: Rect, cells: &mut Buffer) -> super::Targets {

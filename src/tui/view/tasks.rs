@@ -143,7 +143,7 @@ impl Line<'_> {
                     .number
                     .map_or(" ".to_owned(), |number| number.to_string());
                 let left = mark(entry)
-                    .and(&format!("{number} "), theme.muted)
+                    .and(&format!("{number:2}"), theme.muted)
                     .and(&format!("{glyph} "), style);
                 let right = match elapsed(task, app) {
                     Some(elapsed) => Styled::of(&elapsed, theme.muted),

@@ -116,3 +116,23 @@ fn side_question() {
         .update(Update::Across(finding))
         .snapshot("side_question");
 }
+
+#[test]
+fn importing_lists_only_what_is_no_task_yet() {
+    let mut window = Window::working();
+    window
+        .press("/import")
+        .press(ENTER)
+        .shows("None found so far");
+    let conversation = Conversation {
+        agent: "codex".to_owned(),
+        id: "1".to_owned(),
+        title: "Add search".to_owned(),
+        updated: None,
+    };
+    let found = Finding::Conversations("/home/user/shop".into(), Ok(vec![conversation]));
+    window
+        .update(Update::Across(found))
+        .shows("│ › + Add search")
+        .shows("enter import");
+}
