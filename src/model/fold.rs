@@ -3,9 +3,9 @@
 use jiff::Timestamp;
 
 use super::{
-    Delivery, Event, EventKind, GrantScope, MessageId, Phase, Process, Progress, Quota, Spawn,
-    Stage, StepStatus, Subagent, SubagentId, SubagentKind, SubagentStatus, Task, Tokens, Usage,
-    Voice,
+    Delivery, Event, EventKind, GrantScope, ItemId, MessageId, Phase, Process, Progress, Quota,
+    Spawn, Stage, StepStatus, Subagent, SubagentId, SubagentKind, SubagentStatus, Task, Tokens,
+    Usage, Voice,
 };
 
 const UNQUEUED_KEPT: usize = 20;
@@ -142,6 +142,7 @@ impl Task {
                         _ => Phase::Starting,
                     },
                     activity: None,
+                    call: None,
                 };
             }
             Kind::TurnCancelling => self.enter(Phase::Cancelling),
@@ -151,15 +152,23 @@ impl Task {
             }
 
             Kind::TextStarted { voice, .. } if event.subagent.is_none() => {
-                self.set_activity(match voice {
-                    Voice::Reply => "writing".to_owned(),
-                    Voice::Reasoning => "thinking".to_owned(),
-                });
+                let activity = match voice {
+                    Voice::Reply => "writing",
+                    Voice::Reasoning => "thinking",
+                };
+                self.set_activity(activity.to_owned(), None);
             }
-            Kind::ToolStarted { tool, .. } | Kind::ToolUpdated { tool, .. }
+            Kind::ToolStarted { id, tool } | Kind::ToolUpdated { id, tool }
                 if event.subagent.is_none() =>
             {
-                self.set_activity(tool.headline(&self.identity.dir));
+                self.set_activity(tool.headline(&self.identity.dir), Some(id.clone()));
+            }
+            Kind::ToolStatus { id, status } if !status.is_open() => {
+                if let Progress::Running { activity, call, .. } = &mut self.progress
+                    && call.take_if(|call| call == id).is_some()
+                {
+                    *activity = None;
+                }
             }
 
             Kind::RequestRaised { request } => self.requests.push(request.clone()),
@@ -283,9 +292,9 @@ impl Task {
         }
     }
 
-    fn set_activity(&mut self, now: String) {
-        if let Progress::Running { activity, .. } = &mut self.progress {
-            *activity = Some(now);
+    fn set_activity(&mut self, now: String, of: Option<ItemId>) {
+        if let Progress::Running { activity, call, .. } = &mut self.progress {
+            (*activity, *call) = (Some(now), of);
         }
     }
 }

@@ -7,9 +7,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Ask, Capabilities, Event, EventKind, Handover, Message, MessageId, Outcome, ProjectId, Quota,
-    Request, Rule, Settings, Step, Subagent, SubagentId, TaskId, Tokens, Usage, Work, Worktree,
-    text,
+    Ask, Capabilities, Event, EventKind, Handover, ItemId, Message, MessageId, Outcome, ProjectId,
+    Quota, Request, Rule, Settings, Step, Subagent, SubagentId, TaskId, Tokens, Usage, Work,
+    Worktree, text,
 };
 
 /// The fold of a task's events up to `seq`. `task.toml` is a copy of it.
@@ -130,6 +130,9 @@ pub enum Progress {
         since: Timestamp,
         phase: Phase,
         activity: Option<String>,
+        /// The call that the activity speaks of, and ends with.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        call: Option<ItemId>,
     },
     Finished(Outcome),
     Closed,

@@ -141,3 +141,15 @@ fn what_a_filter_found_can_be_acted_on() {
     let queue = window.task().queue.iter().map(|message| &message.text);
     assert!(queue.eq(["one", "three"]));
 }
+
+#[test]
+fn a_call_that_has_ended_is_not_what_the_agent_is_at() {
+    let mut window = Window::working();
+    window
+        .call(shell("make"), "", ToolStatus::Running)
+        .shows("0s · run make");
+    let (id, status) = ("make".into(), ToolStatus::Completed);
+    window
+        .event(EventKind::ToolStatus { id, status })
+        .shows("0s · working");
+}
