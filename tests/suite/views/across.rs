@@ -53,6 +53,10 @@ fn racers_are_ticked_with_space_and_a_race_takes_two() {
     window.press("cod ").shows("[x] codex").picture("racers");
     window.press(ENTER).snapshot("new_race");
     assert!(!window.press(TAB).app.is_racing());
+    window
+        .press("/race codex claude")
+        .press(ENTER)
+        .shows("race: codex, claude");
 }
 
 #[test]

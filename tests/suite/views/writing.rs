@@ -93,9 +93,9 @@ fn commands_are_ours_then_the_agents_with_their_descriptions() {
     window.event(EventKind::CapabilitiesKnown { capabilities });
     window
         .press("/co")
-        .shows("› /copy")
+        .shows("› /context-size")
         .shows("Summarise")
-        .press(DOWN)
+        .press(UP)
         .press(ENTER);
     assert_eq!(window.messages()[1..], ["/compact"]);
     window.press("/mod\r").shows("│ /mode").press("pl\r");

@@ -184,9 +184,12 @@ fn a_race_is_ticked_compared_and_won_in_the_window() {
     let repo = two_agents();
     let mut tui = repo.tui_sized((80, 24), &[]);
     tui.press(CTRL_X).press("R").wait_for("[ ] other");
-    tui.press("q")
-        .send("/race puppet other")
+    tui.press("pup ")
+        .wait_for("[x] puppet")
+        .press("oth ")
         .wait_for("race: puppet, other")
+        .press(ENTER)
+        .wait_for("start the race")
         .send("fix it");
     let racers = [prompted(&repo).0, prompted(&repo).0];
     repo.sh_in(&repo.dir_of("fix-puppet"), "put a.txt 1 mine");
