@@ -91,7 +91,7 @@ pub fn own_tui(launch: &Launch) -> Result<Invocation, Refusal> {
     }
     launch
         .plain_command(args.iter().map(|arg| arg.replace("{id}", id)))
-        .map_err(unavailable)
+        .map_err(Failure::into_refusal)
 }
 
 /// The driver reports `Ready` when it has told all.
@@ -115,17 +115,12 @@ async fn ask(
         for report in reports {
             match report {
                 Report::Ready => connection.stop(),
-                Report::Lost(failure) => result = result.and(Err(unavailable(failure))),
+                Report::Lost(failure) => result = result.and(Err(failure.into_refusal())),
                 report => on_report(report)?,
             }
         }
     }
     result
-}
-
-fn unavailable(failure: Failure) -> Refusal {
-    let cause = failure.cause.map(|cause| format!("\n{cause}"));
-    RefusalCode::AgentUnavailable.because(failure.message + &cause.unwrap_or_default())
 }
 
 impl Launch {

@@ -2,6 +2,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::{Refusal, RefusalCode};
+
 /// Why a turn failed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Failure {
@@ -76,6 +78,17 @@ impl Failure {
     pub fn caused_by(self, cause: &str) -> Self {
         let cause = Some(cause.trim().to_owned()).filter(|cause| !cause.is_empty());
         Self { cause, ..self }
+    }
+
+    /// For work outside any turn, to which the remedy would not apply.
+    pub fn into_refusal(self) -> Refusal {
+        RefusalCode::AgentUnavailable.because(
+            Self {
+                remedy: None,
+                ..self
+            }
+            .to_string(),
+        )
     }
 
     pub fn remedied_by(self, remedy: impl Into<String>) -> Self {

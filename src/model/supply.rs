@@ -84,8 +84,13 @@ impl Supply {
     /// What to tell a user who would expect it to work.
     pub fn complaint(&self) -> Option<String> {
         matches!(self.standing, Standing::Unsupported | Standing::Faulty).then(|| {
+            let verb = if self.kind == SupplyKind::Instructions {
+                "are"
+            } else {
+                "is"
+            };
             format!(
-                "The {} ({}) is not in use: {}.",
+                "The {} ({}) {verb} not in use: {}.",
                 self.label(),
                 self.origin,
                 self.detail.trim_end_matches('.')

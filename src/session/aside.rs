@@ -2,25 +2,24 @@
 //!
 //! It has a process and a conversation of its own, which is not kept, and may only read.
 
-use jiff::Timestamp;
 use serde::Deserialize;
 use tokio::task::block_in_place;
 
 use super::brief::shortened;
 use super::manager::Shared;
 use super::permissions::{Finding, Judge};
+use super::probe::probe;
 use super::{Manager, rulebook};
-use crate::agent::{self, Instruction, Launch, Report, Verdict};
+use crate::agent::{self, Launch};
 use crate::model::text::fenced;
 use crate::model::{
-    Answer, Ask, Changes, Command, Comment, CommentId, Entrant, FileContent, FilePath, History,
-    Message, Mode, Opinion, Outcome, Refusal, RefusalCode, ReviewCommand, Scope, Side, Task, Tool,
+    Changes, Command, Comment, CommentId, Entrant, FileContent, FilePath, Message, Opinion,
+    Refusal, RefusalCode, ReviewCommand, Scope, Side, Task, Tool,
 };
 
 const PATCH_BYTES: usize = 300 * 1024;
 const FINDINGS_KEPT: usize = 100;
 const QUOTED_LINES: usize = 20;
-const ONLY_READING: &str = "You may only read here. Answer with what you have.";
 
 #[derive(Deserialize)]
 struct Point {
@@ -206,62 +205,13 @@ impl Shared {
             home: &self.config.places.home,
         };
         let only_reads = |tool: &Tool| block_in_place(|| judge.judge(tool)) == Finding::ReadOnly;
-        let reason = || ONLY_READING.to_owned();
+
         launch.is_passing = true;
         let launch = self.sign_in(task, launch).await?;
-        let (mut connection, mut said) = (agent::connect(launch), History::default());
-        let (mut outcome, mut message) = (None, Some(Message::new(prompt, Timestamp::now())));
-        while let Some(reports) = connection.reports().await {
-            for report in reports {
-                match report {
-                    Report::Ready if let Some(message) = message.take() => {
-                        connection.instruct(Instruction::Prompt {
-                            message,
-                            mode: Mode::Safe,
-                        });
-                    }
-                    Report::Asked {
-                        id: request, ask, ..
-                    } => {
-                        let answer = match ask {
-                            Ask::Permission { tool, .. } if only_reads(&tool) => Answer::Allow,
-                            _ => Answer::Deny {
-                                reason: Some(reason()),
-                            },
-                        };
-                        connection.instruct(Instruction::Answer { request, answer });
-                    }
-                    Report::Screen {
-                        id: request, tool, ..
-                    } => {
-                        let verdict = match only_reads(&tool) {
-                            true => Verdict::Pass,
-                            false => Verdict::Deny { reason: reason() },
-                        };
-                        connection.instruct(Instruction::Screened { request, verdict });
-                    }
-                    Report::Event(None, kind) => {
-                        said.apply(&task.next_event(Timestamp::now(), None, kind))
-                    }
-                    Report::TurnEnded(ended) => outcome = outcome.or(Some(ended)),
-                    Report::Lost(failure) => outcome = outcome.or(Some(failure.into())),
-                    _ => {}
-                }
-            }
-            if outcome.is_some() {
-                connection.stop();
-            }
-        }
-        match outcome {
-            Some(Outcome::Failed { failure }) => {
-                let cause = failure
-                    .cause
-                    .map(|cause| format!("\n{cause}"))
-                    .unwrap_or_default();
-                Err(RefusalCode::AgentUnavailable.because(failure.message + &cause))
-            }
-            _ => Ok(said.main.reply().unwrap_or_default().to_owned()),
-        }
+        let heard = probe(agent::connect(launch), Some(prompt), only_reads).await;
+        heard
+            .failure
+            .map_or(Ok(heard.reply), |failure| Err(failure.into_refusal()))
     }
 }
 

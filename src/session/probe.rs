@@ -7,6 +7,8 @@ use crate::model::{
     Answer, Ask, EventKind, Failure, Message, Mode, ModelInfo, Outcome, Tool, Voice,
 };
 
+const ONLY_READING: &str = "You may only read here. Answer with what you have.";
+
 #[derive(Default)]
 pub(super) struct Heard {
     pub models: Vec<ModelInfo>,
@@ -37,16 +39,23 @@ pub(super) async fn probe(
                 Report::Asked { id, ask, .. } => {
                     let answer = match ask {
                         Ask::Permission { tool, .. } if allows(&tool) => Answer::Allow,
-                        _ => Answer::Deny { reason: None },
+                        _ => Answer::Deny {
+                            reason: Some(ONLY_READING.to_owned()),
+                        },
                     };
                     agent.instruct(Instruction::Answer {
                         request: id,
                         answer,
                     });
                 }
-                Report::Screen { id, .. } => agent.instruct(Instruction::Screened {
+                Report::Screen { id, tool, .. } => agent.instruct(Instruction::Screened {
                     request: id,
-                    verdict: Verdict::Ask,
+                    verdict: match allows(&tool) {
+                        true => Verdict::Pass,
+                        false => Verdict::Deny {
+                            reason: ONLY_READING.to_owned(),
+                        },
+                    },
                 }),
                 Report::Event(None, EventKind::ModelUsed { model }) => heard.model = Some(model),
                 Report::Event(
@@ -63,6 +72,11 @@ pub(super) async fn probe(
                     if reply.as_ref() == Some(&id) =>
                 {
                     heard.reply += &text
+                }
+                Report::Event(None, EventKind::TextReplaced { id, text })
+                    if reply.as_ref() == Some(&id) =>
+                {
+                    heard.reply = text
                 }
                 Report::TurnEnded(Outcome::Failed { failure }) | Report::Lost(failure) => {
                     heard.failure.get_or_insert(failure);

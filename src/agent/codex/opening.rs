@@ -115,30 +115,35 @@ impl Codex {
                 self.setup.model = default.map(|model| model_info(model).id);
                 self.setup.catalogue = models.iter().map(model_info).collect();
                 out.report(Report::Catalogue(self.setup.catalogue.clone()));
-                // A resumed thread keeps its last model and effort unless it is given a model.
-                if self.launch.conversation.is_none() || self.launch.settings.model.is_some() {
-                    return self.open_thread(self.launch.settings.model.clone(), out);
+                // A resumed thread keeps its last model, effort and speed unless it is given others.
+                if self.launch.conversation.is_none() {
+                    return self.open_thread(None, None, out);
                 }
                 (Opening::ReadConfig, "config/read", json!({"cwd": dir}))
             }
             Opening::ReadConfig => {
                 let configured = answer["config"]["model"].some_text().map(str::to_owned);
-                return self.open_thread(configured.or(self.setup.model.clone()), out);
+                let tier = answer["config"]["service_tier"]
+                    .some_text()
+                    .unwrap_or("default");
+                return self.open_thread(configured.or(self.setup.model.clone()), Some(tier), out);
             }
             Opening::OpenThread => return self.on_opened(&answer, out),
         };
         self.rpc.request(Call::Opening(next), method, params, out);
     }
 
-    fn open_thread(&mut self, model: Option<String>, out: &mut Outbox) {
+    /// `model` and `tier` are for where the task has made no choice.
+    fn open_thread(&mut self, model: Option<String>, tier: Option<&str>, out: &mut Outbox) {
+        let model = self.launch.settings.model.clone().or(model);
         // With a writable sandbox here, it would mark the project trusted in the user's config.
         let mut params = json!({"cwd": self.launch.dir, "sandbox": "read-only", "model": model});
         params["config"]["tools.update_plan.enabled"] = true.into();
         if let Some(tokens) = self.launch.settings.context {
             params["config"]["model_context_window"] = tokens.into();
         }
-        if self.launch.settings.fast {
-            params["serviceTier"] = FAST.into();
+        if let Some(tier) = self.launch.settings.fast.then_some(FAST).or(tier) {
+            params["serviceTier"] = tier.into();
         }
         super::kit::deliver(&self.launch.kit, &mut params);
         let method = match &self.launch.conversation {
