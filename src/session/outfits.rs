@@ -134,7 +134,7 @@ impl Manager {
         profile: Option<&str>,
     ) -> Result<(String, Settings), Refusal> {
         let chosen = self.config().profiles.choose(profile)?;
-        let (usual, last) = super::registry::defaults(&self.shared.store, self.config(), root);
+        let (usual, last) = super::projects::defaults(&self.shared.store, self.config(), root);
         let agent = agent
             .or(chosen.and_then(|it| it.agent.as_deref()))
             .unwrap_or(&usual)

@@ -1,7 +1,7 @@
 //! Makes a task, under a name that is unique in its project.
 
 use super::manager::Shared;
-pub(super) use super::projects::defaults;
+
 use super::scribe::Scribe;
 use super::{models, projects, rulebook};
 use crate::config::Runners;

@@ -202,20 +202,26 @@ fn a_task_keeps_its_project_if_the_list_of_projects_is_lost() {
 #[test]
 fn a_model_that_the_agent_refuses_is_not_the_next_tasks() {
     let sandbox = Sandbox::new();
-    let model_of = |name: &str| {
-        let tasks = sandbox.tasks();
-        tasks.iter().find(|it| it["name"] == name).unwrap()["model"].clone()
+    let launch = |args: &[&str], model: &str| {
+        let (run, agent) = (sandbox.spawn(args, b""), sandbox.puppet());
+        agent.handshake();
+        let request = agent.expect("session/set_model");
+        assert_eq!(request["params"]["modelId"], model);
+        (run, agent, request["id"].clone())
     };
-    sandbox.converse(&["run", "a", "go", "--model", "good"], "ok");
-    sandbox.converse(&["run", "b", "go"], "ok");
-    assert_eq!(model_of("b"), "good");
+    for args in [
+        &["run", "a", "go", "--model", "good"][..],
+        &["run", "b", "go"],
+    ] {
+        let (run, mut agent, id) = launch(args, "good");
+        agent.send(json!({"id": id, "result": {}}));
+        agent.expect_prompt();
+        agent.reply("ok");
+        Finished::from(run).assert(0, "");
+    }
 
-    let run = sandbox.spawn(&["run", "c", "go", "--model", "typo"], b"");
-    let agent = sandbox.puppet();
-    agent.handshake();
-    let id = &agent.expect("session/prompt")["id"];
+    let (run, agent, id) = launch(&["run", "c", "go", "--model", "typo"], "typo");
     agent.send(json!({"id": id, "error": {"code": -32602, "message": "No such model"}}));
     Finished::from(run).assert(1, "No such model");
-    sandbox.converse(&["run", "d", "go"], "ok");
-    assert!(model_of("d").is_null());
+    sandbox.converse(&["run", "d", "go"], "ok").assert(0, "");
 }

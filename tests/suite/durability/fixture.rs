@@ -131,6 +131,7 @@ fn a_data_directory_in_format_1_opens_whole() {
         (listing.tasks.len(), listing.problems),
         (3 + RECORDED.len(), Vec::new())
     );
+    assert_eq!(store.projects().unwrap().len(), 1);
     for task in &listing.tasks {
         let files = store.task(&task.id);
         let text_of = |name| fs::read_to_string(files.path().join(name)).unwrap();
@@ -160,7 +161,6 @@ fn a_data_directory_in_format_1_opens_whole() {
             ""
         );
     }
-    assert_eq!(store.projects().unwrap().len(), 1);
 
     let crashed = sandbox.run(&["show", "crashed"]).stdout;
     assert!(crashed.starts_with("interrupted") && crashed.contains("queued 1 (paused)"));
