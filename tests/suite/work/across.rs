@@ -180,16 +180,13 @@ fn a_race_goes_on_without_its_dropouts_and_landing_one_archives_the_rest() {
 }
 
 #[test]
-fn a_race_is_ticked_compared_and_won_in_the_window() {
+fn a_race_is_started_compared_and_won_in_the_window() {
     let repo = two_agents();
     let mut tui = repo.tui_sized((80, 24), &[]);
     tui.press(CTRL_X).press("R").wait_for("[ ] other");
-    tui.press("pup ")
-        .wait_for("[x] puppet")
-        .press("oth ")
+    tui.press(ESC)
+        .send("/race puppet other")
         .wait_for("race: puppet, other")
-        .press(ENTER)
-        .wait_for("start the race")
         .send("fix it");
     let racers = [prompted(&repo).0, prompted(&repo).0];
     repo.sh_in(&repo.dir_of("fix-puppet"), "put a.txt 1 mine");
