@@ -99,7 +99,7 @@ fn list(tasks: &[Task], which: impl Fn(&Service) -> bool, as_json: bool) -> io::
         return console::json(&mut io::stdout(), &listed);
     }
     if listed.is_empty() {
-        console::note("No service has been started.");
+        console::note("No service is running.");
         return Ok(());
     }
     let row = |&Listed { task, service: it }: &Listed| {

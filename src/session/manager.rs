@@ -11,13 +11,12 @@ use tokio::sync::{broadcast, mpsc, oneshot, watch};
 use super::Machine;
 use super::actor::{self, Actor, Inbox, Letter};
 use super::following::Following;
-use super::{SourcedRule, images, models, projects, rulebook};
+use super::{SourcedRule, images, projects, rulebook};
 use crate::agent;
 use crate::config::Config;
 use crate::model::Outcome;
 use crate::model::{
-    Capabilities, Command, Event, History, ModelInfo, ProjectId, Refusal, RefusalCode, Settings,
-    Task, TaskId,
+    Capabilities, Command, Event, History, ProjectId, Refusal, RefusalCode, Settings, Task, TaskId,
 };
 use crate::runner::locked;
 use crate::store::{DraftOf, Listing, Reach, Store, StoreError};
@@ -256,26 +255,6 @@ impl Manager {
         is_open: bool,
     ) -> Result<(), Refusal> {
         agent::check_native_schema(self.config().agents.get(agent)?, schema, is_open)
-    }
-
-    /// The agent's models as last heard, and whether it is time to ask again.
-    pub fn models(&self, agent: &str) -> (Vec<ModelInfo>, bool) {
-        (
-            models::cached(&self.shared.store, agent),
-            (self.config().agents.get(agent))
-                .is_ok_and(|it| models::is_stale(&self.shared.store, it)),
-        )
-    }
-
-    /// Launches the agent to ask, and sends it no prompt.
-    pub fn refresh_models(
-        &self,
-        agent: &str,
-    ) -> impl Future<Output = Result<Vec<ModelInfo>, Refusal>> + use<> {
-        let (shared, agent) = (self.shared.clone(), agent.to_owned());
-        self.spawn(async move {
-            models::refresh(&shared.store, shared.config.agents.get(&agent)?).await
-        })
     }
 
     pub fn paste_image(&self) -> impl Future<Output = Result<PathBuf, Refusal>> + use<> {

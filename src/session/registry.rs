@@ -78,7 +78,7 @@ pub(super) fn create(shared: &Shared, id: &TaskId, mut new: NewTask) -> Result<(
     capabilities.check(new.settings.mode, !rules.deny.is_empty(), &new.agent)?;
 
     let (listed, model) = (
-        models::to_judge_by(store, agent),
+        models::to_judge_by(store, agent, runner),
         new.settings.model.as_ref().or(agent.model.as_ref()),
     );
     Range {

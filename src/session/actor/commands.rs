@@ -135,7 +135,7 @@ impl Actor<'_> {
                 self.read_rules()?;
                 let agent = config.agents.get(&task.agent)?;
                 let (models, declared) = (
-                    models::to_judge_by(store, agent),
+                    models::to_judge_by(store, agent, models::runner_of(&task)),
                     agent::capabilities(agent),
                 );
                 self.machine()

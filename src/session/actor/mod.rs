@@ -396,11 +396,11 @@ impl<'a> Actor<'a> {
             (Effect::Instruct(_) | Effect::Stop, None) => {}
             // Not worth stopping a turn for; a disk that is really full fails the log next.
             (Effect::SaveDiagnostics(text), _) => drop(self.files.save_diagnostics(&text)),
-            (Effect::SaveCatalogue(models), _) => drop(
-                self.shared
-                    .store
-                    .save_models(&self.machine.task().identity.agent, &models),
-            ),
+            (Effect::SaveCatalogue(models), _) => {
+                let task = &self.machine.task().identity;
+                let key = super::models::key(&task.agent, super::models::runner_of(task));
+                self.shared.store.save_models(&key, &models).ok();
+            }
         }
     }
 

@@ -32,6 +32,7 @@ pub enum Effect {
     SaveTheme(String),
     LoadModels {
         agent: String,
+        runner: String,
         refresh: bool,
     },
     PasteImage(DraftOf),

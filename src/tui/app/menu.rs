@@ -106,10 +106,7 @@ impl App {
             Topic::Files => self.paths_to_load(),
             Topic::Themes => Effect::LoadThemes,
             Topic::Rules => Effect::LoadRules(self.root().to_owned()),
-            Topic::Models => Effect::LoadModels {
-                agent: self.agent().to_owned(),
-                refresh: false,
-            },
+            Topic::Models => self.models_to_load(self.agent(), false),
             Topic::Subagents { .. }
             | Topic::Queue
             | Topic::Efforts(_)
@@ -174,10 +171,9 @@ impl App {
                 self.select(&mut menu, choice.as_ref());
             }
             (Some(Action::Everywhere), ..) => self.switch_search_scope(),
-            (Some(Action::Refresh), ..) => self.effects.push(Effect::LoadModels {
-                agent: self.agent().to_owned(),
-                refresh: true,
-            }),
+            (Some(Action::Refresh), ..) => {
+                self.effects.push(self.models_to_load(self.agent(), true))
+            }
             (Some(action), _, Some(choice)) => return self.on_choice(action, choice, menu),
             (Some(_), _, None) => {}
             (None, ..) => {

@@ -1,6 +1,6 @@
 //! Where a task that has not been started yet is to run.
 
-use super::App;
+use super::{App, Effect};
 use crate::config::{Runner, Runners};
 
 impl App {
@@ -18,6 +18,20 @@ impl App {
             .get(self.new_runner_name())
             .ok()
             .flatten()
+    }
+
+    /// From where the task in view runs, or the new one will.
+    pub(super) fn models_to_load(&self, agent: &str, refresh: bool) -> Effect {
+        let runner = match self.entry().map(|it| &it.task.identity.placement) {
+            Some(placement) => placement.as_ref().map_or(Runners::HOST, |it| &it.runner),
+            None => self.new_runner_name(),
+        };
+        let (agent, runner) = (agent.to_owned(), runner.to_owned());
+        Effect::LoadModels {
+            agent,
+            runner,
+            refresh,
+        }
     }
 
     /// With no name, the next that the profile allows.

@@ -91,9 +91,14 @@ impl Window {
                             .map(Update::Rules),
                     )
                 }),
-                Effect::LoadModels { agent, refresh } => drop(tokio::spawn(load_models(
+                Effect::LoadModels {
+                    agent,
+                    runner,
+                    refresh,
+                } => drop(tokio::spawn(load_models(
                     self.manager.clone(),
                     agent,
+                    runner,
                     refresh,
                     self.results.clone(),
                 ))),
@@ -174,6 +179,7 @@ fn or_failed(update: Result<Update, Refusal>) -> Update {
 async fn load_models(
     manager: Manager,
     agent: String,
+    runner: String,
     refresh: bool,
     results: mpsc::UnboundedSender<Update>,
 ) {
@@ -182,14 +188,14 @@ async fn load_models(
             .send(Update::Models(agent.clone(), Catalogue { models, remark }))
             .ok()
     };
-    let (reader, name) = (manager.clone(), agent.clone());
-    let (known, is_stale) = tokio::task::spawn_blocking(move || reader.models(&name))
+    let (reader, name, place) = (manager.clone(), agent.clone(), runner.clone());
+    let (known, is_stale) = tokio::task::spawn_blocking(move || reader.models(&name, &place))
         .await
         .unwrap_or_default();
     let asks = refresh || is_stale;
     show(known.clone(), asks.then(|| format!("asking {agent}…")));
     if asks {
-        match manager.refresh_models(&agent).await {
+        match manager.refresh_models(&agent, &runner).await {
             Ok(models) => show(models, None),
             Err(refusal) => show(known, Some(refusal.message)),
         };

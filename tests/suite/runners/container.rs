@@ -37,6 +37,14 @@ pub(super) fn wait_until_empty(podman: &Podman) {
     });
 }
 
+/// A script in its place, which the container finds.
+fn install_codex(repo: &Repo, codex: &str) {
+    let programs = repo.home.join("bin");
+    repo.write(&programs.join("script"), &format!("#!/bin/sh\n{codex}\n"));
+    repo.sh_in(&programs, "install script codex");
+    repo.add_settings(&format!("env.PATH = '{}:/usr/bin'", programs.display()));
+}
+
 /// Runs it as the agent could. Returns what it printed, whether or not it succeeded.
 fn inside(repo: &Repo, name: &str, script: &str) -> String {
     let run = repo.spawn(&["run", name, "go"], b"");
@@ -117,15 +125,13 @@ fn whatever_it_does_to_git_only_its_own_branch_comes_home() {
 #[ignore = "needs podman: run tests/agents/run"]
 fn tasks_share_a_login_and_no_other_file_that_their_agent_would_obey() {
     let (repo, podman) = repo(IMAGE, "");
-    let (programs, home) = (repo.home.join("bin"), repo.home.display());
+    let home = repo.home.display();
     let codex = format!(
         r#"cd "$CODEX_HOME"; {{ ls; cat auth.json config.toml; }} >{home}/seen
         for file in config.toml hooks.json; do echo changed >$file; done
         auth=$(readlink -f auth.json); echo changed >$auth.new; mv $auth.new $auth"#
     );
-    repo.write(&programs.join("script"), &format!("#!/bin/sh\n{codex}\n"));
-    repo.sh_in(&programs, "install script codex");
-    repo.add_settings(&format!("env.PATH = '{}:/usr/bin'", programs.display()));
+    install_codex(&repo, &codex);
     for file in ["auth.json", "config.toml", "history.jsonl"] {
         repo.write(
             &repo.data_dir().join("logins/box/codex").join(file),
@@ -280,13 +286,11 @@ fn a_port_is_forwarded_from_one_with_no_network() {
 #[ignore = "needs podman: run tests/agents/run"]
 fn a_login_is_made_once_inside_and_serves_every_task() {
     let (repo, podman) = repo(IMAGE, "");
-    let (programs, home) = (repo.home.join("bin"), repo.home.display());
+    let home = repo.home.display();
     let codex = format!(
         r#"if [ "$1" = login ]; then read -r key; echo $key >"$CODEX_HOME/auth.json"; else cat "$CODEX_HOME/auth.json" >>{home}/used; fi"#
     );
-    repo.write(&programs.join("script"), &format!("#!/bin/sh\n{codex}\n"));
-    repo.sh_in(&programs, "install script codex");
-    repo.add_settings(&format!("env.PATH = '{}:/usr/bin'", programs.display()));
+    install_codex(&repo, &codex);
     let mut login = repo.tui(&["runner", "login", "box", "--agent", "codex"]);
     assert_eq!(login.write("typed\r").exit_code(), 0);
     for name in ["one", "two"] {

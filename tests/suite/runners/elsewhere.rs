@@ -198,3 +198,26 @@ fn a_key_that_is_passed_there_is_masked() {
     );
     assert_eq!(run.assert(0, "").stdout.trim_end(), "It is [secret]");
 }
+
+#[test]
+fn a_runners_models_are_those_of_the_agent_there() {
+    let repo = repo(r#"echo "$WHERE" >~/asked"#);
+    repo.add_settings(&format!(
+        "[runners.farm]\nkind = 'command'\ncommand = ['/usr/bin/env', 'WHERE=farm', 'HOME={}']",
+        repo.home.display()
+    ));
+    let (window, name) = (repo.window(), "puppet");
+    let listed = window
+        .runtime
+        .spawn(window.manager.refresh_models(name, "farm"));
+    let agent = repo.puppet();
+    agent.send(json!({"id": agent.expect("initialize")["id"], "result": {}}));
+    let models =
+        json!({"currentModelId": "far", "availableModels": [{"modelId": "far", "name": "Far"}]});
+    let session = json!({"sessionId": "one", "models": models});
+    agent.send(json!({"id": agent.expect("session/new")["id"], "result": session}));
+    window.runtime.block_on(listed).unwrap().unwrap();
+    assert_eq!(repo.sh("cat ~/asked"), "farm");
+    let count = |runner| window.manager.models(name, runner).0.len();
+    assert_eq!(["farm", "host"].map(count), [1, 0]);
+}

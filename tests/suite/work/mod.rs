@@ -157,7 +157,7 @@ impl Repo {
 
 pub struct Window {
     pub manager: Manager,
-    runtime: Runtime,
+    pub runtime: Runtime,
 }
 
 impl Window {

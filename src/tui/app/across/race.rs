@@ -46,10 +46,7 @@ impl App {
         let racers = &mut self.across.racers;
         if racers.extract_if(.., |it| *it == entrant).count() == 0 {
             let agent = racers.push_mut(entrant).agent.clone();
-            self.effects.push(Effect::LoadModels {
-                agent,
-                refresh: false,
-            });
+            self.effects.push(self.models_to_load(&agent, false));
         }
     }
 
