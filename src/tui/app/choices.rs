@@ -128,7 +128,7 @@ impl App {
                     .collect()
             }
             Topic::Conversations => self.importable().collect(),
-            Topic::Subagents { .. } => {
+            Topic::Subagents { .. } | Topic::FindSubagent => {
                 let tree = task.into_iter().flat_map(|task| task.subagent_tree());
                 let services = task.iter().flat_map(|task| &task.services);
                 services
@@ -228,7 +228,16 @@ impl App {
                         format!("{} {}", model.id, model.name)
                     }),
             ),
-            Choice::Effort(name) | Choice::Theme(name) => Some(name.clone()),
+            Choice::Effort(name) | Choice::Theme(name) | Choice::Service(name) => {
+                Some(name.clone())
+            }
+            Choice::Subagent(id) => task.and_then(|task| task.subagent(id)).map(|it| {
+                format!(
+                    "{} {}",
+                    it.spawn.description,
+                    it.spawn.role.as_deref().unwrap_or_default()
+                )
+            }),
             Choice::Project(status) => Some(format!(
                 "{} {}",
                 status.project.name,
@@ -250,8 +259,6 @@ impl App {
             }
             // Their lists have no filter, or one of their own.
             Choice::Settled(_)
-            | Choice::Subagent(_)
-            | Choice::Service(_)
             | Choice::File(_)
             | Choice::Sent(_)
             | Choice::Hit(_)

@@ -24,6 +24,8 @@ pub enum Topic {
     Subagents {
         is_zoomed: bool,
     },
+    /// The rows of that pane, to find one by its name.
+    FindSubagent,
     Queue,
     Rules,
     Models,
@@ -108,6 +110,7 @@ impl App {
             Topic::Rules => Effect::LoadRules(self.root().to_owned()),
             Topic::Models => self.models_to_load(self.agent(), false),
             Topic::Subagents { .. }
+            | Topic::FindSubagent
             | Topic::Queue
             | Topic::Efforts(_)
             | Topic::Turns(_)
@@ -162,6 +165,9 @@ impl App {
                 self.select(&mut menu, None);
             }
             (Some(Action::Filter), Topic::TaskList, _) => return self.open_menu(Topic::AllTasks),
+            (Some(Action::Filter), Topic::Subagents { .. }, Some(_)) => {
+                return self.open_menu(Topic::FindSubagent);
+            }
             (Some(Action::Filter), Topic::Queue | Topic::Rules | Topic::Turns(_), _) => {
                 menu.query = Some(Box::default())
             }
@@ -193,6 +199,11 @@ impl App {
         mut menu: Menu,
     ) -> Option<Overlay> {
         match (choice, action, &mut menu.topic) {
+            (choice, Action::Open, Topic::FindSubagent) => {
+                (menu.topic, menu.query) = (Topic::Subagents { is_zoomed: false }, None);
+                self.select(&mut menu, Some(&choice));
+            }
+            (_, _, Topic::FindSubagent) => {}
             (Choice::Task(id), Action::Open, _) => {
                 self.show(Some(id));
                 return None;

@@ -158,6 +158,7 @@ fn in_menu(app: &App, menu: &Menu) -> Vec<Hint> {
     let meanings: &[(Action, &'static str)] = match &menu.topic {
         Topic::Models => &[(Open, "choose"), (Refresh, "refresh")],
         Topic::Queue | Topic::Rules if menu.query.is_some() => &[(Open, "go to it")],
+        Topic::FindSubagent => &[(Open, "go to it")],
         Topic::AllTasks => &[(Open, "open")],
         Topic::Conversations => &[(Open, "import")],
         Topic::Agents(Role::Racer) => &[(Pick, "tick"), (Open, "go on to the prompt")],
@@ -201,6 +202,7 @@ fn in_menu(app: &App, menu: &Menu) -> Vec<Hint> {
         Topic::Subagents { is_zoomed } => &[
             (Open, if *is_zoomed { "unzoom" } else { "zoom" }),
             (Stop, "stop"),
+            (Filter, "filter"),
         ],
         Topic::Queue => &[
             (Resume, "resume"),

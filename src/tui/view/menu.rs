@@ -86,6 +86,7 @@ fn words(app: &App, topic: &Topic) -> (&'static str, String, &'static str) {
         Topic::TaskList | Topic::AllTasks | Topic::Subagents { .. } => {
             ("Tasks", none(), "No task matches.")
         }
+        Topic::FindSubagent => ("Subagents, commands and services", none(), "None matches."),
         Topic::Queue => {
             let is_paused = app.entry().is_some_and(|entry| entry.task.queue_paused);
             (
@@ -329,6 +330,14 @@ fn describe(app: &App, choice: &Choice) -> Option<(Styled, String)> {
             plain(&status.project.name),
             app.config.places.abbreviate(&status.project.path),
         ),
-        Choice::Settled(_) | Choice::Subagent(_) | Choice::Service(_) => return None,
+        Choice::Subagent(id) => {
+            let spawn = &app.entry()?.task.subagent(id)?.spawn;
+            (
+                plain(&headline(&spawn.description)),
+                spawn.role.clone().unwrap_or_default(),
+            )
+        }
+        Choice::Service(name) => (plain(name), "service".to_owned()),
+        Choice::Settled(_) => return None,
     })
 }

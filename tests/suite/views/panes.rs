@@ -66,6 +66,22 @@ fn delegating() -> Window {
 }
 
 #[test]
+fn a_subagent_is_found_by_name_and_then_has_the_keys() {
+    let mut window = delegating();
+    window
+        .press(CTRL_X)
+        .press("a")
+        .press("/")
+        .press("npm run")
+        .shows("enter go to it");
+    window.press(ENTER).press("x");
+    let stopping = EventKind::SubagentStopping {
+        id: "npm run dev".into(),
+    };
+    assert!(window.log.iter().any(|event| event.kind == stopping));
+}
+
+#[test]
 fn subagents() {
     let mut window = delegating();
     window.snapshot("subagents_beside");
