@@ -26,6 +26,17 @@ pub(super) fn parse(url: &str) -> Result<Url, String> {
 /// A redirect to another host, port or scheme is returned and not followed, so no key, prompt or
 /// unapproved request goes there.
 pub(super) fn client(url: &Url) -> Result<Client, String> {
+    let origin = url.origin();
+    let redirects = Policy::custom(move |attempt| {
+        match attempt.url().origin() == origin && attempt.previous().len() <= MOST_REDIRECTS {
+            true => attempt.follow(),
+            false => attempt.stop(),
+        }
+    });
+    client_with(redirects, url)
+}
+
+pub(super) fn client_with(redirects: Policy, url: &Url) -> Result<Client, String> {
     // It fails only if an earlier client has done it.
     #[expect(
         deprecated,
@@ -34,13 +45,6 @@ pub(super) fn client(url: &Url) -> Result<Client, String> {
     rustls::crypto::ring::default_provider()
         .install_default()
         .ok();
-    let origin = url.origin();
-    let redirects = Policy::custom(move |attempt| {
-        match attempt.url().origin() == origin && attempt.previous().len() <= MOST_REDIRECTS {
-            true => attempt.follow(),
-            false => attempt.stop(),
-        }
-    });
     let mut builder = Client::builder()
         .user_agent(concat!("agent-tui/", env!("CARGO_PKG_VERSION")))
         .connect_timeout(CONNECT_PATIENCE)

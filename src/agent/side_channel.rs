@@ -4,7 +4,7 @@
 //! `{"served": PATH, "body": JSON}`, or `{"served": PATH, "failure": TEXT, "status": CODE}`.
 //!
 //! The password stays here and in the agent's environment. No call goes through a proxy, or
-//! follows a redirect away from the one address.
+//! follows a redirect.
 
 use std::io;
 use std::net::Ipv4Addr;
@@ -12,6 +12,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use reqwest::header::CONNECTION;
+use reqwest::redirect::Policy;
 use reqwest::{Response, StatusCode};
 use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt;
@@ -102,7 +103,7 @@ impl SideChannel {
 
         let (outlet, messages) = mpsc::channel(MESSAGES_WAITING);
         let origin = format!("http://{}:{}", Ipv4Addr::LOCALHOST, forward.port());
-        let http = http::parse(&origin).and_then(|url| http::client(&url));
+        let http = http::parse(&origin).and_then(|url| http::client_with(Policy::none(), &url));
         let client = Arc::new(Client {
             server,
             http: http.map_err(io::Error::other)?,
