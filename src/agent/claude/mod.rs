@@ -384,7 +384,10 @@ impl Claude {
                 .unwrap_or("its model has none, or it is at its limit");
             out.notice(
                 Level::Warning,
-                &format!("That turn was not in fast mode: {}.", why.replace('_', " ")),
+                &format!(
+                    "That turn was not in fast mode: {}. Choose another model, or turn it off.",
+                    why.replace('_', " ")
+                ),
             );
         }
         usage::on_result(result, out);

@@ -109,7 +109,9 @@ impl Claude {
         if let Some(mode) = offer["current_permission_mode"].some_text() {
             self.modes.on_announced(mode, &mut self.controls, out);
         }
-        if self.launch.conversation.is_some() && !names_a_model(&self.launch) {
+        // Asked for fast mode and no model, it picks one that has it, which its default may not.
+        let is_fast = self.launch.settings.fast && offer["fast_mode_state"] == "on";
+        if self.launch.conversation.is_some() && !names_a_model(&self.launch) && !is_fast {
             let (purpose, request) = (
                 Control::ReadSettings(offer["models"].clone()),
                 json!({"subtype": "get_settings"}),
