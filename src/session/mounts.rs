@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::destinations::Tenant;
 use super::manager::Shared;
-use crate::config::{Layout, Login, Mount, Places, Runner};
+use crate::config::{Layout, Login, Mount, Places, Preset, Runner};
 use crate::model::{Identity, Placement, Refusal, RefusalCode, TaskId};
 use crate::runner::{Container, Place};
 use crate::{store, workspace};
@@ -16,6 +16,8 @@ use crate::{store, workspace};
 pub(super) const LOGINS: &str = "logins";
 /// In a container, the directory of the agent's settings, login and conversations.
 pub(super) const AGENTS_HOME: &str = "/home/login";
+/// There, what the links to a [`Layout::account`] lead to. An agent may replace a link with its own copy.
+const ACCOUNT: &str = "/home/account";
 /// Among a task's files, its home directory, and one of [`AGENTS_HOME`] for each of its agents.
 const HOME: &str = "home";
 const AGENTS: &str = "agents";
@@ -51,34 +53,15 @@ impl Mounts {
         let (home, login) = (self.state.join(HOME), made(&self.login)?.canonicalize()?);
         let own = match self.identity.is_none() || has_conversations_in_login(&self.state) {
             true => login.clone(),
-            false => made(&self.state.join(AGENTS).join(&self.agent))?.to_owned(),
+            false => made(&self.state.join(AGENTS).join(&self.agent))?.canonicalize()?,
         };
         mounts.push(mount(made(&home)?, Container::HOME.as_ref(), true));
         mounts.push(mount(&own, AGENTS_HOME.as_ref(), true));
         let Some(task) = &self.identity else {
             return Ok(mounts);
         };
-        for (name, is_written) in self.layout.into_iter().flat_map(shared_files) {
-            let source = login.join(&name);
-            // A link would be followed on this machine.
-            if source.canonicalize().is_ok_and(|real| real == source) {
-                // The engine would make it as root.
-                own.join(&name).parent().map(made).transpose()?;
-                mounts.push(mount(
-                    &source,
-                    &Path::new(AGENTS_HOME).join(name),
-                    is_written,
-                ));
-            }
-        }
-        if let Some(Login::Replaced(name)) = self.layout.map(|it| it.login)
-            && link_login(&login, &own, name)?
-        {
-            mounts.push(mount(
-                &login.join(RENEWABLE),
-                &Path::new(AGENTS_HOME).join(RENEWABLE),
-                true,
-            ));
+        if let Some(layout) = &self.layout {
+            mounts.extend(share(layout, &login, &own)?);
         }
         workspace::introduce_user(&task.dir, &home)?;
         let outpost = task
@@ -102,11 +85,22 @@ impl Shared {
             if has_conversations_in_login(&from) {
                 made(&to.join(HOME))?;
             } else if from.join(AGENTS).exists() {
-                Place::HOST.script(
-                    r#"cp -RPp -- "$1" "$2""#,
-                    &[&from.join(AGENTS), made(&to)?],
-                    &[],
-                )?;
+                let homes = Preset::ALL.iter().filter_map(|it| it.home);
+                let accounts: Vec<_> = homes.flat_map(|it| it.account).collect();
+                for home in from.join(AGENTS).read_dir()? {
+                    let home = home?;
+                    let mut names = Vec::new();
+                    for entry in home.path().read_dir()? {
+                        names.push(PathBuf::from(entry?.file_name()));
+                    }
+                    // The agent's own copy of one may hold its login.
+                    names.retain(|name| !accounts.iter().any(|it| name.ends_with(it)));
+                    let (names, copy) = (
+                        names.iter().map(PathBuf::as_path),
+                        to.join(AGENTS).join(home.file_name()),
+                    );
+                    Place::HOST.copy_in(&home.path(), names, &copy)?;
+                }
             }
             Ok(())
         };
@@ -116,15 +110,37 @@ impl Shared {
     }
 }
 
-/// All that a task is shown of the runner's directory, each with whether it may write to it.
-fn shared_files(layout: Layout) -> impl Iterator<Item = (PathBuf, bool)> {
-    let read = layout.settings.iter().chain(layout.account);
-    let written = match layout.login {
-        Login::Rewritten(names) => names,
-        Login::Replaced(_) => &[],
-    };
-    let all = (read.map(|name| (name, false))).chain(written.iter().map(|name| (name, true)));
-    all.map(move |(name, is_written)| (Path::new(layout.inside).join(name), is_written))
+/// All that a task, whose directory for the agent is `own`, is shown of the runner's.
+fn share(layout: &Layout, login: &Path, own: &Path) -> io::Result<Vec<Mount>> {
+    let (from, to) = (login.join(layout.inside), own.join(layout.inside));
+    // A link that a task has left would be followed on this machine.
+    let is_real = |path: &Path| path.canonicalize().is_ok_and(|real| real == path);
+    // The engine would make it as root.
+    if !is_real(made(&to)?) {
+        return Err(io::Error::other(format!(
+            "{} is a link; remove it",
+            to.display()
+        )));
+    }
+    let found = |names: &'static [&'static str]| names.iter().filter(|it| is_real(&from.join(it)));
+    let home = Path::new(AGENTS_HOME).join(layout.inside);
+    let in_place = |name, is_written| mount(&from.join(name), &home.join(name), is_written);
+    let mut mounts: Vec<_> = found(layout.settings)
+        .map(|it| in_place(*it, false))
+        .collect();
+    match layout.login {
+        Login::Rewritten(names) => mounts.extend(found(names).map(|it| in_place(*it, true))),
+        Login::Replaced(name) => {
+            mounts.extend(link_login(&from, &to, name)?.then(|| in_place(RENEWABLE, true)))
+        }
+    }
+    for name in found(layout.account).filter(|_| own != login) {
+        let target = Path::new(ACCOUNT).join(name);
+        fs::remove_file(to.join(name)).ok();
+        symlink(&target, to.join(name))?;
+        mounts.push(mount(&from.join(name), &target, false));
+    }
+    Ok(mounts)
 }
 
 /// A file that is mounted cannot be replaced. So it moves, unread, to a directory that can be

@@ -40,7 +40,8 @@ fn give_container(stage: &mut Stage) -> Podman {
         .find(|(name, _)| name == "PATH");
     path.unwrap().1 += ":/usr/sbin";
     let agents = PathBuf::from(std::env::var("AGENT_TUI_PINNED_AGENTS").unwrap() + ":ro");
-    let settings = podman.settings("host", &[&agents, &home]);
+    // Copilot CLI wants root certificates even for plain HTTP.
+    let settings = podman.settings("host", &[&agents, &home, "/etc/ssl:ro".as_ref()]);
     give_runner(stage, &format!("image = 'localhost/base'\n{settings}"));
     // As if it had been set up there.
     let logins = stage.sandbox.data_dir().join("logins/there");
@@ -49,6 +50,7 @@ fn give_container(stage: &mut Stage) -> Podman {
         ("codex/skills/none", ""),
         ("claude/.claude.json", ".claude.json"),
         ("claude/.credentials.json", ""),
+        ("copilot/config.json", ""),
     ] {
         let text = fs::read_to_string(home.join(native)).unwrap_or("{}".to_owned());
         stage.sandbox.write(&logins.join(file), &text);
@@ -168,6 +170,20 @@ fn claude_in_a_container_with_settings_that_it_cannot_write() {
     let before = stage.model_saw("first words");
     sandbox.run(&["run", "twin", "go on"]).assert(0, "");
     assert!(stage.model_saw("first words") > before);
+}
+
+/// It does not start unless it can replace the file that its login is in.
+#[test]
+#[ignore = "needs the pinned agents and podman: run tests/agents/run"]
+fn copilot_in_a_container_changes_only_its_own_copy_of_the_account() {
+    let mut stage = Stage::new(Pinned::Copilot);
+    let _podman = give_container(&mut stage);
+    let sandbox = &stage.sandbox;
+    sandbox
+        .run(&["run", "task", "go", "--agent=copilot", "--runner=there"])
+        .assert(0, "");
+    let shared = sandbox.data_dir().join("logins/there/copilot/config.json");
+    assert_eq!(fs::read_to_string(shared).unwrap(), "{}");
 }
 
 /// Each is given a command that saves a made-up key the way that it saves a renewed login.

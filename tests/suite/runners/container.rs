@@ -316,7 +316,7 @@ fn a_worktree_with_its_own_repository_is_forked_landed_remade_and_removed_like_a
     let repo = Repo::new();
     repo.install("docker", DOCKER);
     repo.add_settings("[runners.box]\nimage = 'mine'");
-    repo.sh("ln -s $(command -v cp) ../bin");
+
     repo.sh(
         r#"cd .git; mkdir -p hooks info; echo private >info/exclude; cd hooks
         printf '#!/bin/sh\necho Change-Id: 1 >>"$1"\n' >commit-msg
