@@ -165,11 +165,7 @@ impl Config {
         for (table, declarations) in layers.chain([(Vec::new(), &file.declarations)]) {
             for (key, fault) in declarations.faults() {
                 let key = [table.clone(), key].concat();
-                if is_fail_closed(&raw, &key) {
-                    let mistake =
-                        format!("{}: a `fail_closed` hook is faulty: {fault}.", place(&key));
-                    return Err(RefusalCode::InvalidConfiguration.because(mistake));
-                }
+                ensure_not_fail_closed(&raw, &key, &place(&key), fault)?;
                 disable(&key, fault);
             }
         }
@@ -246,8 +242,17 @@ pub(super) fn invalid(path: &Path, error: &toml::de::Error) -> Refusal {
 }
 
 /// To disable such a hook would let through all that it is there to block.
-fn is_fail_closed(file: &serde_json::Value, key: &[String]) -> bool {
-    file.pointer(&format!("/{}/fail_closed", key.join("/"))) == Some(&true.into())
+pub(super) fn ensure_not_fail_closed(
+    file: &serde_json::Value,
+    key: &[String],
+    place: &str,
+    fault: &str,
+) -> Result<(), Refusal> {
+    if file.pointer(&format!("/{}/fail_closed", key.join("/"))) != Some(&true.into()) {
+        return Ok(());
+    }
+    let mistake = format!("{place}: a `fail_closed` hook is faulty: {fault}.");
+    Err(RefusalCode::InvalidConfiguration.because(mistake))
 }
 
 /// Ignoring a misspelt or misplaced rule or limit would leave the user unprotected.

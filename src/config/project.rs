@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use super::file::{invalid, read_text};
+use super::file::{ensure_not_fail_closed, invalid, read_text};
 use super::{Permissions, WorktreeConfig};
 use crate::model::Refusal;
 
@@ -38,7 +38,28 @@ impl ProjectConfig {
     pub fn load(dir: &Path) -> Result<Self, Refusal> {
         let path = dir.join(Self::FILE);
         let text = read_text(&path)?;
-        let parsed: Self = toml::from_str(&text).map_err(|error| invalid(&path, &error))?;
+        let refuse = |error| invalid(&path, &error);
+        let parsed: Self = toml::from_str(&text).map_err(refuse)?;
+        for (key, fault) in parsed.declarations.faults() {
+            let raw = toml::from_str(&text).map_err(refuse)?;
+            ensure_not_fail_closed(&raw, &key, &path.to_string_lossy(), fault)?;
+        }
         Ok(Self { text, ..parsed })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_faulty_hook_is_refused_only_if_it_fails_closed() {
+        let dir = tempfile::tempdir().unwrap();
+        let loads = [false, true].map(|is_closed| {
+            let hook = format!("[[hooks]]\non = 'before_shell'\nmatch.regex = '('\ncommand = ['a']\nfail_closed = {is_closed}");
+            std::fs::write(dir.path().join(ProjectConfig::FILE), hook).unwrap();
+            ProjectConfig::load(dir.path()).is_ok()
+        });
+        assert_eq!(loads, [true, false]);
     }
 }

@@ -167,7 +167,10 @@ pub fn resolve(
     let mut declared = declared.finish();
     // Trust in a repository that is put on a runner is not trust on this machine.
     for resource in &mut declared {
-        if matches!(&resource.item, Ok(Item::Hook(hook)) if hook.on_host) {
+        if let Ok(Item::Hook(hook)) = &resource.item
+            && hook.on_host
+        {
+            resource.required = hook.fail_closed;
             let fault = "only a hook of your own can say `on_host`";
             resource.item = Err((Standing::Faulty, fault.to_owned()));
         }
