@@ -63,7 +63,7 @@ pub enum Instruction {
     /// The reply to [`Report::Screen`].
     Screened {
         request: RequestId,
-        verdict: Verdict,
+        verdict: Screening,
     },
     /// In mid-turn too. It governs what the agent can change at once; a prompt repeats it.
     SetMode(Mode),
@@ -130,7 +130,7 @@ pub enum Receipt {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Verdict {
+pub enum Screening {
     /// No rule objects: the agent decides whether to ask.
     Pass,
     Ask,

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use futures_util::future::BoxFuture;
 use tokio::sync::{Notify, mpsc, oneshot};
 
-use super::{Instruction, Instructions, Outbox, Report, Verdict};
+use super::{Instruction, Instructions, Outbox, Report, Screening};
 use crate::model::{
     Answer, Ask, Capabilities, Failure, FailureCode, ItemId, RequestId, SubagentId, Tool,
 };
@@ -79,10 +79,10 @@ impl Reporter {
     }
 
     /// For a call that needs no asking unless a rule says so.
-    pub async fn screen(&self, call: Option<ItemId>, tool: Tool) -> Verdict {
+    pub async fn screen(&self, call: Option<ItemId>, tool: Tool) -> Screening {
         match self.request(|out| out.screen(call, tool)).await {
             Some(Instruction::Screened { verdict, .. }) => verdict,
-            _ => Verdict::Ask,
+            _ => Screening::Ask,
         }
     }
 

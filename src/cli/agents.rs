@@ -3,12 +3,12 @@
 use std::io;
 
 use super::{Context, Exit, console};
-use crate::session::Installation;
+use crate::session::RosterEntry;
 
 pub fn list(context: &Context, json: bool) -> anyhow::Result<Exit> {
     let roster = context.manager.roster(context.project_root()?);
     let (roster, out) = (context.runtime.block_on(roster)?, &mut io::stdout().lock());
-    let cells = |it: Installation| {
+    let cells = |it: RosterEntry| {
         let state = it
             .obstacle
             .map_or("installed".to_owned(), |it| it.replace('\n', " "));

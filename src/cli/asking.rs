@@ -73,7 +73,7 @@ pub fn prompt(task: &Task, request: &Request) -> String {
 
 /// With where its paths really lead.
 pub fn describe_request(task: &Task, request: &Request) -> String {
-    let links = request.review.links.iter();
+    let links = request.appraisal.links.iter();
     let links =
         links.map(|(given, real)| format!("\n{} is really {}", given.display(), real.display()));
     let place = task
@@ -99,7 +99,7 @@ pub fn unanswered(task: &Task, request: &Request) -> String {
     let what = subject(task, request);
     match &request.ask {
         Ask::Permission { .. } => {
-            let review = &request.review;
+            let review = &request.appraisal;
             let remedy = match (&review.insistence, review.proposal.is_empty()) {
                 (Some(_), _) => "--detach would wait for your answer",
                 (None, true) => "--yolo would allow it",

@@ -50,7 +50,7 @@ pub fn approve(context: &Context, args: &Approve) -> anyhow::Result<Exit> {
         };
         Ok(answering(&request.id, answer))
     })?;
-    for rule in scope.iter().flat_map(|_| &request.review.proposal) {
+    for rule in scope.iter().flat_map(|_| &request.appraisal.proposal) {
         console::line(&mut io::stdout(), &format!("now allowed: {rule}"))?;
     }
     Ok(Exit::Done)

@@ -174,7 +174,7 @@ impl Task {
             Kind::RequestRaised { request } => self.requests.push(request.clone()),
             Kind::RequestRepeated { id } => {
                 for request in self.requests.iter_mut().filter(|open| open.id == *id) {
-                    request.review.repeats += 1;
+                    request.appraisal.repeats += 1;
                 }
             }
             Kind::RequestResolved { id, resolution, .. } => {

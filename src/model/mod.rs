@@ -62,7 +62,7 @@ pub use placement::{Placement, RemoteDirs, RunnerKind};
 pub use project::Project;
 pub use race::{Entrant, Race};
 pub use request::{
-    Answer, Ask, Choice, Decider, GrantScope, ProjectCode, Question, Request, Resolution, Review,
+    Answer, Appraisal, Ask, Choice, Decider, GrantScope, ProjectCode, Question, Request, Resolution,
 };
 pub use review::{
     Cut, Fork, LandPreview, Landing, Reversal, ReviewCommand, ReviewEvent, RewindPreview, Rewound,
@@ -77,6 +77,6 @@ pub use survey::{SupplyState, Surveyed};
 pub use task::{Checkpoint, Identity, Phase, Process, Progress, Protocol, Stage, State, Task};
 pub use tool::{Change, FileEdit, Tool, ToolKind, ToolStatus};
 pub use transcript::{Body, History, Item, ToolCall, Transcript};
-pub use tuning::{Range, Tuning};
+pub use tuning::{Tuning, TuningRange};
 pub use usage::{Quota, QuotaWindow, Tokens, Usage};
 pub use work::{Edit, Mark, Span, Tree, Turn, Work};

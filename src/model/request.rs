@@ -17,14 +17,14 @@ pub struct Request {
     pub subagent: Option<SubagentId>,
     #[serde(flatten)]
     pub ask: Ask,
-    #[serde(default)]
-    pub review: Review,
+    #[serde(default, rename = "review")]
+    pub appraisal: Appraisal,
 }
 
 /// What the rules have to say about a permission that they leave to the user.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Review {
+pub struct Appraisal {
     /// What a grant would allow. Empty if no rule can describe the call.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub proposal: Vec<Rule>,
@@ -58,7 +58,9 @@ impl Request {
     /// What the rules must judge, if it is a permission.
     pub fn exact_call(&self) -> Option<&Tool> {
         match &self.ask {
-            Ask::Permission { tool, .. } => Some(self.review.unmasked.as_deref().unwrap_or(tool)),
+            Ask::Permission { tool, .. } => {
+                Some(self.appraisal.unmasked.as_deref().unwrap_or(tool))
+            }
             _ => None,
         }
     }

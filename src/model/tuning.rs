@@ -36,7 +36,7 @@ impl Tuning {
 
 /// What an agent and one of its models can be set to.
 #[derive(Clone, Copy)]
-pub struct Range<'a> {
+pub struct TuningRange<'a> {
     pub agent: &'a Capabilities,
     /// Of a model that the catalogue does not list, nothing can be said.
     pub model: Option<&'a ModelInfo>,
@@ -71,7 +71,7 @@ impl Settings {
     }
 }
 
-impl Range<'_> {
+impl TuningRange<'_> {
     pub fn check(self, settings: &Settings) -> Result<(), Refusal> {
         let lack = self
             .lacks_effort(settings)

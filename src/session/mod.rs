@@ -55,7 +55,7 @@ pub use manager::{AgentChoice, Batch, Manager, Snapshot};
 pub use plugins::{Plan, has_local_changes};
 pub use projects::ProjectStatus;
 pub use reading::{Hit, Needle};
-pub use roster::Installation;
+pub use roster::RosterEntry;
 pub use rulebook::{Origin, SourcedRule, grants};
 pub use services::{follow_service_output, service_output};
 pub use shell::run_shell;

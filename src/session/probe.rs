@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use crate::agent::{Connection, Instruction, Report, Verdict};
+use crate::agent::{Connection, Instruction, Report, Screening};
 use crate::model::{
     Answer, Ask, EventKind, Failure, Message, Mode, ModelInfo, Outcome, Tool, Voice,
 };
@@ -51,8 +51,8 @@ pub(super) async fn probe(
                 Report::Screen { id, tool, .. } => agent.instruct(Instruction::Screened {
                     request: id,
                     verdict: match allows(&tool) {
-                        true => Verdict::Pass,
-                        false => Verdict::Deny {
+                        true => Screening::Pass,
+                        false => Screening::Deny {
                             reason: ONLY_READING.to_owned(),
                         },
                     },

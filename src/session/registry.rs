@@ -6,8 +6,8 @@ use super::scribe::Scribe;
 use super::{models, projects, rulebook};
 use crate::config::Runners;
 use crate::model::{
-    Capabilities, EventKind, Identity, Level, ModelInfo, NewTask, Project, ProjectId, Range,
-    Refusal, RefusalCode, Stage, Task, TaskId, WorkspaceChoice, name,
+    Capabilities, EventKind, Identity, Level, ModelInfo, NewTask, Project, ProjectId, Refusal,
+    RefusalCode, Stage, Task, TaskId, TuningRange, WorkspaceChoice, name,
 };
 use crate::store::{Lock, Store};
 use crate::{agent, workspace};
@@ -81,7 +81,7 @@ pub(super) fn create(shared: &Shared, id: &TaskId, mut new: NewTask) -> Result<(
         models::to_judge_by(store, agent, runner),
         new.settings.model.as_ref().or(agent.model.as_ref()),
     );
-    Range {
+    TuningRange {
         agent: &capabilities,
         model: model.and_then(|id| ModelInfo::find(&listed, id)),
     }

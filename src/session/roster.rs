@@ -17,7 +17,7 @@ use crate::runner::Place;
 const PATIENCE: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Installation {
+pub struct RosterEntry {
     pub name: String,
     pub title: String,
     /// `None` if it does not say.
@@ -32,7 +32,7 @@ impl Manager {
     pub fn roster(
         &self,
         root: PathBuf,
-    ) -> impl Future<Output = Result<Vec<Installation>, Refusal>> + use<> {
+    ) -> impl Future<Output = Result<Vec<RosterEntry>, Refusal>> + use<> {
         let shared = self.shared.clone();
         self.spawn(async move {
             let agents = &shared.config.agents;
@@ -42,7 +42,7 @@ impl Manager {
                     Ok(agent) => version(agent, &root).await,
                     Err(refusal) => Err(refusal.message.clone()),
                 };
-                Installation {
+                RosterEntry {
                     title: agent.map_or(name.as_str(), Agent::title).to_owned(),
                     name,
                     available: version.is_ok(),

@@ -83,7 +83,7 @@ fn fast_mode_goes_with_a_model_that_lacks_it_unless_it_was_asked_for() {
         takes_images: true,
         fast_mode: Some(false),
     };
-    let range = Range {
+    let range = TuningRange {
         agent: &agent,
         model: Some(&slow),
     };

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::dialect::Reply;
 use super::{Acp, Call};
 use crate::agent::json::Lenient;
-use crate::agent::{Outbox, Report, Verdict};
+use crate::agent::{Outbox, Report, Screening};
 use crate::model::{Answer, Ask, ItemId, Level, RequestId, SubagentId};
 
 pub(super) const PERMISSION: &str = "session/request_permission";
@@ -78,11 +78,11 @@ impl Acp {
         self.requests.insert(id, open);
     }
 
-    pub(super) fn on_verdict(&mut self, request: &RequestId, verdict: Verdict, out: &mut Outbox) {
+    pub(super) fn on_verdict(&mut self, request: &RequestId, verdict: Screening, out: &mut Outbox) {
         match verdict {
-            Verdict::Pass => self.answer(request, &Answer::Allow, out),
-            Verdict::Deny { .. } => self.answer(request, &Answer::Deny { reason: None }, out),
-            Verdict::Ask => {
+            Screening::Pass => self.answer(request, &Answer::Allow, out),
+            Screening::Deny { .. } => self.answer(request, &Answer::Deny { reason: None }, out),
+            Screening::Ask => {
                 if let Some(open) = self.requests.remove(request) {
                     self.raise(open, out);
                 }

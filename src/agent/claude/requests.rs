@@ -10,7 +10,7 @@ use super::modes::OwnMode;
 use super::tools;
 use crate::agent::elicitation::{self, Form};
 use crate::agent::json::{self, Lenient};
-use crate::agent::{Outbox, Report, Verdict};
+use crate::agent::{Outbox, Report, Screening};
 use crate::model::{Answer, Ask, ItemId, Level, RequestId, SubagentId, Tool};
 
 pub(super) const HOOK_EVENT: &str = "PreToolUse";
@@ -92,14 +92,14 @@ impl Requests {
         respond(&open.wire_id, response, out);
     }
 
-    pub fn rule_on(&mut self, request: &RequestId, verdict: Verdict, out: &mut Outbox) {
+    pub fn rule_on(&mut self, request: &RequestId, verdict: Screening, out: &mut Outbox) {
         let Some(open) = self.open.remove(request) else {
             return;
         };
         let (decision, reason) = match verdict {
-            Verdict::Pass => return respond(&open.wire_id, json!({}), out),
-            Verdict::Ask => ("ask", String::new()),
-            Verdict::Deny { reason } => ("deny", reason),
+            Screening::Pass => return respond(&open.wire_id, json!({}), out),
+            Screening::Ask => ("ask", String::new()),
+            Screening::Deny { reason } => ("deny", reason),
         };
         let output = json!({
             "hookEventName": HOOK_EVENT,

@@ -208,7 +208,8 @@ impl Machine {
             .find(|&mode| self.check_mode(mode).is_ok());
         match (&request.ask, working) {
             (Ask::Permission { .. }, _)
-                if policy.permissions == Stance::Approve && request.review.insistence.is_none() =>
+                if policy.permissions == Stance::Approve
+                    && request.appraisal.insistence.is_none() =>
             {
                 self.decide(request, Answer::Allow, Decider::Policy);
             }
@@ -253,7 +254,7 @@ impl Machine {
     fn next_to_expire(&self) -> Option<(&Request, Timestamp)> {
         let seconds = self.surroundings.conduct.policy.timeout_seconds?;
         let deadline = |request: &Request| {
-            let waits = 1 + i32::from(request.review.repeats);
+            let waits = 1 + i32::from(request.appraisal.repeats);
             request
                 .at
                 .checked_add(SignedDuration::from_secs(seconds.into()) * waits)
@@ -275,7 +276,7 @@ impl Machine {
             .filter(|(_, deadline)| *deadline <= self.now)
         {
             match request.clone() {
-                request if self.may_ask_again(request.review.repeats) => self.ask_again(request),
+                request if self.may_ask_again(request.appraisal.repeats) => self.ask_again(request),
                 request => self.time_out(request),
             }
         }
@@ -285,7 +286,7 @@ impl Machine {
     /// It keeps its id, so an answer that is being typed still reaches it.
     fn ask_again(&mut self, request: Request) {
         let headline = request.ask.headline(&self.task.identity.dir);
-        let count = request.review.repeats + 1;
+        let count = request.appraisal.repeats + 1;
         self.emit(EventKind::RequestRepeated { id: request.id });
         self.notice(
             Level::Warning,

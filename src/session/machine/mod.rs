@@ -29,9 +29,9 @@ use super::Consent;
 use crate::agent::{Instruction, Report, masking};
 use crate::config::{Conduct, Permissions};
 use crate::model::{
-    Ask, Capabilities, Checkpoint, Command, Decider, Delivery, Event, EventKind, ItemId, Level,
-    MessageId, ModelInfo, Outcome, Process, Protocol, Refusal, RefusalCode, Request, RequestId,
-    Resolution, Review, Settings, SubagentId, Task,
+    Appraisal, Ask, Capabilities, Checkpoint, Command, Decider, Delivery, Event, EventKind, ItemId,
+    Level, MessageId, ModelInfo, Outcome, Process, Protocol, Refusal, RefusalCode, Request,
+    RequestId, Resolution, Settings, SubagentId, Task,
 };
 
 /// What must be done once the events emitted with it are on disk.
@@ -377,9 +377,9 @@ impl Machine {
             call,
             subagent,
             ask,
-            review: Review {
+            appraisal: Appraisal {
                 unmasked,
-                ..Review::default()
+                ..Appraisal::default()
             },
         }
     }

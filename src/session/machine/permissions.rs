@@ -1,10 +1,10 @@
 //! What the rules and the mode make of a permission, before any person is asked.
 
 use super::Machine;
-use crate::agent::{Instruction, Verdict, masking};
+use crate::agent::{Instruction, Screening, masking};
 use crate::model::{
-    Answer, Decider, EventKind, GrantScope, Level, Mode, Oversight, Refusal, RefusalCode, Request,
-    RequestId, Resolution, Review, Rule, RuleKind, Tool, ToolKind,
+    Answer, Appraisal, Decider, EventKind, GrantScope, Level, Mode, Oversight, Refusal,
+    RefusalCode, Request, RequestId, Resolution, Rule, RuleKind, Tool, ToolKind,
 };
 use crate::session::permissions::{Finding, Judge};
 
@@ -24,14 +24,14 @@ impl Machine {
     }
 
     /// What the user should know in order to answer.
-    pub(super) fn review(&self, tool: &Tool, finding: &Finding) -> Review {
+    pub(super) fn appraise(&self, tool: &Tool, finding: &Finding) -> Appraisal {
         let judge = self.judge();
         let insistence = match finding {
             Finding::MustAsk(rule) => Some(format!("Your rule {rule} asks.")),
             Finding::Opaque => Some("Your rules cannot see all that this would do.".to_owned()),
             _ => None,
         };
-        Review {
+        Appraisal {
             // A rule is written down, so none may hold a secret.
             proposal: if insistence.is_some() || masking::mask(&tool.subject) != tool.subject {
                 Vec::new()
@@ -40,7 +40,7 @@ impl Machine {
             },
             links: judge.real_targets(tool),
             insistence,
-            ..Review::default()
+            ..Appraisal::default()
         }
     }
 
@@ -80,8 +80,8 @@ impl Machine {
             Finding::Denied(rule) => {
                 return self.refuse_screened(request, forbidden_by(&rule), Decider::Rule);
             }
-            Finding::MustAsk(_) | Finding::Opaque => Verdict::Ask,
-            _ => Verdict::Pass,
+            Finding::MustAsk(_) | Finding::Opaque => Screening::Ask,
+            _ => Screening::Pass,
         };
         self.instruct(Instruction::Screened {
             request: request.id,
@@ -104,7 +104,7 @@ impl Machine {
         );
         self.instruct(Instruction::Screened {
             request: id,
-            verdict: Verdict::Deny { reason },
+            verdict: Screening::Deny { reason },
         });
     }
 
@@ -125,7 +125,7 @@ impl Machine {
     pub fn proposal(&self, id: &RequestId) -> Result<Vec<Rule>, Refusal> {
         let request = self.request(id)?;
         self.ensure_not_denied(&request)?;
-        match request.review.proposal {
+        match request.appraisal.proposal {
             rules if rules.is_empty() => {
                 Err(RefusalCode::Unsupported.because("No rule can describe this. Allow it once."))
             }

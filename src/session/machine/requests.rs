@@ -3,8 +3,8 @@
 use super::Machine;
 use crate::agent::Instruction;
 use crate::model::{
-    Answer, Ask, Decider, EventKind, Message, Phase, Question, Refusal, RefusalCode, Request,
-    RequestId, Resolution, Review,
+    Answer, Appraisal, Ask, Decider, EventKind, Message, Phase, Question, Refusal, RefusalCode,
+    Request, RequestId, Resolution,
 };
 
 const RESOLUTIONS_KEPT: usize = 32;
@@ -18,9 +18,9 @@ impl Machine {
             let finding = self.judge().judge(tool);
             ruling = self.ruling(tool, &finding);
             if ruling.is_none() {
-                request.review = Review {
-                    unmasked: request.review.unmasked.clone(),
-                    ..self.review(tool, &finding)
+                request.appraisal = Appraisal {
+                    unmasked: request.appraisal.unmasked.clone(),
+                    ..self.appraise(tool, &finding)
                 };
             }
         }

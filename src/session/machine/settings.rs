@@ -2,7 +2,9 @@
 
 use super::Machine;
 use crate::agent::Instruction;
-use crate::model::{EventKind, Level, Mode, ModelInfo, Process, Range, Refusal, Settings, Tuning};
+use crate::model::{
+    EventKind, Level, Mode, ModelInfo, Process, Refusal, Settings, Tuning, TuningRange,
+};
 
 impl Machine {
     pub(super) fn set_mode(&mut self, mode: Mode) -> Result<(), Refusal> {
@@ -49,7 +51,7 @@ impl Machine {
             .model_used
             .as_deref()
             .filter(|_| self.task.settings.model.is_none());
-        let range = Range {
+        let range = TuningRange {
             agent: &self.surroundings.declared,
             model: (model.as_deref().or(usual))
                 .and_then(|id| ModelInfo::find(&self.surroundings.models, id)),

@@ -7,7 +7,7 @@ use super::{App, Composer, Effect, Overlay, Purpose};
 use crate::model::{
     Answer, Ask, Command, Decider, GrantScope, Mode, Question, Request, RequestId, TaskId,
 };
-use crate::tui::keymap::{Action, Keymap, Scope};
+use crate::tui::keymap::{Action, KeyScope, Keymap};
 use crate::tui::render::Answering;
 
 /// What was not on screen ignores answers for this long.
@@ -50,7 +50,7 @@ impl OpenRequest {
         now: Timestamp,
     ) -> Step {
         if let Some(words) = &mut self.words {
-            return match keymap.action(Scope::Composer, key) {
+            return match keymap.action(KeyScope::Composer, key) {
                 Some(Action::Send) => {
                     let words = words.text().trim().to_owned();
                     self.on_words(&request.ask, words, now)
@@ -66,10 +66,10 @@ impl OpenRequest {
             };
         }
         let question = self.question(&request.ask);
-        let own = question.and_then(|_| keymap.lookup(Scope::Question, key));
+        let own = question.and_then(|_| keymap.lookup(KeyScope::Question, key));
         let armed = self.armed.take();
         let action = own
-            .or(keymap.lookup(Scope::Request, key))
+            .or(keymap.lookup(KeyScope::Request, key))
             .filter(|&(action, _)| applies(action, request, question));
         match (action, question) {
             (Some((Action::Back, _)), _) => Step::Close,
@@ -194,7 +194,7 @@ impl OpenRequest {
 
 /// Whether the action means anything for this request. The card's hints go by this too.
 pub fn applies(action: Action, request: &Request, question: Option<&Question>) -> bool {
-    let can_grant = !request.review.proposal.is_empty();
+    let can_grant = !request.appraisal.proposal.is_empty();
     match (action, &request.ask) {
         (Action::Allow, Ask::Question { .. }) => question.is_some_and(|question| question.multiple),
         (Action::Choose | Action::Pick, _) => {

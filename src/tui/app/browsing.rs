@@ -4,7 +4,7 @@ use crossterm::event::KeyEvent;
 
 use super::{App, Overlay, Reader};
 use crate::model::{Body, Item, Outcome};
-use crate::tui::keymap::{Action, Scope};
+use crate::tui::keymap::{Action, KeyScope};
 
 impl App {
     /// It begins at the last item in view.
@@ -19,9 +19,9 @@ impl App {
 
     /// Returns what is open afterwards.
     pub(super) fn on_browse_key(&mut self, key: KeyEvent) -> Option<Overlay> {
-        let action = self.keymap.action(Scope::Browse, key);
+        let action = self.keymap.action(KeyScope::Browse, key);
         let is_prompt = |item: &Item| matches!(item.body, Body::User { .. });
-        match action.or(self.keymap.action(Scope::List, key)) {
+        match action.or(self.keymap.action(KeyScope::List, key)) {
             Some(Action::Back) => return None,
             Some(action @ (Action::Up | Action::Down)) => {
                 self.move_cursor(action == Action::Up, |_| true)

@@ -9,7 +9,7 @@ use crate::model::{
     Conversation, Entrant, MessageId, ModelInfo, Settings, Stage, SubagentId, TaskId,
 };
 use crate::session::{self, Needle, ProjectStatus, SourcedRule};
-use crate::tui::keymap::{Action, Scope};
+use crate::tui::keymap::{Action, KeyScope};
 
 #[derive(Clone, PartialEq)]
 pub enum Choice {
@@ -26,7 +26,7 @@ pub enum Choice {
     Project(ProjectStatus),
     Theme(String),
     /// With its help.
-    Action(Scope, Action, &'static str),
+    Action(KeyScope, Action, &'static str),
     // These three are indices: of our commands, of what was sent, and of the search's hits.
     Command(usize),
     Sent(usize),

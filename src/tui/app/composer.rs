@@ -3,7 +3,7 @@
 use crossterm::event::KeyEvent;
 
 use crate::tui::field::{Field, Vim};
-use crate::tui::keymap::{Action, Key, Keymap, Scope};
+use crate::tui::keymap::{Action, Key, KeyScope, Keymap};
 
 #[derive(Default)]
 pub struct Composer {
@@ -118,8 +118,8 @@ impl Composer {
         match (
             Key::from(key).typed(),
             keymap
-                .action(Scope::Editing, key)
-                .or(keymap.action(Scope::Composer, key)),
+                .action(KeyScope::Editing, key)
+                .or(keymap.action(KeyScope::Composer, key)),
         ) {
             (Some(c), _) => self.field.type_char(c),
             (None, Some(action)) => self.field.edit(action),

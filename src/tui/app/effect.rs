@@ -8,7 +8,7 @@ use super::{Errand, Fetch, Fetched, Finding, Offer, Paths, Query, RunId, RunStat
 use crate::config::ThemeFiles;
 use crate::model::{Command, ModelInfo, Refusal, Supply, Task, TaskId};
 use crate::session::{
-    Batch, DraftOf, Hit, Installation, Listing, ProjectStatus, Reach, Sent, Snapshot, SourcedRule,
+    Batch, DraftOf, Hit, Listing, ProjectStatus, Reach, RosterEntry, Sent, Snapshot, SourcedRule,
 };
 use crate::tui::render::highlight::Highlighted;
 
@@ -92,7 +92,7 @@ pub enum Update {
     Projects(Vec<ProjectStatus>),
     Rules(Vec<SourcedRule>),
     Supplies(SuppliesFor, Result<Vec<Supply>, String>),
-    Roster(Vec<Installation>),
+    Roster(Vec<RosterEntry>),
     Diagnostics(String),
     Themes(ThemeFiles),
     Models(String, Catalogue),

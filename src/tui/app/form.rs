@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::App;
 use crate::model::{
-    Command, Mode, ModelInfo, NewTask, Project, Range, RunnerKind, Settings, TaskId, Tuning,
+    Command, Mode, ModelInfo, NewTask, Project, RunnerKind, Settings, TaskId, Tuning, TuningRange,
     WorkspaceChoice,
 };
 use crate::session::AgentChoice;
@@ -199,7 +199,7 @@ impl App {
             .find(|it| it.name == self.form.agent)
         {
             let listed = self.models.get(&agent.name).zip(settings.model.as_ref());
-            let range = Range {
+            let range = TuningRange {
                 agent: &agent.capabilities,
                 model: listed.and_then(|(listed, id)| ModelInfo::find(&listed.models, id)),
             };

@@ -2,12 +2,12 @@
 
 use super::slash::NOT_STARTED;
 use super::{App, Effect, Overlay, Page};
-use crate::session::Installation;
+use crate::session::RosterEntry;
 
 #[derive(Default)]
 pub struct Inquiries {
     /// `None` until it has come.
-    pub roster: Option<Vec<Installation>>,
+    pub roster: Option<Vec<RosterEntry>>,
     pub diagnostics: String,
 }
 

@@ -6,7 +6,7 @@ use super::{
     App, Armed, Borrower, Choice, Damage, Effect, Menu, Overlay, Page, Subject, Topic, TurnFor,
 };
 use crate::model::{Command, Phase};
-use crate::tui::keymap::{Action, Scope};
+use crate::tui::keymap::{Action, KeyScope};
 
 use crate::tui::terminal::Input;
 
@@ -40,10 +40,10 @@ impl App {
         let mut completion = self.completion.take();
         let is_composing = self.overlay.is_none() && self.review().is_none();
         self.notices.clear();
-        let anywhere = self.keymap.lookup(Scope::Anywhere, key);
+        let anywhere = self.keymap.lookup(KeyScope::Anywhere, key);
         match anywhere {
             _ if armed == Some(Armed::Leader) => {
-                if let Some((action, index)) = self.keymap.lookup(Scope::Leader, key) {
+                if let Some((action, index)) = self.keymap.lookup(KeyScope::Leader, key) {
                     self.act(action, index, None);
                 }
             }

@@ -6,7 +6,7 @@ use super::{App, Choice, Composer, Effect, Overlay, Role};
 use crate::model::export::CodeBlock;
 use crate::model::{Command, ModelInfo};
 use crate::session::{Origin, SourcedRule};
-use crate::tui::keymap::{Action, Scope};
+use crate::tui::keymap::{Action, KeyScope};
 
 pub struct Menu {
     pub topic: Topic,
@@ -62,15 +62,15 @@ impl Topic {
     }
 
     /// The keys that it has beyond those of every list.
-    pub fn scope(&self) -> Scope {
+    pub fn scope(&self) -> KeyScope {
         match self {
-            Self::TaskList => Scope::Tasks,
-            Self::Queue => Scope::Queue,
-            Self::Subagents { .. } => Scope::Services,
-            Self::Models => Scope::Models,
-            Self::Agents(Role::Racer) => Scope::Racers,
-            Self::Find => Scope::Find,
-            _ => Scope::List,
+            Self::TaskList => KeyScope::Tasks,
+            Self::Queue => KeyScope::Queue,
+            Self::Subagents { .. } => KeyScope::Services,
+            Self::Models => KeyScope::Models,
+            Self::Agents(Role::Racer) => KeyScope::Racers,
+            Self::Find => KeyScope::Find,
+            _ => KeyScope::List,
         }
     }
 }
@@ -136,7 +136,7 @@ impl App {
         let action = self
             .keymap
             .action(menu.topic.scope(), key)
-            .or(self.keymap.action(Scope::List, key));
+            .or(self.keymap.action(KeyScope::List, key));
         let action =
             action.filter(|&action| action == Action::Pick || !(is_text && menu.query.is_some()));
         let selection = self.selection(&menu);
@@ -295,7 +295,7 @@ impl App {
             }
             (_, Action::Open, Topic::Agents(Role::Racer)) if self.is_racing() => return None,
             (_, Action::Open, Topic::Agents(Role::Racer)) => {
-                let key = self.keymap.key(Scope::Racers, Action::Pick);
+                let key = self.keymap.key(KeyScope::Racers, Action::Pick);
                 self.notices
                     .push(format!("A race takes two or more. {key} ticks one."));
             }

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use super::answering::UNSEEN_GUARD;
 use super::{App, Composer, Effect, Menu, OpenRequest, Reader};
 use crate::model::{Command, Comment, Message, TaskId};
-use crate::tui::keymap::{Action, Scope};
+use crate::tui::keymap::{Action, KeyScope};
 
 pub enum Overlay {
     Request(OpenRequest),
@@ -173,7 +173,7 @@ impl App {
     }
 
     pub(super) fn on_overlay_key(&mut self, key: KeyEvent) {
-        let action = self.keymap.action(Scope::List, key);
+        let action = self.keymap.action(KeyScope::List, key);
         self.overlay = match self.overlay.take() {
             Some(Overlay::Request(open)) => self.on_request_key(open, key).map(Overlay::Request),
             Some(Overlay::Race(shown)) => self.on_race_key(shown, key),
@@ -189,13 +189,14 @@ impl App {
                 answerable_from,
                 ..
             }) => {
-                let is_confirmed = self.keymap.action(Scope::Request, key) == Some(Action::Allow)
+                let is_confirmed = self.keymap.action(KeyScope::Request, key)
+                    == Some(Action::Allow)
                     && self.now >= answerable_from;
                 self.effects.extend(is_confirmed.then_some(*effect));
                 None
             }
             Some(Overlay::Field { purpose, text })
-                if self.keymap.action(Scope::Composer, key) == Some(Action::Send) =>
+                if self.keymap.action(KeyScope::Composer, key) == Some(Action::Send) =>
             {
                 match purpose {
                     Purpose::Command(index) => {
@@ -224,7 +225,7 @@ impl App {
                 None
             }
             Some(field @ Overlay::Field { .. })
-                if self.keymap.action(Scope::Anywhere, key) == Some(Action::Escape) =>
+                if self.keymap.action(KeyScope::Anywhere, key) == Some(Action::Escape) =>
             {
                 self.overlay = Some(field);
                 return self.close_overlay();

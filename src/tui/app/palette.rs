@@ -2,7 +2,7 @@
 
 use super::slash::COMMANDS;
 use super::{App, Choice, Overlay, Purpose, Topic};
-use crate::tui::keymap::{Action, Scope};
+use crate::tui::keymap::{Action, KeyScope};
 
 impl App {
     pub(super) fn palette(&self) -> Vec<Choice> {
@@ -27,7 +27,7 @@ impl App {
                     | StartAndStay
             )
         };
-        let bindings = [Scope::Leader, Scope::Composer, Scope::Anywhere]
+        let bindings = [KeyScope::Leader, KeyScope::Composer, KeyScope::Anywhere]
             .into_iter()
             .flat_map(|scope| self.keymap.bindings(scope));
         let mut helps = std::collections::HashSet::new();
@@ -45,9 +45,9 @@ impl App {
     }
 
     /// Returns what it opens.
-    pub(super) fn run_action(&mut self, scope: Scope, action: Action) -> Option<Overlay> {
+    pub(super) fn run_action(&mut self, scope: KeyScope, action: Action) -> Option<Overlay> {
         match scope {
-            Scope::Composer => drop(self.on_composer_action(action, None)),
+            KeyScope::Composer => drop(self.on_composer_action(action, None)),
             _ => self.act(action, 0, None),
         }
         self.overlay.take()

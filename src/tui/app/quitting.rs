@@ -6,7 +6,7 @@ use crossterm::event::KeyEvent;
 
 use super::{App, Effect, Overlay};
 use crate::model::TaskId;
-use crate::tui::keymap::{Action, Scope};
+use crate::tui::keymap::{Action, KeyScope};
 use crate::tui::render::plural;
 
 impl App {
@@ -42,7 +42,7 @@ impl App {
 
     /// Any other key stays.
     pub(super) fn on_quitting_key(&mut self, key: KeyEvent) {
-        match self.keymap.action(Scope::Quitting, key) {
+        match self.keymap.action(KeyScope::Quitting, key) {
             Some(Action::LeaveRunning) => self.effects.push(Effect::Quit),
             Some(Action::StopAll) => self.effects.push(Effect::StopAll),
             _ => {}

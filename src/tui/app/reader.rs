@@ -7,7 +7,7 @@ use crossterm::event::KeyEvent;
 use super::{App, Choice, Composer, Overlay};
 use crate::model::Body;
 use crate::session::Needle;
-use crate::tui::keymap::{Action, Scope};
+use crate::tui::keymap::{Action, KeyScope};
 
 /// A longer line is wrapped in pieces of this size.
 const PIECE_BYTES: usize = 16 * 1024;
@@ -98,8 +98,8 @@ impl App {
         let keymap = &self.keymap;
         if let Some(query) = &mut reader.query {
             match keymap
-                .action(Scope::Composer, key)
-                .or(keymap.action(Scope::Anywhere, key))
+                .action(KeyScope::Composer, key)
+                .or(keymap.action(KeyScope::Anywhere, key))
             {
                 Some(Action::Escape) => reader.query = None,
                 Some(Action::Send) => {
@@ -112,8 +112,8 @@ impl App {
             return Some(Overlay::Reader(reader));
         }
         match keymap
-            .action(Scope::Browse, key)
-            .or(keymap.action(Scope::List, key))
+            .action(KeyScope::Browse, key)
+            .or(keymap.action(KeyScope::List, key))
         {
             Some(Action::Back) => return reader.returns_to_browsing.then_some(Overlay::Browse),
             Some(Action::First) => reader.pending = (Some(0), 0),

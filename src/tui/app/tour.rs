@@ -2,7 +2,7 @@
 
 use super::App;
 use crate::model::{Decider, Event, EventKind, Resolution, ReviewEvent, Task, TaskId};
-use crate::tui::keymap::{Action, Scope};
+use crate::tui::keymap::{Action, KeyScope};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Step {
@@ -92,7 +92,7 @@ impl App {
         let key = |scope, action| format!("`{}`", self.keymap.key(scope, action));
         let go_to = |wanted: &dyn Fn(&Task) -> bool| {
             let entry = self.board.entries().find(|entry| wanted(&entry.task))?;
-            let leader = self.keymap.key(Scope::Anywhere, Action::Leader);
+            let leader = self.keymap.key(KeyScope::Anywhere, Action::Leader);
             Some(format!(
                 "`{leader} {}` goes to {}",
                 entry.number?,
@@ -104,19 +104,19 @@ impl App {
         match step {
             Some(Step::Queue) => format!(
                 "{way_back}Queue work for after this turn: type `then update the changelog` and press {}.",
-                key(Scope::Composer, Action::Queue)
+                key(KeyScope::Composer, Action::Queue)
             ),
             Some(Step::Steer) => format!(
                 "{way_back}Now steer the turn that is running: type `cover logout too` and press {}.",
-                key(Scope::Composer, Action::Send)
+                key(KeyScope::Composer, Action::Send)
             ),
             Some(Step::Answer) if self.board.requests().is_empty() => {
                 "Another task is about to need you. Keep typing if you like.".to_owned()
             }
             Some(Step::Answer) => format!(
                 "Another task asks, and your typing could not answer it. {} opens its request here, and {} allows it.",
-                key(Scope::Anywhere, Action::OpenRequest),
-                key(Scope::Request, Action::Allow)
+                key(KeyScope::Anywhere, Action::OpenRequest),
+                key(KeyScope::Request, Action::Allow)
             ),
             Some(Step::Subagents) => format!(
                 "That was one of three subagents. {}, where you can watch them.",
@@ -124,19 +124,19 @@ impl App {
             ),
             Some(Step::Review | Step::Land) if self.review().is_none() => format!(
                 "{way_back}{} shows what it changed: a real diff, in a worktree of its own.",
-                key(Scope::Leader, Action::Diff)
+                key(KeyScope::Leader, Action::Diff)
             ),
             Some(Step::Review | Step::Land) => format!(
                 "{} comments on a line and {} sends the comments. When it is done and you are happy, {} and {} land it.",
-                key(Scope::Diff, Action::Comment),
-                key(Scope::Diff, Action::SendComments),
-                key(Scope::Diff, Action::Land),
-                key(Scope::Landing, Action::Land)
+                key(KeyScope::Diff, Action::Comment),
+                key(KeyScope::Diff, Action::SendComments),
+                key(KeyScope::Diff, Action::Land),
+                key(KeyScope::Landing, Action::Land)
             ),
             None => format!(
                 "Landed, as a real commit. {} tries the themes. {} quits, and removes all of this.",
-                key(Scope::Leader, Action::Theme),
-                key(Scope::Leader, Action::Quit)
+                key(KeyScope::Leader, Action::Theme),
+                key(KeyScope::Leader, Action::Quit)
             ),
         }
     }

@@ -5,7 +5,7 @@ use percent_encoding::percent_decode_str;
 
 use super::{App, Armed, Completion, Composer, Damage, Overlay};
 use crate::model::Image;
-use crate::tui::keymap::Scope;
+use crate::tui::keymap::KeyScope;
 
 impl App {
     /// An overlay's field borrows the composer's box, so the cursor is always in one place.
@@ -23,7 +23,7 @@ impl App {
         key: KeyEvent,
         completion: &mut Option<Completion>,
     ) -> bool {
-        if let Some(action) = self.keymap.action(Scope::Completion, key)
+        if let Some(action) = self.keymap.action(KeyScope::Completion, key)
             && let Some(open) = completion.take()
         {
             return self.on_completion_action(open, action);
@@ -44,7 +44,7 @@ impl App {
         completion: Option<Completion>,
     ) -> Damage {
         let key = self.composer().vim.as_arrow(key).unwrap_or(key);
-        let action = self.keymap.action(Scope::Composer, key);
+        let action = self.keymap.action(KeyScope::Composer, key);
         if action.is_some_and(|action| self.on_composer_action(action, armed)) {
             return Damage::All;
         }

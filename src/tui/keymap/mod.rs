@@ -9,12 +9,12 @@ mod tests;
 use crossterm::event::KeyEvent;
 
 pub use key::Key;
-pub use table::{Action, Scope};
+pub use table::{Action, KeyScope};
 
 pub struct Keymap(Vec<Binding>);
 
 pub struct Binding {
-    pub scope: Scope,
+    pub scope: KeyScope,
     pub action: Action,
     pub help: &'static str,
     keys: Vec<Key>,
@@ -33,12 +33,12 @@ impl Default for Keymap {
 }
 
 impl Keymap {
-    pub fn bindings(&self, scope: Scope) -> impl Iterator<Item = &Binding> {
+    pub fn bindings(&self, scope: KeyScope) -> impl Iterator<Item = &Binding> {
         self.0.iter().filter(move |binding| binding.scope == scope)
     }
 
     /// The action, and which of its keys was pressed.
-    pub fn lookup(&self, scope: Scope, key: KeyEvent) -> Option<(Action, usize)> {
+    pub fn lookup(&self, scope: KeyScope, key: KeyEvent) -> Option<(Action, usize)> {
         let pressed = Key::from(key);
         self.bindings(scope).find_map(|binding| {
             let index = binding.keys.iter().position(|&key| key == pressed)?;
@@ -46,34 +46,34 @@ impl Keymap {
         })
     }
 
-    pub fn action(&self, scope: Scope, key: KeyEvent) -> Option<Action> {
+    pub fn action(&self, scope: KeyScope, key: KeyEvent) -> Option<Action> {
         self.lookup(scope, key).map(|(action, _)| action)
     }
 
     /// What a hint tells someone in `scope` to press. It is empty if the action has no key.
-    pub fn key(&self, scope: Scope, action: Action) -> String {
+    pub fn key(&self, scope: KeyScope, action: Action) -> String {
         let binding = scope.and_below().find_map(|scope| {
             self.bindings(scope)
                 .find(|binding| binding.action == action)
         });
         match binding.and_then(Binding::hinted_key) {
-            Some(key) if scope == Scope::Leader => {
-                format!("{} {key}", self.key(Scope::Anywhere, Action::Leader))
+            Some(key) if scope == KeyScope::Leader => {
+                format!("{} {key}", self.key(KeyScope::Anywhere, Action::Leader))
             }
             Some(key) => key.to_string(),
             None => String::new(),
         }
     }
 
-    pub fn title(&self, scope: Scope) -> String {
+    pub fn title(&self, scope: KeyScope) -> String {
         match scope {
-            Scope::Leader => format!("After {}", self.key(Scope::Anywhere, Action::Leader)),
+            KeyScope::Leader => format!("After {}", self.key(KeyScope::Anywhere, Action::Leader)),
             _ => scope.title().to_owned(),
         }
     }
 }
 
-impl Scope {
+impl KeyScope {
     pub fn and_below(self) -> impl Iterator<Item = Self> {
         std::iter::successors(Some(self), |scope| scope.below())
     }

@@ -2,7 +2,7 @@
 
 use std::fmt::Debug;
 
-use super::{Action, Key, Keymap, Scope};
+use super::{Action, Key, KeyScope, Keymap};
 use crate::config::Rebindings;
 use crate::model::name;
 
@@ -28,7 +28,7 @@ impl Keymap {
 
     /// Returns the index of the binding.
     fn rebind(&mut self, scope: &str, action: &str, keys: &[String]) -> Result<usize, String> {
-        let scope = named(scope, Scope::ALL.iter().map(|&scope| (scope, scope)))?;
+        let scope = named(scope, KeyScope::ALL.iter().map(|&scope| (scope, scope)))?;
         let in_scope = self
             .0
             .iter()
@@ -79,10 +79,11 @@ impl Keymap {
 }
 
 /// No config may take a letter from the draft, or make Enter approve.
-fn checked(key: Key, scope: Scope, action: Action) -> Result<Key, String> {
+fn checked(key: Key, scope: KeyScope, action: Action) -> Result<Key, String> {
     let is_while_typing =
-        scope == Scope::Completion || Scope::Composer.and_below().any(|below| below == scope);
-    let answers = scope.and_below().any(|below| below == Scope::Request) && action != Action::Back;
+        scope == KeyScope::Completion || KeyScope::Composer.and_below().any(|below| below == scope);
+    let answers =
+        scope.and_below().any(|below| below == KeyScope::Request) && action != Action::Back;
     if is_while_typing && key.typed().is_some() {
         Err(format!(
             "`{key}` could no longer be typed. Add `ctrl+` or `alt+`."

@@ -149,7 +149,7 @@ impl Action {
 
 /// A binding as it is before the config has its say. Keys are spelt as they are there.
 pub(super) struct Row {
-    pub scope: Scope,
+    pub scope: KeyScope,
     pub action: Action,
     pub keys: &'static [&'static str],
     pub help: &'static str,
@@ -161,11 +161,11 @@ macro_rules! table {
     })+) => {
         /// A place with keys of its own.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub enum Scope {
+        pub enum KeyScope {
             $($scope,)+
         }
 
-        impl Scope {
+        impl KeyScope {
             pub const ALL: &[Self] = &[$(Self::$scope,)+];
 
             pub(super) fn title(self) -> &'static str {
@@ -183,7 +183,7 @@ macro_rules! table {
         }
 
         pub(super) const ROWS: &[Row] = &[$($(Row {
-            scope: Scope::$scope,
+            scope: KeyScope::$scope,
             action: Action::$action,
             keys: &$keys,
             help: $help,
@@ -319,7 +319,7 @@ table! {
         Help ["?"] "Help",
     }
     Diff "Changes" over Sheet {
-        NextScope ["s"] "Scope: task, turn, unseen, workspace, branch",
+        NextScope ["s"] "KeyScope: task, turn, unseen, workspace, branch",
         PickTurn ["t"] "Show an earlier turn",
         MarkSeen ["space"] "Mark the file as seen, or not",
         Select ["V"] "Select lines",

@@ -15,7 +15,7 @@ fn control(letter: char) -> KeyEvent {
 
 #[test]
 fn every_default_key_is_spelt_as_it_is_shown_and_has_one_meaning_in_its_scope() {
-    for &scope in Scope::ALL {
+    for &scope in KeyScope::ALL {
         let rows = table::ROWS.iter().filter(|row| row.scope == scope);
         let mut seen = Vec::new();
         for &name in rows.flat_map(|row| row.keys) {
@@ -31,10 +31,10 @@ fn two_actions_can_swap_their_keys() {
     let (keymap, problems) = rebound("[anywhere]\nleader = 'Ctrl+O'\nopen_request = ['ctrl-x']");
     assert_eq!(problems, "");
     assert_eq!(
-        keymap.action(Scope::Anywhere, control('x')),
+        keymap.action(KeyScope::Anywhere, control('x')),
         Some(Action::OpenRequest)
     );
-    assert_eq!(keymap.key(Scope::Leader, Action::Help), "ctrl+o ?");
+    assert_eq!(keymap.key(KeyScope::Leader, Action::Help), "ctrl+o ?");
 }
 
 #[test]
@@ -43,9 +43,9 @@ fn a_conflict_is_reported_and_the_config_wins() {
     assert!(
         problems.contains("keys.composer.new_line takes `ctrl+o` from keys.anywhere.open_request")
     );
-    assert_eq!(keymap.action(Scope::Anywhere, control('o')), None);
+    assert_eq!(keymap.action(KeyScope::Anywhere, control('o')), None);
     assert_eq!(
-        keymap.action(Scope::Composer, control('o')),
+        keymap.action(KeyScope::Composer, control('o')),
         Some(Action::NewLine)
     );
     assert_eq!(rebound("leader.help = 'ctrl+o'").1, "");
@@ -63,14 +63,14 @@ fn a_mistake_keeps_the_default_and_says_why() {
     ] {
         let (keymap, problems) = rebound(config);
         assert!(problems.contains(reason), "{problems}");
-        assert_eq!(keymap.key(Scope::Request, Action::Allow), "y");
+        assert_eq!(keymap.key(KeyScope::Request, Action::Allow), "y");
     }
 }
 
 #[test]
 fn a_hint_names_a_key_that_every_terminal_can_send() {
     let (keymap, _) = rebound("composer.new_line = ['shift+enter', 'alt+enter']");
-    assert_eq!(keymap.key(Scope::Composer, Action::NewLine), "alt+enter");
+    assert_eq!(keymap.key(KeyScope::Composer, Action::NewLine), "alt+enter");
     for binding in Keymap::default().0 {
         assert!(binding.hinted_key().is_none_or(|key| key.is_portable()));
     }
@@ -85,7 +85,7 @@ fn the_manuals_example_has_no_conflict() {
     let (keymap, problems) = rebound(&example["toml".len()..].replace("keys.", ""));
     assert_eq!(
         (
-            keymap.key(Scope::Leader, Action::Quit).as_str(),
+            keymap.key(KeyScope::Leader, Action::Quit).as_str(),
             problems.as_str()
         ),
         ("ctrl+space q", "")
@@ -97,7 +97,7 @@ fn the_manuals_example_has_no_conflict() {
 fn the_manual_lists_every_key() {
     let keymap = Keymap::default();
     let mut tables = String::new();
-    for &scope in Scope::ALL {
+    for &scope in KeyScope::ALL {
         let (title, table) = (keymap.title(scope), config_name(scope));
         tables += &format!("## {title}\n\n| Key | Does | In `[keys.{table}]` |\n|---|---|---|\n");
         for binding in keymap.bindings(scope) {

@@ -9,7 +9,7 @@ use super::{Breaks, Context, Row, Styled, indent, markdown, tool};
 use crate::model::text::reveal;
 use crate::model::{Ask, Question, Request, Resolution};
 
-use crate::tui::keymap::{Action, Scope};
+use crate::tui::keymap::{Action, KeyScope};
 
 /// How far the user has come through a request's questions.
 #[derive(Clone, Default, PartialEq)]
@@ -44,7 +44,7 @@ pub fn request_rows(
                 .iter()
                 .filter(|dir| *dir != workspace)
                 .map(|dir| format!("In {}", dir.display()));
-            let links = request.review.links.iter();
+            let links = request.appraisal.links.iter();
             let links = links.map(|(given, real)| {
                 format!(
                     "{} is really {}",
@@ -56,7 +56,7 @@ pub fn request_rows(
             rows.extend(tool::full_description(tool, width, context));
             rows.extend(
                 note.iter()
-                    .chain(&request.review.insistence)
+                    .chain(&request.appraisal.insistence)
                     .flat_map(|text| remark(text)),
             );
         }
@@ -95,9 +95,9 @@ pub fn request_rows(
         rows.push(Row::default());
         rows.extend(remark(&format!(
             "Press {} again {consequence}",
-            context.keymap.key(Scope::Request, action)
+            context.keymap.key(KeyScope::Request, action)
         )));
-        let rules = request.review.proposal.iter();
+        let rules = request.appraisal.proposal.iter();
         rows.extend(
             rules.flat_map(|rule| {
                 revealed(&rule.to_string(), theme.strong, width, Breaks::Anywhere)
@@ -149,7 +149,7 @@ fn question_rows(
         if is_cursor {
             cursor_row = Some(rows.len());
             text.push(
-                &format!("  ({})", keymap.key(Scope::Question, Action::Pick)),
+                &format!("  ({})", keymap.key(KeyScope::Question, Action::Pick)),
                 theme.accent,
             );
         }

@@ -8,7 +8,7 @@ use ratatui::text::Span;
 use super::{Breaks, Context, Row, Styled, diff, duration, gutter, indent, plural};
 use crate::model::text::{clean, headline, reveal};
 use crate::model::{Tool, ToolCall, ToolKind, ToolStatus};
-use crate::tui::keymap::{Action, Scope};
+use crate::tui::keymap::{Action, KeyScope};
 
 const MARGIN: &str = "  ";
 const DIFF_ROWS: usize = 14;
@@ -167,13 +167,13 @@ fn output_rows(output: &str, limit: usize, width: usize, context: &Context) -> V
 pub(super) fn more(what: &str, context: &Context) -> Row {
     let key = |scope, action| context.keymap.key(scope, action);
     let while_browsing = |action| {
-        let browse = key(Scope::Leader, Action::Browse);
-        format!("{browse}, then {}", key(Scope::Browse, action))
+        let browse = key(KeyScope::Leader, Action::Browse);
+        format!("{browse}, then {}", key(KeyScope::Browse, action))
     };
     let key = match (context.unfolded, context.has_request) {
         (true, _) => while_browsing(Action::ReadWhole),
         (false, true) => while_browsing(Action::Open),
-        (false, false) => key(Scope::Anywhere, Action::OpenRequest),
+        (false, false) => key(KeyScope::Anywhere, Action::OpenRequest),
     };
     Span::styled(format!("… {what} ({key})"), context.theme.muted).into()
 }

@@ -4,7 +4,7 @@ use ratatui::style::Style;
 
 use crate::model::{Stage, Task, Verdict};
 use crate::tui::app::App;
-use crate::tui::keymap::{Action, Scope};
+use crate::tui::keymap::{Action, KeyScope};
 use crate::tui::render::{Breaks, Context, Row, Styled, markdown_rows};
 use crate::tui::theme::Theme;
 
@@ -24,7 +24,7 @@ pub fn check_mark(task: &Task, theme: &Theme) -> Styled {
 /// For above the composer.
 pub fn reminders(app: &App, task: &Task, width: usize) -> Vec<Row> {
     let (theme, work) = (&app.theme, &task.work);
-    let key = |action| app.keymap.key(Scope::Leader, action);
+    let key = |action| app.keymap.key(KeyScope::Leader, action);
     let line = |words: String, style, key: String, effect: &str| {
         let line = Styled::of(&words, style).and(&format!("  {key}"), theme.accent);
         line.and(effect, theme.muted).cut(width)

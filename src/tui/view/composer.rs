@@ -7,7 +7,7 @@ use super::paint::{self, BOX_COLUMNS, Labels};
 use super::{hints, tasks};
 use crate::model::Entrant;
 use crate::tui::app::{App, Overlay, Purpose};
-use crate::tui::keymap::{Action, Scope};
+use crate::tui::keymap::{Action, KeyScope};
 use crate::tui::render::Styled;
 
 /// A brief is there to be read, so it gets all the room.
@@ -110,7 +110,7 @@ fn whereabouts(app: &mut App) -> Styled {
         Some(Overlay::Page { .. }) if app.drawn.page_has_more => "↓ more below".to_owned(),
         None if is_reading_back => format!(
             "↓ more below · {}",
-            app.keymap.key(Scope::Anywhere, Action::PageDown)
+            app.keymap.key(KeyScope::Anywhere, Action::PageDown)
         ),
         None if app.config.vim => app.composer().vim.label(),
         None if app.unfolded && app.current.is_some() => "all unfolded".to_owned(),

@@ -6,7 +6,7 @@ use ratatui::style::Style;
 
 use super::{header, paint};
 use crate::tui::app::App;
-use crate::tui::keymap::{Action, Scope};
+use crate::tui::keymap::{Action, KeyScope};
 use crate::tui::render::{Styled, short_path, width_of};
 
 const GAP: usize = 3;
@@ -24,12 +24,12 @@ pub fn draw(app: &App, area: Rect, cells: &mut Buffer) {
     let project = app.config.places.abbreviate(&app.form.dir);
     let short = short_path(&project, width.saturating_sub(values.width()));
     values.push(&short.unwrap_or(project), Style::new());
-    keys.push(&app.keymap.key(Scope::Leader, Action::Project), muted);
+    keys.push(&app.keymap.key(KeyScope::Leader, Action::Project), muted);
     paint::rows([&values.cut(width), &keys.cut(width)], area, cells);
 }
 
 /// All but the project. One that has nothing to choose from is left out.
-fn choices(app: &App) -> Vec<(String, Style, Scope, Action)> {
+fn choices(app: &App) -> Vec<(String, Style, KeyScope, Action)> {
     let (theme, settings, plain) = (&app.theme, &app.form.settings, Style::new());
     let mut choices = Vec::new();
     if app.config.profiles.usable().next().is_some() {
@@ -37,30 +37,30 @@ fn choices(app: &App) -> Vec<(String, Style, Scope, Action)> {
         choices.push((
             name.to_owned(),
             theme.accent,
-            Scope::Leader,
+            KeyScope::Leader,
             Action::Profile,
         ));
     }
     if app.is_racing() {
         let racers: Vec<_> = app.across.racers.iter().map(ToString::to_string).collect();
         let race = format!("race: {}", racers.join(", "));
-        choices.push((race, plain, Scope::Leader, Action::Race));
+        choices.push((race, plain, KeyScope::Leader, Action::Race));
     } else {
         let model = header::with_tuning(settings.model.clone(), settings);
         let model = model.unwrap_or_else(|| "default model".to_owned());
         choices.push((
             app.form.agent.clone(),
             plain,
-            Scope::Composer,
+            KeyScope::Composer,
             Action::Queue,
         ));
-        choices.push((model, plain, Scope::Leader, Action::Model));
+        choices.push((model, plain, KeyScope::Leader, Action::Model));
     }
     let (mode, style) = (
         settings.mode.name(),
         header::mode_style(settings.mode, theme),
     );
-    choices.push((mode.to_owned(), style, Scope::Composer, Action::NextMode));
+    choices.push((mode.to_owned(), style, KeyScope::Composer, Action::NextMode));
     // Racers always get worktrees.
     if !app.is_racing() {
         let place = if app.wants_worktree() {
@@ -68,13 +68,13 @@ fn choices(app: &App) -> Vec<(String, Style, Scope, Action)> {
         } else {
             "in place"
         };
-        choices.push((place.to_owned(), plain, Scope::Leader, Action::Worktree));
+        choices.push((place.to_owned(), plain, KeyScope::Leader, Action::Worktree));
     }
     let is_away = app.new_runner().is_some();
     if is_away || app.config.runners.configured().next().is_some() {
         let style = if is_away { theme.accent } else { plain };
         let runner = format!("on {}", app.new_runner_name());
-        choices.push((runner, style, Scope::Leader, Action::Runner));
+        choices.push((runner, style, KeyScope::Leader, Action::Runner));
     }
     choices
 }

@@ -6,7 +6,7 @@ use ratatui::style::Style;
 
 use super::paint::{self, BOX_COLUMNS, Labels};
 use crate::tui::app::{App, slash};
-use crate::tui::keymap::{Action, Scope};
+use crate::tui::keymap::{Action, KeyScope};
 use crate::tui::render::{Row, Styled, fit, width_of};
 use crate::tui::theme::Theme;
 
@@ -32,8 +32,8 @@ pub fn rows(app: &App, width: usize) -> Vec<Row> {
         .collect();
     let scopes = here
         .iter()
-        .chain(Scope::ALL.iter().filter(|scope| !here.contains(scope)));
-    let section = |&scope: &Scope| {
+        .chain(KeyScope::ALL.iter().filter(|scope| !here.contains(scope)));
+    let section = |&scope: &KeyScope| {
         let entries = keymap
             .bindings(scope)
             .map(|binding| (binding.label(), binding.help));
@@ -70,14 +70,14 @@ pub fn leader_menu(app: &App, area: Rect, cells: &mut Buffer) {
     let theme = &app.theme;
     let entries = app
         .keymap
-        .bindings(Scope::Leader)
+        .bindings(KeyScope::Leader)
         .map(|binding| (binding.label(), binding.help));
     let width = usize::from(area.width.saturating_sub(BOX_COLUMNS));
     let lines = lines(&entries.collect::<Vec<_>>(), theme);
     let rows = in_columns(&lines, (width / column_width(&lines)).clamp(1, 4), width);
     let labels = Labels {
         top_left: Styled::of(
-            &app.keymap.key(Scope::Anywhere, Action::Leader),
+            &app.keymap.key(KeyScope::Anywhere, Action::Leader),
             theme.accent,
         ),
         ..Labels::default()

@@ -3,7 +3,7 @@
 use crate::model::{Ask, Phase, Stage, Subagent, Submit, Task};
 use crate::tui::app::slash::COMMANDS;
 use crate::tui::app::{App, Armed, Choice, Menu, OpenRequest, Overlay, Purpose, Role, Topic};
-use crate::tui::keymap::{Action, Scope};
+use crate::tui::keymap::{Action, KeyScope};
 use crate::tui::render::Styled;
 use crate::tui::theme::Theme;
 
@@ -28,16 +28,16 @@ pub fn line(hints: impl IntoIterator<Item = Hint>, width: usize, theme: &Theme) 
 
 pub fn for_composer(app: &App, width: usize) -> Styled {
     let (send, escape) = (
-        app.keymap.key(Scope::Composer, Action::Send),
-        app.keymap.key(Scope::Anywhere, Action::Escape),
+        app.keymap.key(KeyScope::Composer, Action::Send),
+        app.keymap.key(KeyScope::Anywhere, Action::Escape),
     );
-    let list = |action, meaning| (app.keymap.key(Scope::List, action), meaning);
+    let list = |action, meaning| (app.keymap.key(KeyScope::List, action), meaning);
     let hints = match (app.armed, &app.overlay) {
         (Some(Armed::Interrupt { .. }), _) => vec![(escape, "again to stop the turn")],
         (Some(Armed::Rewind { .. }), _) => vec![(escape, "again to rewind")],
         (Some(Armed::Quit { .. }), _) => {
             vec![(
-                app.keymap.key(Scope::Anywhere, Action::Abort),
+                app.keymap.key(KeyScope::Anywhere, Action::Abort),
                 "again to quit",
             )]
         }
@@ -62,7 +62,7 @@ pub fn for_composer(app: &App, width: usize) -> Styled {
         (None, Some(Overlay::Request(_))) => {
             Vec::from_iter((app.board.requests().len() > 1).then(|| {
                 (
-                    app.keymap.key(Scope::Anywhere, Action::OpenRequest),
+                    app.keymap.key(KeyScope::Anywhere, Action::OpenRequest),
                     "next request",
                 )
             }))
@@ -76,7 +76,7 @@ pub fn for_composer(app: &App, width: usize) -> Styled {
         }
         (None, Some(Overlay::Field { purpose, .. })) => in_field(app, purpose),
         (None, Some(Overlay::Race(_))) => {
-            let key = |action, meaning| (app.keymap.key(Scope::Race, action), meaning);
+            let key = |action, meaning| (app.keymap.key(KeyScope::Race, action), meaning);
             vec![
                 key(Action::NextRacer, "next racer"),
                 list(Action::Open, "whole diff"),
@@ -97,7 +97,7 @@ pub fn for_composer(app: &App, width: usize) -> Styled {
             }),
         ) if app.now < *answerable_from => vec![(escape, "cancel")],
         (None, Some(Overlay::Quitting { can_leave, .. })) => {
-            let key = |action, meaning| (app.keymap.key(Scope::Quitting, action), meaning);
+            let key = |action, meaning| (app.keymap.key(KeyScope::Quitting, action), meaning);
             let leave = can_leave.then(|| key(Action::LeaveRunning, "leave running"));
             leave
                 .into_iter()
@@ -105,7 +105,7 @@ pub fn for_composer(app: &App, width: usize) -> Styled {
                 .collect()
         }
         (None, Some(Overlay::Confirm { verb, .. })) => vec![
-            (app.keymap.key(Scope::Request, Action::Allow), *verb),
+            (app.keymap.key(KeyScope::Request, Action::Allow), *verb),
             (escape, "cancel"),
         ],
         (None, None) if let Some(review) = app.review() => super::review::hints(app, review),
@@ -115,7 +115,7 @@ pub fn for_composer(app: &App, width: usize) -> Styled {
                 .as_ref()
                 .is_some_and(|open| !open.offers.is_empty()) =>
         {
-            let key = |action| app.keymap.key(Scope::Completion, action);
+            let key = |action| app.keymap.key(KeyScope::Completion, action);
             vec![
                 (key(Action::Complete), "complete"),
                 (key(Action::Send), "choose"),
@@ -130,7 +130,7 @@ pub fn for_composer(app: &App, width: usize) -> Styled {
 }
 
 fn in_field(app: &App, purpose: &Purpose) -> Vec<Hint> {
-    let key = |action, meaning| (app.keymap.key(Scope::Composer, action), meaning);
+    let key = |action, meaning| (app.keymap.key(KeyScope::Composer, action), meaning);
     let (meaning, takes_lines) = match purpose {
         Purpose::Command(index) => (COMMANDS[*index].help, false),
         Purpose::Rename(_) => ("rename", false),
@@ -272,7 +272,8 @@ fn while_reading(app: &App, overlay: &Overlay) -> Vec<Hint> {
         .then_some(&(NextMatch, "next match"))
         .into_iter()
         .chain(meanings);
-    let hints = meanings.map(|&(action, meaning)| (app.keymap.key(Scope::Browse, action), meaning));
+    let hints =
+        meanings.map(|&(action, meaning)| (app.keymap.key(KeyScope::Browse, action), meaning));
     [("↑ ↓".to_owned(), "move")]
         .into_iter()
         .chain(hints)
@@ -280,12 +281,12 @@ fn while_reading(app: &App, overlay: &Overlay) -> Vec<Hint> {
 }
 
 fn while_composing(app: &App) -> Vec<Hint> {
-    let key = |action, meaning| (app.keymap.key(Scope::Composer, action), meaning);
+    let key = |action, meaning| (app.keymap.key(KeyScope::Composer, action), meaning);
     let task = app.entry().map(|entry| &entry.task);
     let is_empty = app.draft_is_empty();
     if task.is_some_and(|task| task.stage == Stage::Archived) {
         return vec![(
-            app.keymap.key(Scope::Leader, Action::NewTask),
+            app.keymap.key(KeyScope::Leader, Action::NewTask),
             "new task, as this one is archived",
         )];
     }
@@ -308,7 +309,7 @@ fn while_composing(app: &App) -> Vec<Hint> {
     )];
     if app.drawn.request.is_none() && !app.board.requests().is_empty() {
         hints.push((
-            app.keymap.key(Scope::Anywhere, Action::OpenRequest),
+            app.keymap.key(KeyScope::Anywhere, Action::OpenRequest),
             "answer",
         ));
     }
@@ -317,16 +318,19 @@ fn while_composing(app: &App) -> Vec<Hint> {
         Some(Some(Phase::Starting | Phase::Working)) => {
             hints.extend((hints[0].1 != "queue").then(|| key(Action::Queue, "queue")));
             hints.push((
-                format!("{0} {0}", app.keymap.key(Scope::Anywhere, Action::Escape)),
+                format!(
+                    "{0} {0}",
+                    app.keymap.key(KeyScope::Anywhere, Action::Escape)
+                ),
                 "stop",
             ));
         }
         Some(_) => {}
     }
     if task.is_some_and(|task| task.work.tally.files > 0) {
-        hints.push((app.keymap.key(Scope::Leader, Action::Diff), "review"));
+        hints.push((app.keymap.key(KeyScope::Leader, Action::Diff), "review"));
     }
-    hints.push((app.keymap.key(Scope::Anywhere, Action::Leader), "more"));
+    hints.push((app.keymap.key(KeyScope::Anywhere, Action::Leader), "more"));
     match task {
         _ if is_empty && app.has_cleared_draft() => {
             hints.push(key(Action::Earlier, "bring it back"))
@@ -338,7 +342,10 @@ fn while_composing(app: &App) -> Vec<Hint> {
         _ => hints.push(key(Action::NewLine, "new line")),
     }
     hints.extend(task.map(|_| key(Action::NextMode, "mode")));
-    hints.push((app.keymap.key(Scope::Anywhere, Action::Palette), "palette"));
-    hints.push((app.keymap.key(Scope::Leader, Action::Help), "help"));
+    hints.push((
+        app.keymap.key(KeyScope::Anywhere, Action::Palette),
+        "palette",
+    ));
+    hints.push((app.keymap.key(KeyScope::Leader, Action::Help), "help"));
     hints
 }

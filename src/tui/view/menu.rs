@@ -13,7 +13,7 @@ use crate::session::Origin;
 use crate::tui::app::slash::COMMANDS;
 use crate::tui::app::{App, Choice, Menu, Role, Topic, TurnFor};
 use crate::tui::app::{Search, Target};
-use crate::tui::keymap::{Action, Scope};
+use crate::tui::keymap::{Action, KeyScope};
 use crate::tui::render::{Styled, duration, plural, short_name};
 
 /// A longer list scrolls, unless the screen is so tall that this would be under half of it.
@@ -62,16 +62,16 @@ pub fn draw(app: &App, menu: &Menu, mut area: Rect, cells: &mut Buffer) -> Targe
 }
 
 /// What would fill a list that is empty.
-fn next_step(topic: &Topic) -> Option<(Scope, Action, &'static str)> {
+fn next_step(topic: &Topic) -> Option<(KeyScope, Action, &'static str)> {
     match topic {
-        Topic::AllTasks => Some((Scope::Leader, Action::NewTask, "starts a new one")),
+        Topic::AllTasks => Some((KeyScope::Leader, Action::NewTask, "starts a new one")),
         Topic::Queue => Some((
-            Scope::Composer,
+            KeyScope::Composer,
             Action::Queue,
             "queues the draft while a turn runs",
         )),
         Topic::Palette | Topic::History => Some((
-            Scope::Leader,
+            KeyScope::Leader,
             Action::Find,
             "searches what was said in every task",
         )),

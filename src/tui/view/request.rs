@@ -9,7 +9,7 @@ use crate::config::Places;
 use crate::model::text::headline;
 use crate::model::{Ask, Request, RequestId, Task, ToolKind};
 use crate::tui::app::{App, OpenRequest, Overlay, Target, applies};
-use crate::tui::keymap::{Action, Keymap, Scope};
+use crate::tui::keymap::{Action, KeyScope, Keymap};
 use crate::tui::render::{self, Answering, Context, Row, Styled, short_name, short_path};
 use crate::tui::theme::Theme;
 
@@ -73,7 +73,7 @@ pub fn draw(app: &mut App, area: &mut Rect, cells: &mut Buffer) {
         None => (
             0,
             vec![(
-                app.keymap.key(Scope::Anywhere, Action::OpenRequest),
+                app.keymap.key(KeyScope::Anywhere, Action::OpenRequest),
                 "answer",
             )],
         ),
@@ -179,12 +179,12 @@ fn keys(keymap: &Keymap, request: &Request, open: &OpenRequest, can_answer: bool
         (Choose, Some(question)) => (
             format!(
                 "{}–{}",
-                keymap.key(Scope::Question, Choose),
+                keymap.key(KeyScope::Question, Choose),
                 question.choices.len().min(9)
             ),
             meaning,
         ),
-        _ => (keymap.key(Scope::Request, action), meaning),
+        _ => (keymap.key(KeyScope::Request, action), meaning),
     };
     offered.map(hint).collect()
 }

@@ -8,7 +8,7 @@ use super::hints;
 use super::paint::{self, BOX_COLUMNS, Labels, cut_bottom, height_of};
 use crate::model::text::headline;
 use crate::tui::app::{App, RunState};
-use crate::tui::keymap::{Action, Scope};
+use crate::tui::keymap::{Action, KeyScope};
 use crate::tui::render::{Breaks, Styled};
 
 pub fn draw(app: &App, area: &mut Rect, cells: &mut Buffer) {
@@ -39,7 +39,10 @@ pub fn draw(app: &App, area: &mut Rect, cells: &mut Buffer) {
             theme.muted,
         ),
     };
-    let keys = [(app.keymap.key(Scope::Anywhere, Action::Escape), dismissal)];
+    let keys = [(
+        app.keymap.key(KeyScope::Anywhere, Action::Escape),
+        dismissal,
+    )];
     bottom_left.append(hints::line(
         keys,
         width.saturating_sub(bottom_left.width()),

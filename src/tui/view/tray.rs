@@ -9,7 +9,7 @@ use super::{inset, side};
 use crate::model::text::headline;
 use crate::model::{Body, FailureCode, Message, Outcome, Progress};
 use crate::tui::app::{App, Entry, Overlay, Topic};
-use crate::tui::keymap::{Action, Scope};
+use crate::tui::keymap::{Action, KeyScope};
 use crate::tui::render::{Breaks, Row, Styled, plural};
 use crate::tui::theme::Theme;
 
@@ -29,7 +29,7 @@ pub fn draw(app: &mut App, is_wide: bool, area: &mut Rect, cells: &mut Buffer) {
             && side::has_content(&entry.task)
             && !matches!(topic, Some(Topic::Subagents { .. }))
         {
-            let key = format!("  {}", app.keymap.key(Scope::Leader, Action::Subagents));
+            let key = format!("  {}", app.keymap.key(KeyScope::Leader, Action::Subagents));
             let work = side::summary(&entry.task);
             if !beside.is_empty() && !work.is_empty() {
                 beside.push(" · ", app.theme.muted);
@@ -46,8 +46,8 @@ pub fn draw(app: &mut App, is_wide: bool, area: &mut Rect, cells: &mut Buffer) {
             let key = |scope, action| app.keymap.key(scope, action);
             let ways = format!(
                 "Once you are logged in, {} brings your message back. Or start a task with another agent ({}), or try /demo.",
-                key(Scope::Composer, Action::Earlier),
-                key(Scope::Leader, Action::NewTask)
+                key(KeyScope::Composer, Action::Earlier),
+                key(KeyScope::Leader, Action::NewTask)
             );
             rows.extend(Styled::of(&ways, app.theme.muted).wrap(width, Breaks::Words));
         }

@@ -8,7 +8,7 @@ use super::paint;
 use crate::model::State;
 use crate::session::AgentChoice;
 use crate::tui::app::App;
-use crate::tui::keymap::{Action, Scope};
+use crate::tui::keymap::{Action, KeyScope};
 use crate::tui::render::{Breaks, Row, Styled, indent};
 use crate::tui::theme::Theme;
 
@@ -21,10 +21,13 @@ pub fn draw(app: &App, area: Rect, cells: &mut Buffer) {
     let (theme, width) = (&app.theme, usize::from(area.width));
     let any_ready = app.form.agents.iter().any(|agent| agent.obstacle.is_none());
     let intro = Styled::of("Type a request and press ", theme.muted)
-        .and(&app.keymap.key(Scope::Composer, Action::Send), theme.accent)
+        .and(
+            &app.keymap.key(KeyScope::Composer, Action::Send),
+            theme.accent,
+        )
         .and(". ", theme.muted)
         .and(
-            &app.keymap.key(Scope::Composer, Action::Queue),
+            &app.keymap.key(KeyScope::Composer, Action::Queue),
             theme.accent,
         )
         .and(" picks the agent.", theme.muted);
@@ -40,7 +43,7 @@ pub fn draw(app: &App, area: Rect, cells: &mut Buffer) {
                 theme.muted,
             )
             .and(
-                &app.keymap.key(Scope::Composer, Action::Queue),
+                &app.keymap.key(KeyScope::Composer, Action::Queue),
                 theme.accent,
             )
             .and(" shows what each needs.", theme.muted),

@@ -354,7 +354,7 @@ fn a_read_is_screened_by_the_path_that_it_means(stage: Stage) {
         (tool.kind, Path::new(&tool.subject)),
         (ToolKind::Read, &*diary)
     );
-    let verdict = agent::Verdict::Deny {
+    let verdict = agent::Screening::Deny {
         reason: "No.".into(),
     };
     client

@@ -82,7 +82,7 @@ impl<'a> Client<'a> {
             match (pick(&report), report) {
                 (Some(found), _) => return found,
                 (None, Report::Screen { id: request, .. }) => {
-                    let verdict = agent::Verdict::Pass;
+                    let verdict = agent::Screening::Pass;
                     self.connection
                         .instruct(Instruction::Screened { request, verdict });
                 }

@@ -6,7 +6,7 @@ use super::parts::{Parts, call_id};
 use super::rules::OUTSIDE;
 use super::tools;
 use crate::agent::json::{self, Lenient};
-use crate::agent::{Outbox, Report, SideCall, Verdict};
+use crate::agent::{Outbox, Report, Screening, SideCall};
 use crate::model::{Answer, Ask, ItemId, RequestId, SubagentId, Tool, ToolKind};
 
 /// They touch nothing by themselves, so only a rule of the user's makes them ask.
@@ -75,14 +75,14 @@ impl Requests {
         }
     }
 
-    pub fn on_verdict(&mut self, id: RequestId, verdict: Verdict, out: &mut Outbox) {
+    pub fn on_verdict(&mut self, id: RequestId, verdict: Screening, out: &mut Outbox) {
         let Some(index) = self.find(&Stage::Screening(id)) else {
             return;
         };
         match verdict {
-            Verdict::Pass => self.settle(index, Answer::Allow, out),
-            Verdict::Ask => self.0[index].ask(out),
-            Verdict::Deny { reason } => {
+            Screening::Pass => self.settle(index, Answer::Allow, out),
+            Screening::Ask => self.0[index].ask(out),
+            Screening::Deny { reason } => {
                 let reason = Some(reason);
                 self.settle(index, Answer::Deny { reason }, out);
             }

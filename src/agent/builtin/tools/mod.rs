@@ -29,7 +29,7 @@ use super::clip::{RESULT_BYTES, clip};
 use super::mcp::Remote;
 use super::model::Model;
 use crate::agent::json::Lenient;
-use crate::agent::{Kit, Reporter, Verdict, masking, secrets};
+use crate::agent::{Kit, Reporter, Screening, masking, secrets};
 use crate::config::Role;
 use crate::model::{Answer, Ask, ItemId, Tool, ToolKind, ToolStatus};
 use crate::runner::locked;
@@ -273,14 +273,14 @@ impl Call<'_> {
                 ToolKind::Subagent | ToolKind::Other => {
                     reporter.screen(id.clone(), tool.clone()).await
                 }
-                _ => Verdict::Ask,
+                _ => Screening::Ask,
             };
             match verdict {
-                Verdict::Pass => Answer::Allow,
-                Verdict::Deny { reason } => Answer::Deny {
+                Screening::Pass => Answer::Allow,
+                Screening::Deny { reason } => Answer::Deny {
                     reason: Some(reason),
                 },
-                Verdict::Ask => reporter.ask(id, Ask::Permission { tool, note: None }).await,
+                Screening::Ask => reporter.ask(id, Ask::Permission { tool, note: None }).await,
             }
         };
         match self.cancel.run_until_cancelled(decide).await {

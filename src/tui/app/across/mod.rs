@@ -13,7 +13,7 @@ use super::{App, Borrower, Choice, Effect, Overlay, Page, Purpose, Target, Topic
 use crate::model::{
     Command, Conversation, Entrant, HandOff, Opinion, Refusal, ReviewCommand, Task, TaskId,
 };
-use crate::tui::keymap::{Action, Scope};
+use crate::tui::keymap::{Action, KeyScope};
 
 /// What an agent is being chosen for.
 #[derive(Clone, Copy, PartialEq)]
@@ -242,7 +242,7 @@ impl App {
             Finding::Opinion(task, opinion) => {
                 self.across.reviewers.remove(&task);
                 let name = self.board.get(&task).map_or("", |entry| entry.task.name());
-                let key = self.keymap.key(Scope::Leader, Action::Diff);
+                let key = self.keymap.key(KeyScope::Leader, Action::Diff);
                 self.notices.push(match opinion {
                     Ok(it) if it.comments.is_empty() => {
                         format!("{} has reviewed `{name}`.", it.agent)

@@ -10,7 +10,7 @@ use crate::model::{
     ReviewEvent, Task, TaskId, name,
 };
 use crate::tui::app::{App, Effect, Overlay, Subject, Topic};
-use crate::tui::keymap::{Action, Scope};
+use crate::tui::keymap::{Action, KeyScope};
 
 /// A changed file, with the start of its hunks.
 pub type RacerFile = (ChangedFile, FileEdit);
@@ -131,7 +131,7 @@ impl App {
         let racers = self.racers(&shown.race);
         let (count, id) = (racers.len(), racers.get(shown.selected)?.id.clone());
         let action =
-            (self.keymap.action(Scope::Race, key)).or(self.keymap.action(Scope::List, key));
+            (self.keymap.action(KeyScope::Race, key)).or(self.keymap.action(KeyScope::List, key));
         let subject = match action {
             Some(Action::Back) => return None,
             Some(Action::Open) => Subject::Changes(crate::model::Scope::Task),

@@ -6,15 +6,15 @@ use ratatui::layout::Position;
 use super::{Review, Subject};
 use crate::session::Needle;
 use crate::tui::app::{App, Overlay, Purpose};
-use crate::tui::keymap::{Action, Scope};
+use crate::tui::keymap::{Action, KeyScope};
 use crate::tui::sheet::Motion;
 
 impl Review {
-    pub fn keys(&self) -> Scope {
+    pub fn keys(&self) -> KeyScope {
         match self.subject {
-            Subject::Changes(_) | Subject::File(_) => Scope::Diff,
-            Subject::Rewind(_) => Scope::Rewind,
-            Subject::Landing => Scope::Landing,
+            Subject::Changes(_) | Subject::File(_) => KeyScope::Diff,
+            Subject::Rewind(_) => KeyScope::Rewind,
+            Subject::Landing => KeyScope::Landing,
         }
     }
 }
@@ -25,7 +25,9 @@ impl App {
         let Some(scope) = self.review().map(Review::keys) else {
             return;
         };
-        let scopes = scope.and_below().filter(|&scope| scope != Scope::Anywhere);
+        let scopes = scope
+            .and_below()
+            .filter(|&scope| scope != KeyScope::Anywhere);
         let action = scopes
             .into_iter()
             .find_map(|scope| self.keymap.action(scope, key));
@@ -66,8 +68,8 @@ impl App {
             Action::SideBySide => sheet.set_split(!sheet.is_split()),
             Action::Help => self.act(action, 0, None),
             Action::Filter => self.overlay = Some(Overlay::field_with(Purpose::FindInReview, "")),
-            _ if scope == Scope::Rewind => self.on_rewind_action(action),
-            _ if scope == Scope::Landing => self.on_landing_action(action),
+            _ if scope == KeyScope::Rewind => self.on_rewind_action(action),
+            _ if scope == KeyScope::Landing => self.on_landing_action(action),
             _ => self.on_diff_action(action),
         }
     }

@@ -324,9 +324,9 @@ impl App {
     }
 
     fn tell_how_to_redo(&mut self, done: &str) {
-        use crate::tui::keymap::{Action, Scope};
+        use crate::tui::keymap::{Action, KeyScope};
         let how = match self.review() {
-            Some(_) => self.keymap.key(Scope::Diff, Action::TakeBack),
+            Some(_) => self.keymap.key(KeyScope::Diff, Action::TakeBack),
             None => "/redo".to_owned(),
         };
         self.notices.push(format!("{done} {how} takes that back."));

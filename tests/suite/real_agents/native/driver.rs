@@ -1,6 +1,6 @@
 //! What only a driver's own reports show.
 
-use agent_tui::agent::{self, Connection, Instruction, Launch, Report, Verdict};
+use agent_tui::agent::{self, Connection, Instruction, Launch, Report, Screening};
 use agent_tui::model::{Ask, Image, Message, Mode, Settings, ToolKind};
 use jiff::Timestamp;
 use serde_json::json;
@@ -120,12 +120,12 @@ fn a_hook_sees_the_calls_that_would_not_ask(stage: &Stage) {
                 let verdict = match tool.kind {
                     ToolKind::Read => {
                         read = Some(tool.subject);
-                        Verdict::Deny {
+                        Screening::Deny {
                             reason: "It is private.".to_owned(),
                         }
                     }
-                    _ if tool.subject == "ls" => Verdict::Ask,
-                    _ => Verdict::Pass,
+                    _ if tool.subject == "ls" => Screening::Ask,
+                    _ => Screening::Pass,
                 };
                 connection.instruct(Instruction::Screened {
                     request: id,
