@@ -183,5 +183,22 @@ impl Podman {
 impl Drop for Podman {
     fn drop(&mut self) {
         self.sh("podman rm --all --force --time 0 || :");
+        // A `podman run` that is still tidying up would hang for ever once its storage is gone.
+        let (name, file) = &self.environment[0];
+        let ours = format!("{name}={file}\0");
+        for process in fs::read_dir("/proc").unwrap().flatten() {
+            let read = |file| fs::read_to_string(process.path().join(file)).unwrap_or_default();
+            if read("comm") == "podman\n"
+                && read("environ").contains(&ours)
+                && let Some(pid) = process
+                    .file_name()
+                    .to_string_lossy()
+                    .parse()
+                    .ok()
+                    .and_then(Pid::from_raw)
+            {
+                kill_process(pid, Signal::KILL).ok();
+            }
+        }
     }
 }
