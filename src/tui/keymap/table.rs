@@ -319,7 +319,7 @@ table! {
         Help ["?"] "Help",
     }
     Diff "Changes" over Sheet {
-        NextScope ["s"] "KeyScope: task, turn, unseen, workspace, branch",
+        NextScope ["s"] "Scope: task, turn, unseen, workspace, branch",
         PickTurn ["t"] "Show an earlier turn",
         MarkSeen ["space"] "Mark the file as seen, or not",
         Select ["V"] "Select lines",
