@@ -1,15 +1,12 @@
 //! Logs that are cut short, and disks that take no more.
 
 use std::fs;
-use std::process::Command;
 
 use agent_tui::model::{Event, EventKind, Task};
 use agent_tui::session::Machine;
 use agent_tui::store::{Reach, Store, StoreError};
-use rustix::process::Signal;
 
-use super::BINARY;
-use crate::support::{Finished, Replay, Sandbox, created, kill, recordings};
+use crate::support::{Replay, Sandbox, created, recordings};
 
 #[test]
 fn a_log_cut_at_any_byte_opens_and_can_be_gone_on_with() {
@@ -139,6 +136,13 @@ fn a_full_disk_stops_the_turn_and_writing_resumes_with_space() {
 #[cfg(target_os = "linux")]
 #[test]
 fn a_read_only_directory_is_read_truthfully_and_refuses_changes() {
+    use std::process::Command;
+
+    use rustix::process::Signal;
+
+    use super::BINARY;
+    use crate::support::{Finished, kill};
+
     let sandbox = Sandbox::new();
     let _agent = sandbox.detached("task");
     kill(sandbox.holder("task"), Signal::KILL);
