@@ -218,14 +218,8 @@ fn print_comparison(context: &Context, racers: &[Task], as_json: bool) -> io::Re
             cost(task, context.manager.config()).unwrap_or_default(),
         ]
     };
-    let heading = ["NAME", "STATE", "CHECK", "CHANGES", "TIME", "COST"].map(String::from);
-    console::table(
-        &mut io::stdout(),
-        [heading]
-            .into_iter()
-            .chain(racers.iter().map(row))
-            .collect(),
-    )?;
+    let heading = ["NAME", "STATE", "CHECK", "CHANGES", "TIME", "COST"];
+    console::headed_table(&mut io::stdout(), heading, racers.iter().map(row))?;
     console::note("`agent-tui land NAME` lands one and archives the others.");
     Ok(())
 }

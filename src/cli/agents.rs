@@ -17,13 +17,8 @@ pub fn list(context: &Context, json: bool) -> anyhow::Result<Exit> {
     if json {
         console::json(out, &roster)?;
     } else {
-        let head = ["NAME", "AGENT", "VERSION", "STATE"].map(str::to_owned);
-        console::table(
-            out,
-            std::iter::once(head)
-                .chain(roster.into_iter().map(cells))
-                .collect(),
-        )?;
+        let head = ["NAME", "AGENT", "VERSION", "STATE"];
+        console::headed_table(out, head, roster.into_iter().map(cells))?;
     }
     Ok(Exit::Done)
 }

@@ -40,6 +40,19 @@ pub fn json(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
     writeln!(out, "{}", escape_json(&serde_json::to_string(value)?))
 }
 
+pub fn headed_table<const COLUMNS: usize>(
+    out: &mut impl Write,
+    heading: [&str; COLUMNS],
+    rows: impl Iterator<Item = [String; COLUMNS]>,
+) -> io::Result<()> {
+    table(
+        out,
+        std::iter::once(heading.map(str::to_owned))
+            .chain(rows)
+            .collect(),
+    )
+}
+
 pub fn table<const COLUMNS: usize>(
     out: &mut impl Write,
     rows: Vec<[String; COLUMNS]>,

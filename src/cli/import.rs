@@ -133,11 +133,8 @@ fn list<'a>(
                 format!("{:.60}", it.title),
             ]
         };
-        let heading = ["ID", "AGENT", "AGE", "TASK", "TITLE"].map(String::from);
-        console::table(
-            &mut out,
-            [heading].into_iter().chain(found.iter().map(row)).collect(),
-        )?;
+        let heading = ["ID", "AGENT", "AGE", "TASK", "TITLE"];
+        console::headed_table(&mut out, heading, found.iter().map(row))?;
         console::note("`agent-tui import ID` makes a task of one, and --all of each.");
     }
     Ok(Exit::Done)

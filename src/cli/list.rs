@@ -138,11 +138,6 @@ fn table(context: &Context, tasks: &[Task], out: &mut impl Write) -> io::Result<
                 + &task.identity.whereabouts(),
         ]
     };
-    let head = ["NAME", "STATE", "AGENT", "ACTIVE", "DIRECTORY"].map(str::to_owned);
-    console::table(
-        out,
-        std::iter::once(head)
-            .chain(tasks.iter().map(cells))
-            .collect(),
-    )
+    let head = ["NAME", "STATE", "AGENT", "ACTIVE", "DIRECTORY"];
+    console::headed_table(out, head, tasks.iter().map(cells))
 }

@@ -73,13 +73,11 @@ fn list(context: &Context, as_json: bool) -> anyhow::Result<()> {
             context.manager.config().places.abbreviate(&project.path),
         ]
     };
-    let head = ["NAME", "BRANCH", "DIRECTORY"].map(str::to_owned);
-    Ok(console::table(
+    let head = ["NAME", "BRANCH", "DIRECTORY"];
+    Ok(console::headed_table(
         &mut io::stdout(),
-        [head]
-            .into_iter()
-            .chain(projects.into_iter().map(cells))
-            .collect(),
+        head,
+        projects.into_iter().map(cells),
     )?)
 }
 

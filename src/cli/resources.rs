@@ -65,13 +65,8 @@ pub fn resources(context: &Context, args: &Args) -> anyhow::Result<Exit> {
                     it.detail,
                 ]
             };
-            let heading = ["KIND", "NAME", "FROM", "STATE", "HOW, OR WHY NOT"].map(str::to_owned);
-            console::table(
-                out,
-                std::iter::once(heading)
-                    .chain(supplies.into_iter().map(row))
-                    .collect(),
-            )?;
+            let heading = ["KIND", "NAME", "FROM", "STATE", "HOW, OR WHY NOT"];
+            console::headed_table(out, heading, supplies.into_iter().map(row))?;
         }
     }
     Ok(Exit::Done)

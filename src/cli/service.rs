@@ -112,14 +112,8 @@ fn list(tasks: &[Task], which: impl Fn(&Service) -> bool, as_json: bool) -> io::
         ]
         .map(String::from)
     };
-    let heading = ["TASK", "SERVICE", "STATE", "OWNER", "URL"].map(String::from);
-    console::table(
-        &mut io::stdout(),
-        [heading]
-            .into_iter()
-            .chain(listed.iter().map(row))
-            .collect(),
-    )
+    let heading = ["TASK", "SERVICE", "STATE", "OWNER", "URL"];
+    console::headed_table(&mut io::stdout(), heading, listed.iter().map(row))
 }
 
 fn start(context: &Context, which: Which, how: ServiceOrder) -> anyhow::Result<Exit> {

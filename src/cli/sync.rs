@@ -64,7 +64,6 @@ fn print(kinds: &[Inspection]) -> io::Result<()> {
             headline(&it.delivery.join("; ")),
         ]
     };
-    let heading = ["KIND", "OURS", "ITS OWN", "SUPPORT", "FINGERPRINT", "HOW"].map(str::to_owned);
-    let rows = std::iter::once(heading).chain(kinds.iter().map(row));
-    console::table(&mut io::stdout(), rows.collect())
+    let heading = ["KIND", "OURS", "ITS OWN", "SUPPORT", "FINGERPRINT", "HOW"];
+    console::headed_table(&mut io::stdout(), heading, kinds.iter().map(row))
 }
